@@ -1,0 +1,115 @@
+package conversation
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+// Spend is what model calls used.
+type Spend struct {
+	model.Usage
+	// Dollars is the cost of the calls that have a price.
+	Dollars float64 `json:"dollars,omitempty"`
+	// Unpriced counts the tokens of the others, with cache reads at a tenth.
+	Unpriced int `json:"unpriced,omitempty"`
+}
+
+// Add returns the sum.
+func (s Spend) Add(o Spend) Spend {
+	s.Input += o.Input
+	s.Output += o.Output
+	s.CacheRead += o.CacheRead
+	s.CacheWrite += o.CacheWrite
+	s.Dollars += o.Dollars
+	s.Unpriced += o.Unpriced
+	return s
+}
+
+// Exceeds reports whether the spend has reached either cap. A zero cap is off.
+func (s Spend) Exceeds(dollars float64, tokens int) bool {
+	return dollars > 0 && s.Dollars >= dollars || tokens > 0 && s.Unpriced >= tokens
+}
+
+// Meter holds what a turn's caps count. It is apart from the transcript, so compaction leaves it alone.
+type Meter struct {
+	Steps  int `json:"steps,omitempty"`
+	Slices int `json:"slices,omitempty"`
+	// Epoch is the slice that took the last step.
+	Epoch    int64 `json:"epoch,omitempty"`
+	WorkedMs int64 `json:"workedMs,omitempty"`
+	Spend    Spend `json:"spend,omitzero"`
+	// Allowed is what had been spent when a person last said to go on.
+	Allowed Spend `json:"allowed,omitzero"`
+}
+
+func (m *Meter) stepStarted(e *Entry) {
+	m.Steps++
+	if m.Epoch != e.Epoch {
+		m.Epoch = e.Epoch
+		m.Slices++
+	}
+}
+
+// stepEnded counts a step's time, unless a crash hides when it stopped.
+func (m *Meter) stepEnded(s Start, e *Entry) {
+	if s.open() && s.Epoch == e.Epoch {
+		m.WorkedMs += max(int64(e.At-s.At), 0)
+	}
+}
+
+// withinCaps reports whether a turn may take another step, and otherwise ends or blocks it.
+func (d *decision) withinCaps(t *Turn) bool {
+	caps := d.Rules.Caps
+	fresh := Spend{Dollars: t.Spend.Dollars - t.Allowed.Dollars, Unpriced: t.Spend.Unpriced - t.Allowed.Unpriced}
+	switch {
+	case t.Steps >= caps.Steps:
+		d.fail(t, Failure{Code: CodeStepLimit, Limit: fmt.Sprintf("%d steps", caps.Steps)})
+	case t.Slices >= caps.Slices && t.Epoch != d.Epoch:
+		d.fail(t, Failure{Code: CodeSliceLimit, Limit: fmt.Sprintf("%d slices", caps.Slices)})
+	case time.Duration(t.WorkedMs)*time.Millisecond >= caps.Time:
+		d.fail(t, Failure{Code: CodeTimeLimit, Limit: caps.Time.String()})
+	case len(t.Calls) > 0: // Tools cost nothing, and a turn may rest only between rounds.
+		return true
+	case fresh.Exceeds(caps.Dollars, 0):
+		d.block(t, Failure{Code: CodeSpendLimit, Limit: fmt.Sprintf("$%.2f", caps.Dollars)})
+	case fresh.Exceeds(0, caps.Tokens):
+		d.block(t, Failure{Code: CodeSpendLimit, Limit: fmt.Sprintf("%d tokens", caps.Tokens)})
+	default:
+		return true
+	}
+	return false
+}
+
+// Fenced occupies the last holder's next slot in the log, so that it can write nothing more.
+type Fenced struct {
+	// Crash is unset if the last holder backed off on purpose.
+	Crash bool `json:"crash,omitempty"`
+}
+
+func (ev *Fenced) apply(s *State, _ *Entry) error {
+	if ev.Crash && s.busy() {
+		s.Crashes++
+	}
+	return nil
+}
+
+// busy reports whether an effect is open, which is what a crash can be blamed on.
+func (s *State) busy() bool {
+	t := s.current()
+	return len(s.Outbox) > 0 && s.Outbox[0].Start.open() ||
+		t != nil && (t.Attempt.Start.open() || len(t.Calls) > 0)
+}
+
+// giveUpIfCrashing drops the work that keeps killing workers, so that the conversation can go on.
+func (d *decision) giveUpIfCrashing() {
+	if d.s.Crashes <= d.Rules.Caps.Crashes {
+		return
+	}
+	if t := d.s.current(); t != nil && t.Phase == PhaseRunning {
+		d.fail(t, Failure{Code: CodeCrashLimit, Limit: fmt.Sprintf("%d times", d.s.Crashes)})
+	} else if len(d.s.Outbox) > 0 {
+		d.abandon(d.s.Outbox[0], "the post crashed every worker that tried it")
+	}
+}

@@ -1,0 +1,66 @@
+package conversation
+
+import "cmp"
+
+// Stage is the one value that Slack's status, the API and the page all show.
+type Stage string
+
+// The stages.
+const (
+	Idle        Stage = "idle"
+	Preparing   Stage = "preparing"
+	Streaming   Stage = "streaming"
+	Completing  Stage = "completing"
+	Waiting     Stage = "waiting"
+	Blocked     Stage = "blocked"
+	Interrupted Stage = "interrupted"
+	StageFailed Stage = "failed"
+)
+
+// Lifecycle is a view of a turn. It follows from the log alone, and never from a clock.
+type Lifecycle struct {
+	Stage        Stage  `json:"stage"`
+	HadAnyOutput bool   `json:"hadAnyOutput"`
+	AbortReason  string `json:"abortReason,omitempty"`
+	NextRetryAt  Time   `json:"nextRetryAt,omitempty"`
+}
+
+// Lifecycle returns the turn's lifecycle.
+func (t *Turn) Lifecycle() Lifecycle {
+	l := Lifecycle{HadAnyOutput: t.HadOutput, AbortReason: t.AbortReason, NextRetryAt: cmp.Or(t.Attempt.RetryAt, t.selfResumeAt())}
+	switch {
+	case t.Ending == Stopped:
+		l.Stage = Interrupted
+	case t.Ending == Failed || t.Ending == Undeliverable:
+		l.Stage = StageFailed
+	case t.Phase == PhaseEnded:
+		l.Stage = Idle
+	case t.Phase == PhaseBlocked:
+		l.Stage = Blocked
+	case t.Phase == PhaseCompleting:
+		l.Stage = Completing
+	case t.Attempt.RetryAt != 0:
+		l.Stage = Waiting
+	case t.HadOutput:
+		l.Stage = Streaming
+	default:
+		l.Stage = Preparing
+	}
+	return l
+}
+
+// Foremost returns the turn that the conversation shows: the running one, or else the newest. It may be nil.
+func (s *State) Foremost() *Turn {
+	if t := s.current(); t != nil || len(s.Turns) == 0 {
+		return t
+	}
+	return &s.Turns[len(s.Turns)-1]
+}
+
+// Lifecycle returns the conversation's lifecycle.
+func (s *State) Lifecycle() Lifecycle {
+	if t := s.Foremost(); t != nil {
+		return t.Lifecycle()
+	}
+	return Lifecycle{Stage: Idle}
+}

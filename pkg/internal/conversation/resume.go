@@ -1,0 +1,149 @@
+package conversation
+
+import (
+	"slices"
+	"strconv"
+	"time"
+)
+
+// selfResumeWindow is how long a blocked turn goes on following a provider's hints by itself.
+const selfResumeWindow = time.Hour
+
+// ActionResume is the action of the buttons that send [MailResume]. Their value is the turn's id.
+const ActionResume = "baton_resume"
+
+func resumeButton(label string, t *Turn) Button {
+	return Button{Label: label, Action: ActionResume, Value: strconv.Itoa(t.ID)}
+}
+
+// Resumable reports whether the turn can go on from its failed step.
+func (t *Turn) Resumable() bool {
+	return t.Failure != nil && t.Failure.Class().Disposition != TerminalKilled
+}
+
+// TurnBlocked sets a turn aside until its failure can be got past. Other turns run meanwhile.
+type TurnBlocked struct {
+	Turn    int     `json:"turn"`
+	Failure Failure `json:"failure"`
+}
+
+func (ev *TurnBlocked) apply(s *State, e *Entry) error {
+	return s.change(ev.Turn, func(t *Turn) {
+		t.enter(PhaseBlocked, e)
+		t.Failure, t.Attempt = &ev.Failure, Attempt{}
+		if t.FirstBlockedAt == 0 {
+			t.FirstBlockedAt = e.At
+		}
+	})
+}
+
+// block says what is wrong, unless the turn resumed by itself and has already said just that.
+func (d *decision) block(t *Turn, f Failure) {
+	said := t.Attempt.Blocked
+	failure := d.label(t, f)
+	failure.BlockedAt = d.Now
+	if said != nil && said.Code == f.Code {
+		failure.Ref = said.Ref
+		d.emit(&TurnBlocked{Turn: t.ID, Failure: *failure})
+		return
+	}
+	d.emit(&TurnBlocked{Turn: t.ID, Failure: *failure})
+	label, kept := "Retry", " I have kept my progress."
+	if f.Code == CodeSpendLimit {
+		label, kept = "Go on", ""
+	}
+	d.say(Post{Kind: PostNotice, Turn: t.ID, Text: failure.Words() + kept, Buttons: []Button{resumeButton(label, t)}})
+}
+
+// TurnResumed queues a blocked or failed turn to go on from its failed step.
+type TurnResumed struct {
+	Turn int `json:"turn"`
+	// By is who asked for it. It is empty if the turn goes on by itself.
+	By string `json:"by,omitempty"`
+}
+
+func (ev *TurnResumed) apply(s *State, e *Entry) error {
+	return s.change(ev.Turn, func(t *Turn) {
+		t.enter(PhaseQueued, e)
+		if t.Failure != nil && t.Failure.Code == CodeSpendLimit {
+			t.Allowed = t.Spend
+		}
+		if ev.By == "" {
+			t.Attempt.Blocked = t.Failure
+		} else {
+			t.FirstBlockedAt = 0
+		}
+		t.Failure, t.Ending = nil, ""
+	})
+}
+
+// TurnRerun opens a new turn with a stopped turn's request.
+type TurnRerun struct {
+	Turn int    `json:"turn"`
+	By   string `json:"by"`
+	// SentAt is when it was asked for, so that the stop which ended the old turn spares the new one.
+	SentAt Time `json:"sentAt"`
+}
+
+func (ev *TurnRerun) apply(s *State, e *Entry) error {
+	return s.change(ev.Turn, func(old *Turn) {
+		old.Rerun = true
+		requests := old.Requests
+		t := s.openTurn(old.Actor, e)
+		t.AskedAt = ev.SentAt
+		for _, m := range requests {
+			t.ask(m)
+		}
+	})
+}
+
+func (d *decision) resume(m Mail) {
+	t := d.s.Turn(m.Turn)
+	if m.Turn == 0 {
+		for i := range slices.Backward(d.s.Turns) {
+			if t = &d.s.Turns[i]; t.Resumable() {
+				break
+			}
+		}
+	}
+	switch {
+	case t != nil && !m.Operator && m.From != t.Actor.ID:
+		d.whisper(m, "Only the person who made this request can start it again.")
+	case t != nil && t.Resumable():
+		d.emit(&TurnResumed{Turn: t.ID, By: m.From})
+	case t != nil && m.Turn != 0 && t.Ending == Stopped && !t.Rerun:
+		d.emit(&TurnRerun{Turn: t.ID, By: m.From, SentAt: m.SentAt})
+	default:
+		d.whisper(m, "This request is not waiting to be started again. If you still need it, send me a new message.")
+	}
+}
+
+// resumeOnMessage tries blocked turns again. Only its own actor can tell a turn to spend more.
+func (d *decision) resumeOnMessage(from string) {
+	for i := range d.s.Turns {
+		t := &d.s.Turns[i]
+		if t.Phase == PhaseBlocked && t.Failure != nil && (t.Actor.ID == from || t.Failure.Class().Kind != "limit") {
+			d.emit(&TurnResumed{Turn: t.ID, By: from})
+		}
+	}
+}
+
+// selfResumeAt is when a blocked turn will go on by itself, or zero.
+func (t *Turn) selfResumeAt() Time {
+	if t.Phase != PhaseBlocked || t.Failure == nil || t.Failure.RetryAfterMs <= 0 {
+		return 0
+	}
+	at := t.Failure.BlockedAt + Time(t.Failure.RetryAfterMs)
+	if at.Sub(t.FirstBlockedAt) > selfResumeWindow {
+		return 0
+	}
+	return at
+}
+
+func (d *decision) resumeOnTime() {
+	for i := range d.s.Turns {
+		if t := &d.s.Turns[i]; t.selfResumeAt() != 0 && d.reached(t.selfResumeAt()) {
+			d.emit(&TurnResumed{Turn: t.ID})
+		}
+	}
+}

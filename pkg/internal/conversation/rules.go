@@ -1,0 +1,30 @@
+package conversation
+
+import "time"
+
+// Rules are the settings that decisions depend on. They are never stored, so the present ones always apply.
+type Rules struct {
+	Agent string
+	// Models lists the first choice and then the fallbacks.
+	Models []string
+	// Window is the context window of the smallest of the models, less the room for an answer, in tokens.
+	Window int
+	Caps   Caps
+	// Retention is how long an idle conversation is kept. Zero keeps it for good.
+	Retention time.Duration
+	// Paused holds back every step.
+	Paused bool
+}
+
+// Caps end a runaway turn.
+type Caps struct {
+	Steps  int
+	Slices int
+	// Crashes is how many takeovers without progress are survived.
+	Crashes int
+	// Time counts only the time spent in steps.
+	Time time.Duration
+	// Dollars caps the steps that have a price, and Tokens the others.
+	Dollars float64
+	Tokens  int
+}

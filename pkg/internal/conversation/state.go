@@ -1,0 +1,109 @@
+package conversation
+
+import (
+	"fmt"
+	"slices"
+)
+
+// State is a fold of the log. Its JSON form is a checkpoint, and so part of the format.
+type State struct {
+	Agent string `json:"agent,omitempty"`
+	// Seen recognises repeated mail.
+	Seen []Seen `json:"seen,omitempty"`
+	// Inbox holds mail that was taken and has not been routed.
+	Inbox []Mail `json:"inbox,omitempty"`
+	// StoppedAt is when the newest stop was sent. It also stops older requests that arrive after it.
+	StoppedAt  Time      `json:"stoppedAt,omitempty"`
+	Transcript []Message `json:"transcript,omitempty"`
+	// Aside holds what belongs to no turn and is not yet in the transcript.
+	Aside []Message `json:"aside,omitempty"`
+	// Measured is the transcript's size when a model last counted it.
+	Measured Measure `json:"measured,omitzero"`
+	// Turns holds every unfinished turn and the newest ended ones, oldest first.
+	Turns  []Turn `json:"turns,omitempty"`
+	Outbox []Post `json:"outbox,omitempty"`
+	Sweep  Sweep  `json:"sweep,omitzero"`
+	// Crashes counts takeovers since the last progress.
+	Crashes int   `json:"crashes,omitempty"`
+	Spend   Spend `json:"spend,omitzero"`
+	// ActiveAt is when mail last came or a turn last ended. Retention counts from it.
+	ActiveAt Time `json:"activeAt,omitempty"`
+	// Forget is set from a request to forget until its checkpoint, and Erasing from then until the past is gone.
+	Forget  bool     `json:"forget,omitempty"`
+	Erasing bool     `json:"erasing,omitempty"`
+	EraseAt Time     `json:"eraseAt,omitempty"`
+	Last    Counters `json:"last,omitzero"`
+}
+
+// Counters number things. They outlive forgetting, so that no tag or idempotency key is used twice.
+type Counters struct {
+	Turn  int `json:"turn,omitempty"`
+	Call  int `json:"call,omitempty"`
+	Post  int `json:"post,omitempty"`
+	Start int `json:"start,omitempty"`
+}
+
+// Start marks an effect whose start is logged and whose end is not. The zero value means that none is open.
+type Start struct {
+	ID int `json:"id"`
+	// Epoch tells an effect of this slice from one that a dead worker left.
+	Epoch int64 `json:"epoch"`
+	At    Time  `json:"at"`
+}
+
+func (s Start) open() bool { return s.ID != 0 }
+
+func (s *State) start(e *Entry) Start {
+	s.Last.Start++
+	return Start{ID: s.Last.Start, Epoch: e.Epoch, At: e.At}
+}
+
+// Fold applies an entry. After an error, which matches [ErrCorrupt] or [ErrNewer], the state must be dropped.
+func (s *State) Fold(e *Entry) error {
+	for _, ev := range e.Events {
+		if err := ev.apply(s, e); err != nil {
+			return fmt.Errorf("%w: %s: %w", ErrCorrupt, Name(ev), err)
+		}
+	}
+	return nil
+}
+
+// clone copies what events change in place. Messages and mail are never changed, so they are shared.
+func (s *State) clone() *State {
+	c := *s
+	c.Seen = slices.Clip(s.Seen)
+	c.Inbox = slices.Clone(s.Inbox)
+	c.Transcript = slices.Clip(s.Transcript)
+	c.Aside = slices.Clip(s.Aside)
+	c.Outbox = slices.Clone(s.Outbox)
+	c.Sweep.Posts = slices.Clip(s.Sweep.Posts)
+	c.Turns = slices.Clone(s.Turns)
+	for i := range c.Turns {
+		t := &c.Turns[i]
+		t.Requests = slices.Clip(t.Requests)
+		t.Unshown = slices.Clip(t.Unshown)
+		t.Attempt.Failures = slices.Clip(t.Attempt.Failures)
+		t.Calls = slices.Clone(t.Calls)
+	}
+	return &c
+}
+
+// find returns the first element that matches, or nil.
+func find[T any](list []T, match func(*T) bool) *T {
+	for i := range list {
+		if match(&list[i]) {
+			return &list[i]
+		}
+	}
+	return nil
+}
+
+// Opened is a conversation's first event. Its agent never changes.
+type Opened struct {
+	Agent string `json:"agent"`
+}
+
+func (ev *Opened) apply(s *State, _ *Entry) error {
+	s.Agent = ev.Agent
+	return nil
+}
