@@ -1,0 +1,67 @@
+CONFIG ?= infra/agent.yaml
+SEEDS ?= 100000
+
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/baton
+GOLANGCI_LINT_VERSION := 2.15.0
+GOVULNCHECK_VERSION := 1.10.0
+FUNCTIONS := Ingress Worker Heartbeat
+
+# SAM sets GOOS and GOARCH for Lambda, but tools must run on this machine.
+HOST_GO := GOOS= GOARCH= go
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+
+.DEFAULT_GOAL := help
+.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) install sim chaos conformance vuln
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Kill a worker in the middle of a turn, and watch the one reply arrive
+	go run ./infra/baton demo
+
+dev: ## Run the local stack on the binaries built from functions/ (ARGS adds flags)
+	go build -o .build/local/ ./infra/baton ./functions/...
+	exec .build/local/baton dev --functions .build/local --config "$(CONFIG)" $(ARGS)
+
+test: ## Run the tests, with the race detector where cgo is available
+	go test $(RACE) ./...
+
+lint: ## Run gofmt, go vet and golangci-lint
+	@files=$$(gofmt -l functions infra pkg) && test -z "$$files" || { echo "gofmt would change:" $$files; exit 1; }
+	go vet ./...
+	go vet -tags conformance ./...
+	@"$(CACHE)/bin/golangci-lint" version 2>/dev/null | grep -qF "$(GOLANGCI_LINT_VERSION) " || { \
+		echo "Installing golangci-lint $(GOLANGCI_LINT_VERSION) in $(CACHE)/bin"; \
+		GOBIN="$(CACHE)/bin" $(HOST_GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION); }
+	"$(CACHE)/bin/golangci-lint" run ./...
+
+check: ## Check the config (CONFIG names another file)
+	$(HOST_GO) run ./infra/baton check "$(CONFIG)"
+
+build: $(FUNCTIONS:%=build-%) ## Check the config, then build each function for Lambda in .build/
+
+# SAM's makefile builder runs build-<logical id> and sets ARTIFACTS_DIR.
+build-%: ARTIFACTS_DIR ?= .build/$*
+$(FUNCTIONS:%=build-%): build-%: check
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -tags lambda.norpc -trimpath -buildvcs=false -ldflags '-s -w' \
+		-o "$(ARTIFACTS_DIR)/bootstrap" ./functions/$(shell echo $* | tr A-Z a-z)
+	cp "$(CONFIG)" "$(ARTIFACTS_DIR)/agent.yaml"
+	@rm -rf "$(ARTIFACTS_DIR)/skills"
+	@skills="$$(dirname "$(CONFIG)")/skills"; test ! -d "$$skills" || cp -RL "$$skills" "$(ARTIFACTS_DIR)/skills"
+
+install: ## Install the baton command in GOBIN
+	go install ./infra/baton
+
+sim: ## Run the simulator on SEEDS seeds
+	go test ./pkg/internal/sim -run 'TestSeeds' -timeout 0 -seeds $(SEEDS)
+
+chaos: ## Kill and freeze real function processes under load, and count the damage (ARGS adds flags)
+	go build -o .build/local/ ./functions/...
+	go run ./infra/internal/chaos -functions .build/local $(ARGS)
+
+conformance: ## Check against moto and cfn-lint (BATON_PYTHON names a Python that has them)
+	python="$${BATON_PYTHON:-$$(.ci/python-env "$(CACHE)/py")}" && \
+		BATON_PYTHON="$$python" go test -tags conformance -run Conformance ./...
+
+vuln: ## Look for known vulnerabilities (needs the Go vulnerability database)
+	$(HOST_GO) run golang.org/x/vuln/cmd/govulncheck@v$(GOVULNCHECK_VERSION) ./...
