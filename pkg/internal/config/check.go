@@ -1,0 +1,156 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+var (
+	namePattern   = lazyRegexp(`^[A-Za-z0-9_-]{1,32}$`)
+	headerPattern = lazyRegexp("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+)
+
+// keys is a path into the file.
+type keys []string
+
+func (k keys) to(more ...string) keys { return slices.Concat(k, more) }
+
+func (d *decoder) has(path ...string) bool {
+	_, ok := d.lines[sep+strings.Join(path, sep)]
+	return ok
+}
+
+// reject reports a problem at the nearest key that the file has, unless that key or one above it has a problem already.
+func (d *decoder) reject(path keys, format string, args ...any) {
+	at := place{line: d.lines[""]}
+	for _, key := range path {
+		if d.failed[at.path] {
+			return
+		}
+		at = at.to(key, at.line)
+		if line, ok := d.lines[at.path]; ok {
+			at.line = line
+		}
+	}
+	if !d.failed[at.path] {
+		d.fail(at, format, args...)
+	}
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// check applies the rules that tags cannot state.
+func (d *decoder) check(c *Config) {
+	if c.Agents[DefaultAgent] == nil {
+		d.reject(keys{"agents", DefaultAgent}, `is missing; add an agent named "default", which answers wherever no other is chosen`)
+	}
+	for _, name := range sortedKeys(c.Agents) {
+		d.checkAgent(c, keys{"agents", name}, c.Agents[name])
+	}
+	for _, name := range sortedKeys(c.Models) {
+		at, m := keys{"models", name}, c.Models[name]
+		d.checkModelName(c, at, name)
+		if m.MaxOutputTokens > m.ContextWindow/2 {
+			d.reject(at.to("max_output_tokens"), "leaves too little room for the conversation; make it at most half of context_window")
+		}
+	}
+	for _, name := range sortedKeys(c.Providers) {
+		d.checkProvider(keys{"providers", name}, c.Providers[name])
+	}
+	for i, k := range c.APIKeys {
+		at := keys{"api_keys", fmt.Sprint(i)}
+		if k.Project != "" {
+			d.checkName(at.to("project"), k.Project)
+		}
+		if c.Agents[k.Agent] == nil && k.Agent != DefaultAgent {
+			d.reject(at.to("agent"), "names no agent of this file%s", didYouMean(k.Agent, sortedKeys(c.Agents)))
+		}
+		if j := slices.IndexFunc(c.APIKeys, func(o APIKey) bool { return o.Key == k.Key }); j < i {
+			d.reject(at.to("key"), "is the same as api_keys.%d.key; give each its own secret", j)
+		}
+	}
+}
+
+func (d *decoder) checkName(at keys, name string) {
+	if !namePattern().MatchString(name) {
+		d.reject(at, "is not a valid name; use 1 to 32 letters, digits, _ and -")
+	}
+}
+
+func (d *decoder) checkAgent(c *Config, at keys, a *Agent) {
+	if len(a.Models) == 0 {
+		d.reject(at.to("models"), "is empty; list a model, or remove the key")
+	}
+	for i, name := range a.Models {
+		d.checkModelName(c, at.to("models", fmt.Sprint(i)), name)
+	}
+	for _, name := range sortedKeys(a.MCP) {
+		at, s := at.to("mcp", name), a.MCP[name]
+		// A URL that a secret completes can only be checked when it is used.
+		if len(s.URL.Names()) == 0 {
+			d.checkURL(at.to("url"), string(s.URL))
+		}
+		d.checkHeaders(at.to("headers"), s.Headers)
+		d.checkName(at, name)
+	}
+	d.checkName(at, at[len(at)-1])
+}
+
+func (d *decoder) checkModelName(c *Config, at keys, name string) {
+	provider, model, _ := strings.Cut(name, "/")
+	switch known := sortedKeys(c.Providers); {
+	case name == AutoModel || name == DemoModel:
+	case model == "" || strings.ContainsAny(name, " \t\n,$"):
+		d.reject(at, "is not a model's name; write auto, demo or <provider>/<model>, as in anthropic/claude-sonnet-5-5")
+	case c.Providers[provider] == nil && !d.failed[sep+"providers"]:
+		d.reject(at, "has an unknown provider; use %s, or add yours under providers%s", either(known), didYouMean(provider, known))
+	}
+}
+
+func (d *decoder) checkProvider(at keys, p *Provider) {
+	if p.API == "" {
+		d.reject(at.to("api"), "is missing; set it to anthropic, bedrock, responses or chat_completions")
+	}
+	_, stock := stockProviders()[at[len(at)-1]]
+	switch {
+	case strings.Contains(p.BaseURL, "${"):
+		d.reject(at.to("base_url"), "cannot hold a secret; write the address out, and put the secret in api_key or headers")
+	case p.BaseURL != "":
+		d.checkURL(at.to("base_url"), p.BaseURL)
+	case !stock && p.API != "" && p.API != APIBedrock: // Or its key and the conversation would go to another company.
+		d.reject(at.to("base_url"), "is missing; add the provider's address")
+	}
+	d.checkHeaders(at.to("headers"), p.Headers)
+	d.checkName(at, at[len(at)-1])
+}
+
+// IsHTTPURL reports whether text is an absolute http or https URL.
+func IsHTTPURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+func (d *decoder) checkURL(at keys, text string) {
+	if !IsHTTPURL(text) {
+		d.reject(at, "is not a URL; write it in full, starting with https:// or http://")
+	}
+}
+
+func (d *decoder) checkHeaders(at keys, headers map[string]Template) {
+	seen := map[string]bool{}
+	for _, name := range sortedKeys(headers) {
+		switch lower := strings.ToLower(name); {
+		case !headerPattern().MatchString(name):
+			d.reject(at.to(name), `is not a header's name; write "Name: value", with a space after the colon`)
+		case seen[lower]:
+			d.reject(at.to(name), "is set twice, in different case; keep one of the two")
+		case headers[name] == "":
+			d.reject(at.to(name), "is empty; give it a value, or remove it")
+		default:
+			seen[lower] = true
+		}
+	}
+}

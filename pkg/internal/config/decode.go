@@ -1,0 +1,224 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// maxNodes bounds the work that aliases can multiply.
+	maxNodes = 100_000
+	// maxMerges bounds a chain of "<<" keys, which may be a cycle.
+	maxMerges = 10
+)
+
+// place is where a value is: "agents.default.limits", and the line of its key.
+type place struct {
+	path string
+	line int
+}
+
+// showable matches the keys that a problem may repeat. Anything else may be a secret that lost its way.
+var showable = lazyRegexp(`^(?:[A-Za-z0-9_*. -]{1,32}|[a-z_*]{1,64}|[a-z0-9_-]+/[a-z0-9_./:-]{1,100})$`)
+
+func shown(key string) string {
+	if showable().MatchString(key) {
+		return key
+	}
+	return "(this key)"
+}
+
+// sep joins a path's keys, which may themselves have dots.
+const sep = "\x00"
+
+func (p place) to(key string, line int) place { return place{p.path + sep + key, line} }
+
+func (p place) String() string {
+	if p.path == "" {
+		return "the file"
+	}
+	keys := strings.Split(p.path, sep)[1:]
+	for i, key := range keys {
+		keys[i] = shown(key)
+	}
+	return strings.Join(keys, ".")
+}
+
+// decoder fills structs from YAML nodes, and goes on after a mistake so that all are reported at once.
+type decoder struct {
+	file     string
+	problems Problems
+	nodes    int
+	// lines has the line of every key that the file sets.
+	lines map[string]int
+	// failed has the paths with a problem, so that one mistake is not reported twice.
+	failed map[string]bool
+}
+
+func newDecoder(file string) *decoder {
+	return &decoder{file: file, lines: map[string]int{}, failed: map[string]bool{}}
+}
+
+func (d *decoder) fail(at place, format string, args ...any) {
+	d.failed[at.path] = true
+	d.problems = append(d.problems, Problem{File: d.file, Line: at.line, Text: at.String() + " " + fmt.Sprintf(format, args...)})
+}
+
+// spend reports whether one more node may be visited.
+func (d *decoder) spend(at place) bool {
+	if d.nodes++; d.nodes == maxNodes {
+		d.fail(place{line: at.line}, "has over %d values once its aliases are expanded; use fewer", maxNodes)
+	}
+	return d.nodes < maxNodes
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+func (d *decoder) decode(at place, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
+	n, d.lines[at.path] = resolve(n), at.line
+	if v.Kind() == reflect.Pointer {
+		v.Set(reflect.New(v.Type().Elem()))
+		v = v.Elem()
+	}
+	switch v.Kind() {
+	case reflect.Struct:
+		d.decodeStruct(at, n, v)
+	case reflect.Map:
+		d.decodeMap(at, n, v)
+	case reflect.Slice:
+		d.decodeList(at, n, v, tag)
+	default:
+		if problem := setScalar(n, v, tag); problem != "" {
+			d.fail(at, "%s", problem)
+		}
+	}
+}
+
+func (d *decoder) decodeStruct(at place, n *yaml.Node, v reflect.Value) {
+	setDefaults(v)
+	fields := keysOf(v.Type())
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Tag.Get("yaml")
+	}
+	pairs, ok := d.pairs(at, n, "keys ("+strings.Join(names, ", ")+")", 0)
+	var meant []string
+	for _, p := range pairs {
+		i := slices.Index(names, p.key)
+		if i < 0 {
+			d.fail(p.at, "is not a known key; %s", unknownKeyFix(p.key, names))
+			meant = append(meant, nearest(p.key, names))
+			d.failed[at.to(nearest(p.key, names), 0).path] = true
+			continue
+		}
+		d.decode(p.at, p.value, v.FieldByIndex(fields[i].Index), fields[i].Tag)
+	}
+	for i, f := range fields {
+		_, set := d.lines[at.to(names[i], 0).path]
+		if ok && !set && f.Tag.Get("required") != "" && !slices.Contains(meant, names[i]) {
+			d.fail(at.to(names[i], at.line), "is missing; add it")
+		}
+	}
+}
+
+func (d *decoder) decodeMap(at place, n *yaml.Node, v reflect.Value) {
+	v.Set(reflect.MakeMap(v.Type()))
+	pairs, _ := d.pairs(at, n, `"name: value" pairs`, 0)
+	for _, p := range pairs {
+		key, value := reflect.ValueOf(p.key).Convert(v.Type().Key()), reflect.New(v.Type().Elem()).Elem()
+		if problem := ownProblem(key); problem != "" {
+			d.fail(p.at, "%s", problem)
+		}
+		d.decode(p.at, p.value, value, "")
+		v.SetMapIndex(key, value)
+	}
+}
+
+func (d *decoder) decodeList(at place, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
+	if n.Kind != yaml.SequenceNode && !isNull(n) {
+		d.fail(at, `must be a list, not %s; write [a, b], or start each item with "- "`, kindOf(n))
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), 0, len(n.Content)))
+	for i, item := range n.Content {
+		if !d.spend(at) {
+			return
+		}
+		v.Grow(1)
+		v.SetLen(i + 1)
+		d.decode(at.to(fmt.Sprint(i), item.Line), item, v.Index(i), tag)
+	}
+}
+
+type pair struct {
+	at    place
+	key   string
+	value *yaml.Node
+}
+
+// pairs lists a mapping's entries, and then those that its "<<" keys bring in.
+func (d *decoder) pairs(at place, n *yaml.Node, want string, depth int) (pairs []pair, ok bool) {
+	switch {
+	case depth > maxMerges:
+		d.fail(at, `has "<<" keys over %d deep; remove the cycle`, maxMerges)
+		d.nodes = maxNodes
+		return nil, false
+	case n.Kind != yaml.MappingNode && !isNull(n):
+		d.fail(at, `must hold %s, not %s; write each as "key: value", indented below it`, want, kindOf(n))
+		return nil, false
+	}
+	first := map[string]int{}
+	var merged []*yaml.Node
+	for i := 0; i < len(n.Content) && d.spend(at); i += 2 {
+		key, value := resolve(n.Content[i]), resolve(n.Content[i+1])
+		here := at.to(key.Value, key.Line)
+		switch line, repeated := first[key.Value]; {
+		case repeated:
+			d.fail(here, "is already set on line %d; keep one of the two", line)
+			continue
+		case key.ShortTag() != "!!merge":
+			pairs = append(pairs, pair{here, key.Value, value})
+		case value.Kind == yaml.SequenceNode:
+			merged = value.Content
+		default:
+			merged = []*yaml.Node{value}
+		}
+		first[key.Value] = key.Line
+	}
+	for i := 0; i < len(merged) && d.spend(at); i++ {
+		inherited, _ := d.pairs(at, resolve(merged[i]), want, depth+1)
+		for _, p := range inherited {
+			if _, set := first[p.key]; !set {
+				pairs, first[p.key] = append(pairs, p), p.at.line
+			}
+		}
+	}
+	return pairs, d.nodes < maxNodes
+}
+
+func kindOf(n *yaml.Node) string {
+	switch n.Kind {
+	case yaml.MappingNode:
+		return "a mapping"
+	case yaml.SequenceNode:
+		return "a list"
+	default:
+		return "a single value"
+	}
+}
+
+// keysOf lists the fields of a struct that are keys.
+func keysOf(t reflect.Type) []reflect.StructField {
+	return slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool { return f.Tag.Get("yaml") == "" })
+}

@@ -1,0 +1,64 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// defaults returns a struct with every key at its default.
+func defaults[T any]() T {
+	var t T
+	setDefaults(reflect.ValueOf(&t).Elem())
+	return t
+}
+
+func setDefaults(v reflect.Value) {
+	for _, f := range keysOf(v.Type()) {
+		field := v.FieldByIndex(f.Index)
+		if text, ok := f.Tag.Lookup("default"); ok {
+			if err := yaml.Unmarshal([]byte(text), field.Addr().Interface()); err != nil {
+				panic(fmt.Sprintf("config: the default tag of %s.%s: %v", v.Type(), f.Name, err))
+			}
+		} else if field.Kind() == reflect.Struct {
+			setDefaults(field)
+		}
+	}
+}
+
+// complete fills in the defaults that depend on a name or on another key.
+func (d *decoder) complete(c *Config) {
+	if c.Providers == nil {
+		c.Providers = map[string]*Provider{}
+	}
+	if c.Models == nil {
+		c.Models = map[string]*Model{}
+	}
+	for name, stock := range stockProviders() {
+		if c.Providers[name] == nil {
+			c.Providers[name] = new(defaults[Provider]())
+		}
+		p := c.Providers[name]
+		if !d.has("providers", name, "api") {
+			p.API = stock.API
+		}
+		if !d.has("providers", name, "api_key") {
+			p.APIKey = stock.APIKey
+		}
+	}
+	for name, m := range c.Models {
+		if !d.has("models", name, "max_output_tokens") { // A small window still needs room for the question.
+			m.MaxOutputTokens = min(m.MaxOutputTokens, m.ContextWindow/4)
+		}
+		if m.Price == nil {
+			continue
+		}
+		if !d.has("models", name, "price", "cache_read") {
+			m.Price.CacheRead = m.Price.Input
+		}
+		if !d.has("models", name, "price", "cache_write") {
+			m.Price.CacheWrite = m.Price.Input
+		}
+	}
+}

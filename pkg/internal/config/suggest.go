@@ -1,0 +1,95 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+func either(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+}
+
+func didYouMean(word string, known []string) string {
+	if guess := nearest(word, known); guess != "" {
+		return fmt.Sprintf("; did you mean %q?", guess)
+	}
+	return ""
+}
+
+func unknownKeyFix(key string, known []string) string {
+	if guess := nearest(key, known); guess != "" {
+		return fmt.Sprintf("did you mean %q?", guess)
+	}
+	if name, _, ok := strings.Cut(key, ":"); ok && slices.Contains(known, name) {
+		return fmt.Sprintf(`put a space after "%s:"`, name)
+	}
+	var homes []string
+	walkKeys(reflect.TypeFor[Config](), "", func(path string, _ reflect.StructField) {
+		if home, ok := strings.CutSuffix(path, "."+key); ok {
+			homes = append(homes, home)
+		} else if path == key {
+			homes = append(homes, "the top level")
+		}
+	})
+	if len(homes) > 0 {
+		return "check the indentation: it belongs in " + either(homes)
+	}
+	return "use " + either(known)
+}
+
+// walkKeys visits every key below a type, with a path such as agents.<name>.limits.steps.
+func walkKeys(t reflect.Type, path string, visit func(string, reflect.StructField)) {
+	switch t.Kind() {
+	case reflect.Pointer:
+		walkKeys(t.Elem(), path, visit)
+	case reflect.Map:
+		walkKeys(t.Elem(), path+".<name>", visit)
+	case reflect.Slice:
+		walkKeys(t.Elem(), path+"[]", visit)
+	case reflect.Struct:
+		for _, f := range keysOf(t) {
+			key := strings.TrimPrefix(path+"."+f.Tag.Get("yaml"), ".")
+			visit(key, f)
+			walkKeys(f.Type, key, visit)
+		}
+	default:
+	}
+}
+
+// nearest returns the known word that is most likely meant, or "" if none is close.
+func nearest(word string, known []string) string {
+	best, least := "", len(word)/3+2
+	for _, k := range known {
+		if len(word) > 2*len(k) {
+			continue
+		}
+		if n := distance(strings.ToLower(word), strings.ToLower(k)); n < least && n <= len(k)/2 {
+			best, least = k, n
+		}
+	}
+	return best
+}
+
+// distance counts the insertions, deletions and replacements that turn a into b.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
