@@ -1,0 +1,1015 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Baton, a durable AI agent for Slack. The guide is specs/deploy.md.
+
+Parameters:
+  WorkerConcurrency:
+    Type: Number
+    Default: 5
+    MinValue: 2
+    MaxValue: 1000
+    Description: Conversations worked on at once. Keep it at least 5 below the account's Lambda concurrency, which may be 10.
+  WorkerTimeout:
+    Type: Number
+    Default: 300
+    MinValue: 60
+    MaxValue: 900
+    Description: Seconds in one slice. A turn can take many slices, but one model or tool call must fit in one.
+  IngressReservedConcurrency:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Concurrency set aside for ingress, which is also its cap. 0 reserves none, as a new account requires.
+  RetentionDays:
+    Type: Number
+    Default: 90
+    MinValue: 0
+    MaxValue: 3650
+    Description: Idle days after which a conversation is forgotten. 0 keeps conversations for good.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
+    Description: Days that the functions' CloudWatch logs are kept.
+  PageEmail:
+    Type: String
+    Default: ""
+    AllowedPattern: ^([^@\s]+@[^@\s]+)?$
+    Description: Optional. An address for the alarms that mean that nobody is being answered.
+  TicketEmail:
+    Type: String
+    Default: ""
+    AllowedPattern: ^([^@\s]+@[^@\s]+)?$
+    Description: Optional. An address for the alarms that can wait for working hours.
+  WorkerSubnetIds:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Optional. Private subnets for the worker, with a route to Slack and the AWS APIs.
+  WorkerSecurityGroupIds:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Optional. The worker's security groups, which WorkerSubnetIds requires.
+  KmsKeyArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/.+)?$
+    ConstraintDescription: must be a key's ARN, not its id or an alias
+    Description: Optional. Your own key for the table, bucket, queues and secrets.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::(\d{12}|aws):policy/.+)?$
+    Description: Optional. A permissions boundary for every role.
+  WorkerPolicyArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Optional. Managed policies that your own Go tools need.
+
+Conditions:
+  ReservesIngress: !Not [!Equals [!Ref IngressReservedConcurrency, 0]]
+  HasPageEmail: !Not [!Equals [!Ref PageEmail, ""]]
+  HasTicketEmail: !Not [!Equals [!Ref TicketEmail, ""]]
+  HasVpc: !Not [!Equals [!Join ["", !Ref WorkerSubnetIds], ""]]
+  HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
+  HasWorkerPolicies: !Not [!Equals [!Join ["", !Ref WorkerPolicyArns], ""]]
+
+Globals:
+  Function:
+    # Each build-<logical id> target of the Makefile needs the whole module.
+    CodeUri: .
+    Runtime: provided.al2023
+    Handler: bootstrap
+    Architectures: [arm64]
+    Environment:
+      Variables:
+        BATON_STACK: !Ref AWS::StackName
+        BATON_TABLE: !Ref Table
+        BATON_QUEUE_URL: !Ref Queue
+        BATON_BUCKET: !Ref Bucket
+
+Resources:
+  # State. It outlives the stack, unless the stack's very first deployment fails.
+
+  Table:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+        - {AttributeName: dueShard, AttributeType: S}
+        - {AttributeName: dueKey, AttributeType: S}
+        - {AttributeName: recentShard, AttributeType: S}
+        - {AttributeName: recentKey, AttributeType: S}
+      KeySchema:
+        - {AttributeName: pk, KeyType: HASH}
+        - {AttributeName: sk, KeyType: RANGE}
+      GlobalSecondaryIndexes:
+        - IndexName: due
+          KeySchema:
+            - {AttributeName: dueShard, KeyType: HASH}
+            - {AttributeName: dueKey, KeyType: RANGE}
+          Projection: {ProjectionType: KEYS_ONLY}
+        - IndexName: recent
+          KeySchema:
+            - {AttributeName: recentShard, KeyType: HASH}
+            - {AttributeName: recentKey, KeyType: RANGE}
+          Projection:
+            ProjectionType: INCLUDE
+            NonKeyAttributes: [agent, stage, audience]
+      TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      SSESpecification:
+        SSEEnabled: true
+        SSEType: KMS
+        KMSMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  # Not versioned: a forgotten conversation's files must really go.
+  Bucket:
+    Type: AWS::S3::Bucket
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      OwnershipControls:
+        Rules: [{ObjectOwnership: BucketOwnerEnforced}]
+      BucketEncryption:
+        ServerSideEncryptionConfiguration:
+          - !If
+            - HasKey
+            - BucketKeyEnabled: true
+              ServerSideEncryptionByDefault: {SSEAlgorithm: "aws:kms", KMSMasterKeyID: !Ref KmsKeyArn}
+            - ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}
+
+  BucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      Bucket: !Ref Bucket
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Sid: OnlyOverTLS
+            Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [!GetAtt Bucket.Arn, !Sub "${Bucket.Arn}/*"]
+            Condition:
+              Bool: {"aws:SecureTransport": "false"}
+
+  # Wakes. They hold no state, so the queues go with the stack.
+
+  Queue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      # Lambda requires at least the worker's timeout. A worker shortens it to its lease, so a crash costs seconds.
+      VisibilityTimeout: 960
+      MessageRetentionPeriod: 345600
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt DeadLetterQueue.Arn
+        # Above the crash cap, so that a turn which kills its workers ends with a notice in its thread.
+        maxReceiveCount: 100
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  DeadLetterQueue:
+    Type: AWS::SQS::Queue
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      MessageRetentionPeriod: 1209600
+      SqsManagedSseEnabled: !If [HasKey, false, true]
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  # Secrets, each a JSON object of NAME: value. The first two have no value here, so that no stack update can
+  # overwrite what `baton secrets set` stored.
+
+  IngressSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: Baton's Slack signing secret. Set it with `baton secrets set`.
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  WorkerSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: Baton's Slack bot token, model keys and MCP secrets. Set them with `baton secrets set`.
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  WakeSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: The key that signs Baton's wakes. Rotate it with `baton secrets rotate-wake-key`.
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      # Any edit to this block makes CloudFormation generate a new key.
+      GenerateSecretString:
+        SecretStringTemplate: "{}"
+        GenerateStringKey: BATON_WAKE_KEY
+        PasswordLength: 64
+        ExcludePunctuation: true
+
+  # Functions. A test holds each policy equal to the calls that its function makes.
+
+  Ingress:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Verifies Slack's requests and stores them as mail.
+      Role: !GetAtt IngressRole.Arn
+      # Memory buys CPU, and a cold start must fit in Slack's three seconds.
+      MemorySize: 512
+      Timeout: 10
+      ReservedConcurrentExecutions: !If [ReservesIngress, !Ref IngressReservedConcurrency, !Ref AWS::NoValue]
+      # Slack cannot sign for IAM. Ingress checks Slack's own signature.
+      FunctionUrlConfig: {AuthType: NONE}
+      LoggingConfig: {LogGroup: !Ref IngressLogs}
+      Environment:
+        Variables:
+          BATON_SECRETS: !Sub ${IngressSecret},${WakeSecret}
+
+  IngressRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: ingress
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem"]
+                Resource: !GetAtt Table.Arn
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt Queue.Arn
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${Bucket.Arn}/*
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: [!Ref IngressSecret, !Ref WakeSecret]
+              - Sid: LambdaWritesLogs
+                Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt IngressLogs.Arn
+              - !If
+                - HasKey
+                - Sid: ServicesUseTheKey
+                  Effect: Allow
+                  Action: ["kms:Decrypt", "kms:GenerateDataKey"]
+                  Resource: !Ref KmsKeyArn
+                  Condition:
+                    StringLike: {"kms:ViaService": !Sub "*.${AWS::Region}.amazonaws.com"}
+                - !Ref AWS::NoValue
+
+  IngressLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties: {RetentionInDays: !Ref LogRetentionDays}
+
+  Worker:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Runs turns, one slice at a time.
+      Role: !GetAtt WorkerRole.Arn
+      MemorySize: 512
+      Timeout: !Ref WorkerTimeout
+      # A long turn wakes itself more often than the 16 times that Lambda allows. Baton's own caps end a runaway.
+      RecursiveLoop: Allow
+      LoggingConfig: {LogGroup: !Ref WorkerLogs}
+      VpcConfig: !If
+        - HasVpc
+        - {SubnetIds: !Ref WorkerSubnetIds, SecurityGroupIds: !Ref WorkerSecurityGroupIds}
+        - !Ref AWS::NoValue
+      Environment:
+        Variables:
+          BATON_SECRETS: !Sub ${WorkerSecret},${WakeSecret}
+          BATON_RETENTION_DAYS: !Ref RetentionDays
+      Events:
+        Wakes:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Queue.Arn
+            BatchSize: 1
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            # Unlike reserved concurrency, this cap deploys on any account and throttles nothing.
+            ScalingConfig: {MaximumConcurrency: !Ref WorkerConcurrency}
+
+  WorkerRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      ManagedPolicyArns: !If [HasWorkerPolicies, !Ref WorkerPolicyArns, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: worker
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:Query", "dynamodb:BatchWriteItem"]
+                Resource: !GetAtt Table.Arn
+              - Effect: Allow
+                Action: ["sqs:SendMessage", "sqs:ChangeMessageVisibility"]
+                Resource: !GetAtt Queue.Arn
+              - Sid: LambdaPollsTheQueue
+                Effect: Allow
+                Action: ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"]
+                Resource: !GetAtt Queue.Arn
+              - Effect: Allow
+                Action: ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]
+                Resource: !Sub ${Bucket.Arn}/*
+              - Effect: Allow
+                Action: s3:ListBucket
+                Resource: !GetAtt Bucket.Arn
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: [!Ref WorkerSecret, !Ref WakeSecret]
+              # The config picks the models, and a profile routes to models in other regions.
+              - Effect: Allow
+                Action: bedrock:InvokeModelWithResponseStream
+                Resource:
+                  - !Sub arn:${AWS::Partition}:bedrock:*::foundation-model/*
+                  - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:inference-profile/*
+                  - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:application-inference-profile/*
+                  - !Sub arn:${AWS::Partition}:bedrock:${AWS::Region}:${AWS::AccountId}:project/default
+              - !If
+                - HasVpc
+                - Sid: LambdaJoinsTheVpc
+                  Effect: Allow
+                  Action:
+                    - ec2:AssignPrivateIpAddresses
+                    - ec2:CreateNetworkInterface
+                    - ec2:DeleteNetworkInterface
+                    - ec2:DescribeNetworkInterfaces
+                    - ec2:DescribeSubnets
+                    - ec2:UnassignPrivateIpAddresses
+                  Resource: "*"
+                - !Ref AWS::NoValue
+              - Sid: LambdaWritesLogs
+                Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt WorkerLogs.Arn
+              - !If
+                - HasKey
+                - Sid: ServicesUseTheKey
+                  Effect: Allow
+                  Action: ["kms:Decrypt", "kms:GenerateDataKey"]
+                  Resource: !Ref KmsKeyArn
+                  Condition:
+                    StringLike: {"kms:ViaService": !Sub "*.${AWS::Region}.amazonaws.com"}
+                - !Ref AWS::NoValue
+
+  WorkerLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties: {RetentionInDays: !Ref LogRetentionDays}
+
+  Heartbeat:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Wakes the conversations that are due.
+      Role: !GetAtt HeartbeatRole.Arn
+      MemorySize: 128
+      Timeout: 50
+      LoggingConfig: {LogGroup: !Ref HeartbeatLogs}
+      # The next beat is the retry.
+      EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
+      Environment:
+        Variables:
+          BATON_SECRETS: !Ref WakeSecret
+      Events:
+        EachMinute:
+          Type: Schedule
+          Properties: {Schedule: rate(1 minute)}
+
+  HeartbeatRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: heartbeat
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/due
+              - Effect: Allow
+                Action: ["sqs:SendMessage", "sqs:GetQueueAttributes"]
+                Resource: !GetAtt Queue.Arn
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: !Ref WakeSecret
+              - Sid: LambdaWritesLogs
+                Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt HeartbeatLogs.Arn
+              - !If
+                - HasKey
+                - Sid: ServicesUseTheKey
+                  Effect: Allow
+                  Action: ["kms:Decrypt", "kms:GenerateDataKey"]
+                  Resource: !Ref KmsKeyArn
+                  Condition:
+                    StringLike: {"kms:ViaService": !Sub "*.${AWS::Region}.amazonaws.com"}
+                - !Ref AWS::NoValue
+
+  HeartbeatLogs:
+    Type: AWS::Logs::LogGroup
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties: {RetentionInDays: !Ref LogRetentionDays}
+
+  # Alarms. specs/runbook.md has an entry for each.
+
+  PageTopic:
+    Type: AWS::SNS::Topic
+    Properties: {DisplayName: Baton page}
+
+  PageSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasPageEmail
+    Properties: {TopicArn: !Ref PageTopic, Protocol: email, Endpoint: !Ref PageEmail}
+
+  TicketTopic:
+    Type: AWS::SNS::Topic
+    Properties: {DisplayName: Baton ticket}
+
+  TicketSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasTicketEmail
+    Properties: {TopicArn: !Ref TicketTopic, Protocol: email, Endpoint: !Ref TicketEmail}
+
+  SlackAuthAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-SlackAuth
+      AlarmDescription: !Sub >-
+        Slack refuses the bot token, so no reply can be posted. Reinstall the app, then run `baton secrets set
+        SLACK_BOT_TOKEN --stack ${AWS::StackName}`. See SlackAuth in specs/runbook.md.
+      AlarmActions: [!Ref PageTopic]
+      OKActions: [!Ref PageTopic]
+      Namespace: Baton
+      MetricName: SlackAuthFailures
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  ModelOutageAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-ModelOutage
+      AlarmDescription: !Sub >-
+        Most turns are failing because no model answers. Run `baton doctor --stack ${AWS::StackName}`, then fix the
+        access or add a fallback model. See ModelOutage in specs/runbook.md.
+      AlarmActions: [!Ref PageTopic]
+      OKActions: [!Ref PageTopic]
+      # The threshold counts turns, since one turn's retries alone add several ModelFailures.
+      Metrics:
+        - Id: result
+          Expression: >-
+            IF(FILL(models, 0) >= 3 AND FILL(failed, 0) + FILL(blocked, 0) > FILL(answered, 0),
+            FILL(failed, 0) + FILL(blocked, 0), 0)
+        - Id: models
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Baton
+              MetricName: ModelFailures
+              Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+            Stat: Sum
+            Period: 900
+        - Id: failed
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Baton
+              MetricName: TurnsFailed
+              Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+            Stat: Sum
+            Period: 900
+        - Id: blocked
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Baton
+              MetricName: TurnsBlocked
+              Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+            Stat: Sum
+            Period: 900
+        - Id: answered
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Baton
+              MetricName: TurnsAnswered
+              Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+            Stat: Sum
+            Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3
+      TreatMissingData: notBreaching
+
+  OldestOverdueAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-OldestOverdue
+      AlarmDescription: >-
+        A conversation has waited five minutes for a worker. Read the worker's log for a failure to start; if every
+        worker is busy, raise WorkerConcurrency. See OldestOverdue in specs/runbook.md.
+      AlarmActions: [!Ref PageTopic]
+      OKActions: [!Ref PageTopic]
+      Namespace: Baton
+      MetricName: OldestOverdue
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Maximum
+      Period: 60
+      EvaluationPeriods: 5
+      DatapointsToAlarm: 3
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 300000
+      TreatMissingData: notBreaching
+
+  HeartbeatStoppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-HeartbeatStopped
+      AlarmDescription: >-
+        No heartbeat has finished for ten minutes, so timers and lost wakes are not picked up. Check that its schedule
+        is enabled, and read its log. See HeartbeatStopped in specs/runbook.md.
+      AlarmActions: [!Ref PageTopic]
+      OKActions: [!Ref PageTopic]
+      Namespace: Baton
+      MetricName: Heartbeats
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+
+  IngressErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-IngressErrors
+      AlarmDescription: !Sub >-
+        Ingress is failing or throttled, and Slack gives a message up after three retries. Read the ingress log, and
+        run `baton doctor --stack ${AWS::StackName}`. See IngressErrors in specs/runbook.md.
+      AlarmActions: [!Ref PageTopic]
+      OKActions: [!Ref PageTopic]
+      Metrics:
+        - Id: result
+          Expression: FILL(refused, 0) + FILL(crashed, 0) + FILL(throttled, 0)
+        - Id: refused
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Baton
+              MetricName: IngressErrors
+              Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+            Stat: Sum
+            Period: 300
+        - Id: crashed
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref Ingress}]
+            Stat: Sum
+            Period: 300
+        - Id: throttled
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref Ingress}]
+            Stat: Sum
+            Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3
+      TreatMissingData: notBreaching
+
+  SlowAcksAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-SlowAcks
+      AlarmDescription: >-
+        Ingress keeps coming near Slack's three-second limit. Check DynamoDB's and SQS's latency and throttles. See
+        SlowAcks in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: AckLatency
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 2
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 2000
+      TreatMissingData: notBreaching
+
+  RejectedRequestsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-RejectedRequests
+      AlarmDescription: !Sub >-
+        Requests to ingress are being refused. If the bot is silent, run `baton secrets set SLACK_SIGNING_SECRET
+        --stack ${AWS::StackName}`; otherwise they are not Slack's. See RejectedRequests in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: RejectedRequests
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 10
+      TreatMissingData: notBreaching
+
+  DeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-DeadLetters
+      AlarmDescription: >-
+        A wake failed 100 times. Its mail is safe. Find its conversation in the worker's log, fix the cause, then
+        purge the dead-letter queue. See DeadLetters in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: !GetAtt DeadLetterQueue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  OldestWakeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-OldestWake
+      AlarmDescription: >-
+        A wake is older than the longest slice and delay together. Check that the worker's trigger is enabled, or
+        raise WorkerConcurrency. See OldestWake in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: !GetAtt Queue.QueueName}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1200
+      TreatMissingData: notBreaching
+
+  RepairRateAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-RepairRate
+      AlarmDescription: >-
+        Workers are dying or wakes are being lost. Turns still finish, later. Look in the worker's log for takeovers,
+        panics and a lack of memory. See RepairRate in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: Repairs
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 10
+      TreatMissingData: notBreaching
+
+  UnreadableConversationsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-UnreadableConversations
+      AlarmDescription: >-
+        A worker cannot read a conversation, and has left it whole. After a rollback, deploy the newer release again;
+        otherwise find the entry in the worker's log. See UnreadableConversations in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: UnreadableConversations
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  WorkerErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-WorkerErrors
+      AlarmDescription: >-
+        Workers are crashing, timing out or failing to start. Read the worker's log, and roll back if this began with
+        a deployment. See WorkerErrors in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: !Ref Worker}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3
+      TreatMissingData: notBreaching
+
+  WorkerThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-WorkerThrottles
+      AlarmDescription: >-
+        The account has no Lambda concurrency left. Ask for a higher quota, or lower WorkerConcurrency. See
+        WorkerThrottles in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{Name: FunctionName, Value: !Ref Worker}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 3
+      DatapointsToAlarm: 2
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  RecursionDroppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-RecursionDropped
+      AlarmDescription: >-
+        Lambda cut a long turn's chain of wakes. Set the worker's recursive loop detection back to Allow. See
+        RecursionDropped in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: AWS/Lambda
+      MetricName: RecursiveInvocationsDropped
+      Dimensions: [{Name: FunctionName, Value: !Ref Worker}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  TableThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-TableThrottles
+      AlarmDescription: >-
+        DynamoDB is throttling the table or an index. Check for a throughput cap on the table, or one very busy
+        conversation. See TableThrottles in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Metrics:
+        - Id: result
+          Expression: FILL(reads, 0) + FILL(writes, 0) + FILL(due, 0) + FILL(recent, 0)
+        - Id: reads
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/DynamoDB
+              MetricName: ReadThrottleEvents
+              Dimensions: [{Name: TableName, Value: !Ref Table}]
+            Stat: Sum
+            Period: 300
+        - Id: writes
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/DynamoDB
+              MetricName: WriteThrottleEvents
+              Dimensions: [{Name: TableName, Value: !Ref Table}]
+            Stat: Sum
+            Period: 300
+        - Id: due
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/DynamoDB
+              MetricName: WriteThrottleEvents
+              Dimensions: [{Name: TableName, Value: !Ref Table}, {Name: GlobalSecondaryIndexName, Value: due}]
+            Stat: Sum
+            Period: 300
+        - Id: recent
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/DynamoDB
+              MetricName: WriteThrottleEvents
+              Dimensions: [{Name: TableName, Value: !Ref Table}, {Name: GlobalSecondaryIndexName, Value: recent}]
+            Stat: Sum
+            Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 10
+      TreatMissingData: notBreaching
+
+  RejectedWakesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-RejectedWakes
+      AlarmDescription: >-
+        The worker dropped wakes that were forged, malformed or over an hour old. Unless a backlog or a key rotation
+        explains them, check who may send to the queue. See RejectedWakes in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: RejectedWakes
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  TurnsFailedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-TurnsFailed
+      AlarmDescription: !Sub >-
+        A turn failed, and its thread was told why. Read the notice, and run `baton doctor --stack ${AWS::StackName}`
+        if it names a key, a model or access. See TurnsFailed in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: TurnsFailed
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  TurnsBlockedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-TurnsBlocked
+      AlarmDescription: !Sub >-
+        A turn is waiting for a key, a quota, a budget or a model. Run `baton doctor --stack ${AWS::StackName}`, fix
+        the cause, then press Retry in the thread. See TurnsBlocked in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: TurnsBlocked
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  TurnsUndeliverableAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-TurnsUndeliverable
+      AlarmDescription: >-
+        Slack would not take an answer. Check that the bot is still in the channel, and that the channel is not
+        archived or read-only. See TurnsUndeliverable in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: TurnsUndeliverable
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      # Dashboards are global, and two regions may have a stack of the same name.
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub |
+        {"widgets": [
+          {"type": "alarm", "width": 24, "height": 4, "properties": {"title": "Alarms", "alarms": [
+            "${SlackAuthAlarm.Arn}", "${ModelOutageAlarm.Arn}", "${OldestOverdueAlarm.Arn}",
+            "${HeartbeatStoppedAlarm.Arn}", "${IngressErrorsAlarm.Arn}", "${SlowAcksAlarm.Arn}",
+            "${RejectedRequestsAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${OldestWakeAlarm.Arn}",
+            "${RepairRateAlarm.Arn}", "${UnreadableConversationsAlarm.Arn}", "${WorkerErrorsAlarm.Arn}",
+            "${WorkerThrottlesAlarm.Arn}", "${RecursionDroppedAlarm.Arn}", "${TableThrottlesAlarm.Arn}",
+            "${RejectedWakesAlarm.Arn}", "${TurnsFailedAlarm.Arn}", "${TurnsBlockedAlarm.Arn}",
+            "${TurnsUndeliverableAlarm.Arn}"]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Turns", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["Baton", "TurnsAnswered", "Stack", "${AWS::StackName}"],
+              ["Baton", "TurnsFailed", "Stack", "${AWS::StackName}"],
+              ["Baton", "TurnsBlocked", "Stack", "${AWS::StackName}"],
+              ["Baton", "TurnsUndeliverable", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Failures outside", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["Baton", "ModelFailures", "Stack", "${AWS::StackName}"],
+              ["Baton", "SlackAuthFailures", "Stack", "${AWS::StackName}"],
+              ["Baton", "MCPUnavailable", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Recovery", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["Baton", "Repairs", "Stack", "${AWS::StackName}"],
+              ["Baton", "UnknownOutcomes", "Stack", "${AWS::StackName}"],
+              ["Baton", "BlindPosts", "Stack", "${AWS::StackName}"],
+              ["Baton", "DuplicatesRemoved", "Stack", "${AWS::StackName}"],
+              ["Baton", "UnreadableConversations", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Acknowledgement (ms)", "region": "${AWS::Region}", "stat": "p50", "period": 300, "metrics": [
+              ["Baton", "AckLatency", "Stack", "${AWS::StackName}"],
+              ["Baton", "AckLatency", "Stack", "${AWS::StackName}", {"stat": "Maximum"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Oldest overdue conversation (ms)", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+              ["Baton", "OldestOverdue", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Heartbeats and refusals", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["Baton", "Heartbeats", "Stack", "${AWS::StackName}"],
+              ["Baton", "IngressErrors", "Stack", "${AWS::StackName}"],
+              ["Baton", "RejectedRequests", "Stack", "${AWS::StackName}"],
+              ["Baton", "FailedWakes", "Stack", "${AWS::StackName}"],
+              ["Baton", "RejectedWakes", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Wakes waiting", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Queue.QueueName}", {"label": "Queue"}],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetterQueue.QueueName}", {"label": "DeadLetterQueue"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Concurrency", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+              ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Worker}", {"label": "Worker ConcurrentExecutions"}],
+              ["AWS/Lambda", "ConcurrentExecutions", "FunctionName", "${Ingress}", {"label": "Ingress ConcurrentExecutions"}]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Lambda errors and throttles", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["AWS/Lambda", "Errors", "FunctionName", "${Ingress}", {"label": "Ingress Errors"}],
+              ["AWS/Lambda", "Errors", "FunctionName", "${Worker}", {"label": "Worker Errors"}],
+              ["AWS/Lambda", "Errors", "FunctionName", "${Heartbeat}", {"label": "Heartbeat Errors"}],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${Ingress}", {"label": "Ingress Throttles"}],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${Worker}", {"label": "Worker Throttles"}]]}}]}
+
+# The `baton` command finds everything through these, so their names do not change.
+Outputs:
+  IngressUrl:
+    Description: Slack's request URLs begin with this. `baton manifest --stack NAME` fills them in.
+    Value: !GetAtt IngressUrl.FunctionUrl
+  DashboardUrl:
+    Value: !Sub https://console.aws.amazon.com/cloudwatch/home?region=${AWS::Region}#dashboards/dashboard/${Dashboard}
+  TableName:
+    Value: !Ref Table
+  QueueUrl:
+    Value: !Ref Queue
+  DeadLetterQueueUrl:
+    Value: !Ref DeadLetterQueue
+  BucketName:
+    Value: !Ref Bucket
+  IngressSecretArn:
+    Value: !Ref IngressSecret
+  WorkerSecretArn:
+    Value: !Ref WorkerSecret
+  WakeSecretArn:
+    Value: !Ref WakeSecret
+  IngressFunction:
+    Value: !Ref Ingress
+  WorkerFunction:
+    Value: !Ref Worker
+  HeartbeatFunction:
+    Value: !Ref Heartbeat
+  IngressLogGroup:
+    Value: !Ref IngressLogs
+  WorkerLogGroup:
+    Value: !Ref WorkerLogs
+  HeartbeatLogGroup:
+    Value: !Ref HeartbeatLogs
+  PageTopicArn:
+    Value: !Ref PageTopic
+  TicketTopicArn:
+    Value: !Ref TicketTopic
