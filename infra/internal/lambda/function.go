@@ -1,0 +1,190 @@
+package lambda
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// MaxPayload is Lambda's limit on an event and on a buffered response.
+	MaxPayload = 6 << 20
+	// startLimit is how long an instance may take to ask for its first event. Lambda allows 10 s, on a core of its own.
+	startLimit = 30 * time.Second
+	// restartDelay keeps a function that cannot start from spinning.
+	restartDelay = time.Second
+)
+
+// The ways in which an invocation fails.
+var (
+	ErrTimeout = errors.New("timed out")
+	ErrDied    = errors.New("the process died")
+	ErrHandler = errors.New("the handler failed")
+)
+
+// Spec describes a function.
+type Spec struct {
+	// Name becomes AWS_LAMBDA_FUNCTION_NAME.
+	Name    string
+	Command []string
+	// Env is the whole environment, apart from Lambda's own variables.
+	Env       []string
+	Timeout   time.Duration
+	Instances int
+
+	// Output gets each line that an instance prints, and must not keep it.
+	Output func(pid int, line []byte)
+	// Ended is told why an instance is being replaced, after its last line.
+	Ended func(pid int, cause error)
+}
+
+// Function is a set of instances, in which one that ends is replaced.
+type Function struct {
+	spec  Spec
+	host  *Host
+	calls chan *call
+
+	mu      sync.Mutex
+	running map[*call]int // The process that each call runs in.
+	taken   int
+}
+
+// Invocation is an event that a process is working on.
+type Invocation struct {
+	PID   int
+	Event []byte
+}
+
+type call struct {
+	id       string
+	event    []byte
+	deadline time.Time
+	done     chan result
+}
+
+type result struct {
+	response []byte
+	err      error
+}
+
+// Start starts a function's instances, and waits until each has asked for an event. They run until the host closes.
+func (h *Host) Start(ctx context.Context, spec Spec) (*Function, error) {
+	f := &Function{spec: spec, host: h, calls: make(chan *call), running: map[*call]int{}}
+	started := make(chan error, spec.Instances)
+	for range spec.Instances {
+		h.supervisors.Go(func() { f.supervise(started) })
+	}
+	for range spec.Instances {
+		select {
+		case err := <-started:
+			if err != nil {
+				return nil, fmt.Errorf("%s did not start: %w", spec.Name, err)
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return f, nil
+}
+
+// supervise keeps one instance alive, and reports how the first one started.
+func (f *Function) supervise(started chan<- error) {
+	ctx := f.host.ctx
+	in, err := f.launch()
+	if started <- err; err != nil {
+		return
+	}
+	for {
+		if err == nil {
+			err = f.serve(in)
+		} else {
+			pause(ctx, restartDelay)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		f.spec.Ended(in.pid, err)
+		in, err = f.launch()
+	}
+}
+
+// serve gives an instance one call after another. It returns once the process is gone, and says why.
+func (f *Function) serve(in *instance) error {
+	defer in.stop()
+	for {
+		select {
+		case <-in.exited:
+			return in.death()
+		case c := <-f.calls:
+			f.track(c, in.pid)
+			outcome, fatal := in.invoke(c, f.spec.Timeout)
+			f.untrack(c)
+			c.done <- outcome
+			if fatal {
+				return outcome.err
+			}
+		}
+	}
+}
+
+func (f *Function) track(c *call, pid int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.running[c] = pid
+	f.taken++
+}
+
+func (f *Function) untrack(c *call) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.running, c)
+}
+
+// Invoke waits for a free instance, and returns its response. As on Lambda, a caller that leaves stops nothing.
+func (f *Function) Invoke(ctx context.Context, event []byte) ([]byte, error) {
+	c := &call{id: rand.Text(), event: event, done: make(chan result, 1)}
+	select {
+	case f.calls <- c:
+	case <-f.host.ctx.Done():
+		return nil, ErrClosed
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	select {
+	case outcome := <-c.done:
+		if outcome.err != nil && f.host.ctx.Err() != nil {
+			return nil, ErrClosed
+		}
+		return outcome.response, outcome.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Busy lists the invocations under way.
+func (f *Function) Busy() []Invocation {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	busy := make([]Invocation, 0, len(f.running))
+	for c, pid := range f.running {
+		busy = append(busy, Invocation{PID: pid, Event: c.event})
+	}
+	return busy
+}
+
+// Count returns how many invocations have begun, and how many of those have ended.
+func (f *Function) Count() (begun, ended int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.taken, f.taken - len(f.running)
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
