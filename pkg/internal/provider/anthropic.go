@@ -1,0 +1,186 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+
+	"github.com/anthropics/anthropic-sdk-go/v2"
+	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
+
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+// defaultMaxTokens is for a request that sets none, since Anthropic requires it.
+const defaultMaxTokens = 8192
+
+func streamAnthropic(ctx context.Context, l *link, req *model.Request, out *reply) error {
+	opts := []option.RequestOption{
+		option.WithBaseURL(cmp.Or(l.spec.BaseURL, "https://api.anthropic.com")),
+		option.WithHTTPClient(l),
+		option.WithMaxRetries(0),
+		option.WithoutOpenTelemetry(),
+	}
+	if l.key != "" {
+		opts = append(opts, option.WithAPIKey(l.key))
+	}
+	// A service made without a client reads no key, address or profile from the environment.
+	service := anthropic.NewMessageService(opts...)
+	stream := service.NewStreaming(ctx, anthropicParams(l.spec, req))
+	defer stream.Close()
+	var reason string
+	for stream.Next() {
+		switch ev := stream.Current(); ev.Type {
+		case "message_start":
+			u := ev.Message.Usage
+			countTokens(out, u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
+		case "content_block_start":
+			startAnthropicBlock(out, &ev)
+		case "content_block_delta":
+			growAnthropicBlock(out, &ev)
+		case "message_delta":
+			u := ev.Usage
+			countTokens(out, u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
+			reason = cmp.Or(string(ev.Delta.StopReason), reason)
+		case "message_stop":
+			return out.end(reason)
+		}
+		if err := out.checkSize(); err != nil {
+			return err
+		}
+	}
+	if e, ok := errors.AsType[*anthropic.Error](stream.Err()); ok {
+		return parseFault([]byte(e.RawJSON()))
+	}
+	return stream.Err()
+}
+
+// countTokens takes running totals, of which an event may leave some out.
+func countTokens(out *reply, input, output, cacheRead, cacheWrite int64) {
+	u := &out.usage
+	u.Input, u.Output = cmp.Or(int(input), u.Input), cmp.Or(int(output), u.Output)
+	u.CacheRead, u.CacheWrite = cmp.Or(int(cacheRead), u.CacheRead), cmp.Or(int(cacheWrite), u.CacheWrite)
+}
+
+// thought is Claude's reasoning as Opaque holds it, from Anthropic and from Bedrock.
+type thought struct {
+	Text      string `json:"text,omitempty"`
+	Signature string `json:"signature,omitempty"`
+	Redacted  string `json:"redacted,omitempty"`
+}
+
+func readThought(r *model.Reasoning) thought {
+	var t thought
+	_ = json.Unmarshal([]byte(r.Opaque), &t) // fit has checked it.
+	return t
+}
+
+// thoughtAt returns a reasoning block. One that was cut off before its signature cannot be sent back.
+func thoughtAt(out *reply, index int64) *block {
+	b := out.at(reasoningBlock, index)
+	if b.seal == nil {
+		b.seal = func(text string) string {
+			if b.signature.Len() == 0 {
+				return ""
+			}
+			return encode(thought{Text: text, Signature: b.signature.String()})
+		}
+	}
+	return b
+}
+
+func startAnthropicBlock(out *reply, ev *anthropic.MessageStreamEventUnion) {
+	switch c := &ev.ContentBlock; c.Type {
+	case "text":
+		out.write(out.at(textBlock, ev.Index), c.Text)
+	case "tool_use":
+		b := out.at(callBlock, ev.Index)
+		b.id, b.name = c.ID, c.Name
+		// Anthropic opens with {} and streams the arguments. Some gateways send them whole.
+		if input := c.JSON.Input.Raw(); len(input) > len("null") {
+			out.setWhole(b, input)
+		}
+	case "thinking":
+		b := thoughtAt(out, ev.Index)
+		out.write(b, c.Thinking)
+		out.sign(b, c.Signature)
+	case "redacted_thinking":
+		b := out.at(reasoningBlock, ev.Index)
+		b.seal = func(data string) string { return encode(thought{Redacted: data}) }
+		out.write(b, c.Data)
+	}
+}
+
+func growAnthropicBlock(out *reply, ev *anthropic.MessageStreamEventUnion) {
+	switch d := &ev.Delta; d.Type {
+	case "text_delta":
+		out.write(out.at(textBlock, ev.Index), d.Text)
+	case "input_json_delta":
+		// Blocks of other kinds have arguments too, such as the tools that the service runs itself.
+		if b := out.byPlace[place{callBlock, ev.Index}]; b != nil {
+			out.write(b, d.PartialJSON)
+		}
+	case "thinking_delta":
+		out.write(thoughtAt(out, ev.Index), d.Thinking)
+	case "signature_delta":
+		out.sign(thoughtAt(out, ev.Index), d.Signature)
+	}
+}
+
+func anthropicParams(spec *Spec, req *model.Request) anthropic.MessageNewParams {
+	params := anthropic.MessageNewParams{Model: anthropic.Model(spec.Model), MaxTokens: int64(cmp.Or(req.MaxTokens, defaultMaxTokens))}
+	var marker anthropic.CacheControlEphemeralParam
+	if !spec.NoCache {
+		marker = anthropic.NewCacheControlEphemeralParam()
+	}
+	if !blank(req.System) {
+		params.System = []anthropic.TextBlockParam{{Text: req.System, CacheControl: marker}}
+	}
+	for _, t := range req.Tools {
+		tool := &anthropic.ToolParam{Name: t.Name, InputSchema: param.Override[anthropic.ToolInputSchemaParam](t.Schema)}
+		if t.Description != "" {
+			tool.Description = anthropic.String(t.Description)
+		}
+		params.Tools = append(params.Tools, anthropic.ToolUnionParam{OfTool: tool})
+	}
+	for i, m := range req.Messages {
+		var blocks []anthropic.ContentBlockParamUnion
+		for _, p := range m.Parts {
+			blocks = append(blocks, anthropicBlock(p))
+		}
+		if control := blocks[len(blocks)-1].GetCacheControl(); control != nil && endsCachedPrefix(req, i) {
+			*control = marker
+		}
+		if m.Role == model.Assistant {
+			params.Messages = append(params.Messages, anthropic.NewAssistantMessage(blocks...))
+		} else {
+			params.Messages = append(params.Messages, anthropic.NewUserMessage(blocks...))
+		}
+	}
+	return params
+}
+
+func anthropicBlock(p model.Part) anthropic.ContentBlockParamUnion {
+	switch {
+	case p.Call != nil:
+		return anthropic.NewToolUseBlock(p.Call.ID, json.RawMessage(p.Call.Input), p.Call.Name)
+	case p.Result != nil:
+		return anthropic.NewToolResultBlock(p.Result.CallID, p.Result.Text, p.Result.IsError)
+	case p.Reasoning != nil:
+		t := readThought(p.Reasoning)
+		if t.Redacted != "" {
+			return anthropic.NewRedactedThinkingBlock(t.Redacted)
+		}
+		return anthropic.NewThinkingBlock(t.Signature, t.Text)
+	case p.File != nil:
+		data := base64.StdEncoding.EncodeToString(p.File.Data)
+		if p.File.MediaType == pdf {
+			return anthropic.NewDocumentBlock(anthropic.Base64PDFSourceParam{Data: data})
+		}
+		return anthropic.NewImageBlockBase64(p.File.MediaType, data)
+	}
+	return anthropic.NewTextBlock(p.Text)
+}

@@ -1,0 +1,213 @@
+package provider
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"html"
+	"slices"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+const (
+	pdf = "application/pdf"
+	// maxCallID and maxToolName are the strictest of the services' limits.
+	maxCallID   = 40
+	maxToolName = 64
+)
+
+// fileLimits says how large a file may be, and how many a request may hold.
+type fileLimits struct{ imageBytes, pdfBytes, images, pdfs int }
+
+// fit returns a copy of req that the service accepts, whichever model wrote the transcript. In the copy, each
+// Opaque is the adapter's own JSON. A message is changed the same way on every call, which keeps the prefix stable.
+func fit(req *model.Request, api string, limits fileLimits) *model.Request {
+	out := *req
+	out.Messages = make([]model.Message, len(req.Messages))
+	for i, m := range req.Messages {
+		out.Messages[i] = model.Message{Role: m.Role, Parts: slices.Clone(m.Parts)}
+	}
+	out.Tools = slices.Clone(req.Tools)
+	for i := range out.Tools {
+		out.Tools[i].Schema = objectSchema(out.Tools[i].Schema)
+	}
+	fitCalls(out.Messages)
+	rewritten := fitFiles(out.Messages, limits)
+	if len(out.Tools) == 0 {
+		rewritten = narrateCalls(out.Messages) || rewritten
+	}
+	for i := range out.Messages {
+		fitReasoning(&out.Messages[i], api, rewritten)
+	}
+	return &out
+}
+
+// objectSchema adds the two keys that some services insist on even for a tool without arguments.
+func objectSchema(schema json.RawMessage) json.RawMessage {
+	var keys map[string]json.RawMessage
+	if len(schema) > 0 && json.Unmarshal(schema, &keys) != nil {
+		return schema // Encoding the request reports it.
+	}
+	if keys["type"] != nil && keys["properties"] != nil {
+		return schema
+	}
+	full := map[string]any{"type": "object", "properties": struct{}{}}
+	for key, value := range keys {
+		full[key] = value
+	}
+	return json.RawMessage(encode(full))
+}
+
+// fitCalls gives each call a plain name and a plain id that no other call has.
+func fitCalls(messages []model.Message) {
+	used := map[string]bool{}
+	unanswered := map[string][]string{}
+	for p := range parts(messages) {
+		switch {
+		case p.Call != nil:
+			c := *p.Call
+			if c.ID != plain(c.ID, maxCallID) || used[c.ID] {
+				sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", len(used), c.ID))
+				c.ID = fmt.Sprintf("call_%x", sum[:12])
+			}
+			c.Name = plain(c.Name, maxToolName)
+			if !strings.HasPrefix(strings.TrimSpace(c.Input), "{") || !json.Valid([]byte(c.Input)) {
+				c.Input = "{}"
+			}
+			used[c.ID] = true
+			unanswered[p.Call.ID] = append(unanswered[p.Call.ID], c.ID)
+			p.Call = &c
+		case p.Result != nil:
+			r := *p.Result
+			if ids := unanswered[r.CallID]; len(ids) > 0 {
+				unanswered[r.CallID], r.CallID = ids[1:], ids[0]
+			}
+			if blank(r.Text) {
+				r.Text = "(no output)"
+			}
+			p.Result = &r
+		}
+	}
+}
+
+// plain returns s as 1 to limit letters, digits, underscores and hyphens.
+func plain(s string, limit int) string {
+	s = strings.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '-' {
+			return r
+		}
+		return '_'
+	}, s)
+	if s == "" {
+		return "_"
+	}
+	return s[:min(len(s), limit)]
+}
+
+// fitFiles puts a note in place of each file that the service would refuse. It reports whether a file made way
+// for a newer one, which changes the prefix.
+func fitFiles(messages []model.Message, limits fileLimits) (rewritten bool) {
+	images, pdfs := 0, 0
+	for _, p := range slices.Backward(slices.Collect(parts(messages))) {
+		if p.File == nil {
+			continue
+		}
+		count, maxCount, maxBytes := &images, limits.images, limits.imageBytes
+		if p.File.MediaType == pdf {
+			count, maxCount, maxBytes = &pdfs, limits.pdfs, limits.pdfBytes
+		}
+		var why string
+		switch {
+		case !slices.Contains([]string{pdf, "image/png", "image/jpeg", "image/gif", "image/webp"}, p.File.MediaType):
+			why = "this model cannot read its type"
+		case len(p.File.Data) == 0:
+			why = "it is empty"
+		case len(p.File.Data) > maxBytes:
+			why = "it is too large for this model"
+		case *count == maxCount:
+			why, rewritten = "there are too many newer files", true
+		default:
+			*count++
+			continue
+		}
+		*p = model.Part{Text: fmt.Sprintf("<note>The file %q is left out: %s.</note>", html.EscapeString(p.File.Name), why)}
+	}
+	return rewritten
+}
+
+// narrateCalls turns calls and results into text, because Bedrock and gateways to it refuse them in a request that
+// offers no tools. It reports whether there were any. A result is escaped so that it cannot pose as a request.
+func narrateCalls(messages []model.Message) (rewritten bool) {
+	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
+	for p := range parts(messages) {
+		switch {
+		case p.Call != nil:
+			*p = model.Part{Text: fmt.Sprintf("<past_call id=%q tool=%q>%s</past_call>", p.Call.ID, p.Call.Name, escape(p.Call.Input))}
+		case p.Result != nil:
+			*p = model.Part{Text: fmt.Sprintf("<tool_output id=%q>%s</tool_output>", p.Result.CallID, escape(resultText(p.Result)))}
+		default:
+			continue
+		}
+		rewritten = true
+	}
+	return rewritten
+}
+
+// fitReasoning keeps the reasoning that this API wrote, that is still behind its own prefix, and that leads to
+// something. It leaves no message empty.
+func fitReasoning(m *model.Message, api string, rewritten bool) {
+	var kept []model.Part
+	for _, p := range m.Parts {
+		if p.Reasoning != nil {
+			own, ok := strings.CutPrefix(p.Reasoning.Opaque, api+":")
+			if !ok || rewritten || !json.Valid([]byte(own)) {
+				continue
+			}
+			p.Reasoning = &model.Reasoning{Opaque: own}
+		} else if p.File == nil && p.Call == nil && p.Result == nil && blank(p.Text) {
+			continue
+		}
+		kept = append(kept, p)
+	}
+	for len(kept) > 0 && kept[len(kept)-1].Reasoning != nil {
+		kept = kept[:len(kept)-1]
+	}
+	if len(kept) == 0 {
+		kept = []model.Part{{Text: "(nothing)"}}
+	}
+	m.Parts = kept
+}
+
+func parts(messages []model.Message) func(yield func(*model.Part) bool) {
+	return func(yield func(*model.Part) bool) {
+		for _, m := range messages {
+			for i := range m.Parts {
+				if !yield(&m.Parts[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// resultText is a result for a service that has no flag for a failed one.
+func resultText(r *model.Result) string {
+	if r.IsError {
+		return "Error: " + r.Text
+	}
+	return r.Text
+}
+
+// endsCachedPrefix reports whether message i gets a cache marker. The last one writes the cache. The user's
+// message before it is where the previous step wrote, which the service looks only 20 blocks back for.
+func endsCachedPrefix(req *model.Request, i int) bool {
+	return i == len(req.Messages)-1 || i == len(req.Messages)-3
+}
+
+// encode is for values made of strings, numbers and valid JSON, which cannot fail.
+func encode(v any) string {
+	data, _ := json.Marshal(v)
+	return string(data)
+}

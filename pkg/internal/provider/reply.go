@@ -1,0 +1,152 @@
+package provider
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+const (
+	maxReplyBytes = 4 << 20
+	maxBlocks     = 1024
+)
+
+type blockKind int
+
+const (
+	textBlock blockKind = iota
+	callBlock
+	reasoningBlock
+)
+
+// block is a part that is still arriving.
+type block struct {
+	kind blockKind
+	// body is the text, the call's arguments or the reasoning.
+	body            strings.Builder
+	id, name, phase string
+	// whole stands for the body if none is streamed.
+	whole string
+	// seal turns the body of a reasoning block into what the adapter wants back, or "" if it is of no use.
+	seal func(body string) string
+	// signature is Claude's proof of a reasoning block.
+	signature strings.Builder
+}
+
+// reply gathers a stream into a response.
+type reply struct {
+	api    string
+	onText func(string)
+	// stop is set by the stream's final event, and by nothing else.
+	stop  model.Stop
+	usage model.Usage
+
+	blocks   []*block
+	byPlace  map[place]*block
+	lastText *block
+	size     int
+}
+
+type place struct {
+	kind  blockKind
+	index int64
+}
+
+// at returns the block of a kind that the service knows by an index, and starts it if need be.
+func (r *reply) at(kind blockKind, index int64) *block {
+	if b := r.byPlace[place{kind, index}]; b != nil {
+		return b
+	}
+	return r.start(kind, index)
+}
+
+func (r *reply) start(kind blockKind, index int64) *block {
+	if r.byPlace == nil {
+		r.byPlace = map[place]*block{}
+	}
+	b := &block{kind: kind}
+	r.byPlace[place{kind, index}] = b
+	r.blocks = append(r.blocks, b)
+	return b
+}
+
+func (r *reply) write(b *block, delta string) {
+	r.size += len(delta)
+	b.body.WriteString(delta)
+	if b.kind != textBlock || delta == "" {
+		return
+	}
+	if r.lastText != nil && r.lastText != b {
+		r.onText("\n\n") // As model.Text joins them.
+	}
+	r.lastText = b
+	r.onText(delta)
+}
+
+func (r *reply) setWhole(b *block, whole string) {
+	r.size += len(whole)
+	b.whole = whole
+}
+
+func (r *reply) sign(b *block, delta string) {
+	r.size += len(delta)
+	b.signature.WriteString(delta)
+}
+
+// end takes any service's stop reason. No two of them use one word differently.
+func (r *reply) end(reason string) error {
+	switch reason {
+	case "max_tokens", "model_context_window_exceeded", "pause_turn", "length", "model_length",
+		"max_output_tokens", "max_messages", "steered":
+		r.stop = model.Truncated
+	case "refusal", "guardrail_intervened", "content_filtered", "content_filter":
+		r.stop = model.Refused
+	case "malformed_model_output", "malformed_tool_use", "error", "abort", "insufficient_system_resource":
+		return fmt.Errorf("the model stopped with %s", reason)
+	default:
+		r.stop = model.Finished
+	}
+	return nil
+}
+
+// checkSize is called after each event.
+func (r *reply) checkSize() error {
+	if r.size > maxReplyBytes || len(r.blocks) > maxBlocks {
+		return fmt.Errorf("%w: over %d MiB or %d parts", errTooLarge, maxReplyBytes>>20, maxBlocks)
+	}
+	return nil
+}
+
+func (r *reply) response() *model.Response {
+	resp := &model.Response{Stop: r.stop, Usage: r.usage}
+	ids := map[string]bool{"": true}
+	for _, b := range r.blocks {
+		body := cmp.Or(b.body.String(), b.whole)
+		switch b.kind {
+		case textBlock:
+			if !blank(body) {
+				resp.Parts = append(resp.Parts, model.Part{Text: body, Phase: b.phase})
+			}
+		case reasoningBlock:
+			if sealed := b.seal(body); sealed != "" {
+				resp.Parts = append(resp.Parts, model.Part{Reasoning: &model.Reasoning{Opaque: r.api + ":" + sealed}})
+			}
+		case callBlock:
+			if ids[b.id] { // Local servers leave ids out, or repeat one.
+				b.id = "call_" + rand.Text()
+			}
+			ids[b.id] = true
+			// A call without arguments streams none. In a response that was cut off, they may be yet to come.
+			if r.stop == model.Finished {
+				body = cmp.Or(body, "{}")
+			}
+			resp.Parts = append(resp.Parts, model.Part{Call: &model.Call{ID: b.id, Name: b.name, Input: body}})
+		}
+	}
+	return resp
+}
+
+func blank(text string) bool { return strings.TrimSpace(text) == "" }
