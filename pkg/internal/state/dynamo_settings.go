@@ -1,0 +1,43 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+func agentKey(agent string) item { return item{"pk": str("agent#" + agent), "sk": str("settings")} }
+func tallyKey(name string) item  { return item{"pk": str("tally#" + name), "sk": str("tally")} }
+
+// Paused implements [Settings].
+func (s *AWS) Paused(ctx context.Context, agent string) (bool, error) {
+	it, err := s.get(ctx, agentKey(agent))
+	return getNum(it, "paused") == 1, failed("read the agent's settings", err)
+}
+
+// SetPaused implements [Settings].
+func (s *AWS) SetPaused(ctx context.Context, agent string, paused bool) error {
+	value := 0
+	if paused {
+		value = 1
+	}
+	_, err := s.apply(ctx, agentKey(agent), newChange().set("paused", num(value)), "")
+	return failed("write the agent's settings", err)
+}
+
+// Tally implements [Settings].
+func (s *AWS) Tally(ctx context.Context, name string) (Tally, error) {
+	it, err := s.get(ctx, tallyKey(name))
+	return Tally{MicroDollars: getNum(it, "microDollars"), Tokens: getNum(it, "tokens")}, failed("read a tally", err)
+}
+
+// AddTally implements [Settings].
+func (s *AWS) AddTally(ctx context.Context, name, writeID string, add Tally, expires time.Time) error {
+	c := newChange().add("microDollars", add.MicroDollars).add("tokens", add.Tokens).
+		set("write", str(writeID)).set("ttl", num(expires.Unix()))
+	_, err := s.apply(ctx, tallyKey(name), c, "attribute_not_exists(#write) OR #write <> :write")
+	if err = failed("add to a tally", err); !errors.Is(err, ErrConflict) {
+		return err
+	}
+	return nil
+}
