@@ -18,6 +18,8 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		checkCommand(),
+		secretsCommand(),
 		versionCommand(),
 	)
 	return root

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton-agent/baton/pkg/ops"
+)
+
+func checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check FILE",
+		Short: "Check a config, without calling anything",
+		Long:  "Check a config as the functions will read it. Each mistake is given with its line and its fix, and the exit code is 1.",
+		Args:  exactly("the config's path, as in `baton check infra/agent.yaml`"),
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		summary, err := ops.CheckConfig(args[0])
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd, summary)
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid. Agents: %s. Secrets that it names: %s.\n",
+			args[0], strings.Join(summary.Agents, ", "), cmp.Or(strings.Join(summary.Secrets, ", "), "none"))
+		return err
+	}
+	return cmd
+}

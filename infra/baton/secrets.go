@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/baton-agent/baton/pkg/ops"
+)
+
+// maxValueBytes bounds what is read. A longer value could not be stored.
+const maxValueBytes = 64 << 10
+
+func secretsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "secrets",
+		Short: "Set a deployed stack's secrets",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(setSecretCommand(), unsetSecretCommand(), rotateWakeKeyCommand())
+	return cmd
+}
+
+func setSecretCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "set NAME --stack NAME",
+		Short: "Store a secret, from a hidden prompt or standard input",
+		Long: "Store a secret where only the function that needs it can read it: SLACK_SIGNING_SECRET for ingress, and any\n" +
+			"other for the worker. The value comes from a hidden prompt or standard input, so that it stays out of your history.",
+		Example: "  baton secrets set SLACK_BOT_TOKEN --stack baton\n  baton secrets set OPS_TOKEN --stack baton < token.txt",
+		Args:    exactly("the secret's name; its value comes from a hidden prompt or standard input"),
+	}
+	stack := stackFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name := args[0]
+		if err := ops.CheckSecretName(name); err != nil {
+			return err
+		}
+		client, err := openStack(cmd.Context(), *stack)
+		if err != nil {
+			return err
+		}
+		value, err := readValue(cmd, name)
+		if err != nil {
+			return err
+		}
+		function, err := client.SetSecret(cmd.Context(), name, value)
+		if err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Stored %s. The %s function sees it within five minutes.\n", name, function)
+		return err
+	}
+	return cmd
+}
+
+func readValue(cmd *cobra.Command, name string) (string, error) {
+	in := cmd.InOrStdin()
+	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(in, maxValueBytes+1)) }
+	if file, ok := in.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		fd := int(file.Fd())
+		before, err := term.GetState(fd)
+		if err != nil {
+			return "", fmt.Errorf("hide the input: %w", err)
+		}
+		defer func() { _ = term.Restore(fd, before) }() // Or Ctrl-C would leave the terminal without its echo.
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s (hidden): ", name)
+		defer fmt.Fprintln(cmd.ErrOrStderr())
+		read = func() ([]byte, error) { return term.ReadPassword(fd) }
+	}
+	data, err := interruptibly(cmd.Context(), read)
+	if err != nil {
+		return "", fmt.Errorf("read the value: %w", err)
+	}
+	if len(data) > maxValueBytes {
+		return "", errors.New("the value is over the limit of 64 KiB")
+	}
+	return strings.TrimPrefix(string(data), "\ufeff"), nil // Some editors start a file with a byte order mark.
+}
+
+func interruptibly(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return data, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func unsetSecretCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "unset NAME --stack NAME", Short: "Remove a secret", Args: exactly("the secret's name")}
+	stack := stackFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		client, err := openStack(cmd.Context(), *stack)
+		if err != nil {
+			return err
+		}
+		if err := client.UnsetSecret(cmd.Context(), args[0]); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Removed %s. A function may go on using it for five minutes.\n", args[0])
+		return err
+	}
+	return cmd
+}
+
+func rotateWakeKeyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rotate-wake-key --stack NAME",
+		Short: "Replace the key that signs wakes",
+		Long: "Replace the key that signs wakes. The worker learns the new key before anything signs with it, so no wake is\n" +
+			"refused. The old key is accepted until the next rotation. It is safe to interrupt, and to run again.",
+		Args: cobra.NoArgs,
+	}
+	stack := stackFlag(cmd)
+	wait := cmd.Flags().Duration("wait", 5*time.Minute, "how long workers get to learn the new key; with less, answers may be late")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		client, err := openStack(cmd.Context(), *stack)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(cmd.ErrOrStderr(), "Giving the workers %s to learn the new key...\n", *wait)
+		if err := client.RotateWakeKey(cmd.Context(), *wait); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The wake key is replaced.")
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,98 @@
+// Package ops looks after a deployed Baton. The baton command is a thin layer over it.
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/smithy-go"
+)
+
+// Stack describes a deployment.
+type Stack struct {
+	Name   string `json:"name"`
+	Region string `json:"region"`
+	// Status is CloudFormation's, such as UPDATE_COMPLETE.
+	Status     string    `json:"status"`
+	DeployedAt time.Time `json:"deployedAt"`
+	// IngressURL has no slash at its end.
+	IngressURL string `json:"ingressUrl"`
+}
+
+// Client acts on one stack, with the caller's own AWS permissions. It is safe for concurrent use.
+type Client struct {
+	aws        aws.Config
+	stack      Stack
+	parameters map[string]string
+
+	// These are the template's outputs.
+	table, queue, deadLetters, bucket       string
+	ingressSecret, workerSecret, wakeSecret string
+	worker, heartbeatLogs                   string
+}
+
+// Open finds a stack that was deployed from Baton's template.
+func Open(ctx context.Context, cfg aws.Config, stack string) (*Client, error) {
+	if cfg.Region == "" {
+		return nil, errors.New("no AWS region is set; set AWS_REGION, or choose a profile with AWS_PROFILE")
+	}
+	out, err := cloudformation.NewFromConfig(cfg).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &stack})
+	switch {
+	case errorCode(err) == "ValidationError" || err == nil && len(out.Stacks) == 0:
+		return nil, fmt.Errorf("there is no stack %q in %s; check the name, AWS_REGION and AWS_PROFILE, or run `make deploy`", stack, cfg.Region)
+	case err != nil:
+		return nil, fmt.Errorf("look up stack %q: %w; check your AWS credentials", stack, err)
+	}
+	found := out.Stacks[0]
+	c := &Client{aws: cfg, parameters: map[string]string{}, stack: Stack{
+		Name: aws.ToString(found.StackName), Region: cfg.Region, Status: string(found.StackStatus), DeployedAt: aws.ToTime(found.CreationTime),
+	}}
+	if found.LastUpdatedTime != nil {
+		c.stack.DeployedAt = *found.LastUpdatedTime
+	}
+	for _, p := range found.Parameters {
+		c.parameters[aws.ToString(p.ParameterKey)] = aws.ToString(p.ParameterValue)
+	}
+	outputs := map[string]string{}
+	for _, o := range found.Outputs {
+		outputs[aws.ToString(o.OutputKey)] = aws.ToString(o.OutputValue)
+	}
+	if err := c.readOutputs(outputs); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Client) readOutputs(outputs map[string]string) error {
+	for _, o := range []struct {
+		name  string
+		field *string
+	}{
+		{"IngressUrl", &c.stack.IngressURL}, {"TableName", &c.table}, {"QueueUrl", &c.queue},
+		{"DeadLetterQueueUrl", &c.deadLetters}, {"BucketName", &c.bucket}, {"IngressSecretArn", &c.ingressSecret},
+		{"WorkerSecretArn", &c.workerSecret}, {"WakeSecretArn", &c.wakeSecret}, {"WorkerFunction", &c.worker},
+		{"HeartbeatLogGroup", &c.heartbeatLogs},
+	} {
+		if *o.field = outputs[o.name]; *o.field == "" {
+			return fmt.Errorf("stack %q (%s) has no output %s; let its deployment finish, or check that it is Baton's",
+				c.stack.Name, c.stack.Status, o.name)
+		}
+	}
+	c.stack.IngressURL = strings.TrimSuffix(c.stack.IngressURL, "/")
+	return nil
+}
+
+// Stack describes the stack as it was when it was opened.
+func (c *Client) Stack() Stack { return c.stack }
+
+func errorCode(err error) string {
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		return api.ErrorCode()
+	}
+	return ""
+}

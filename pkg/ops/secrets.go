@@ -1,0 +1,137 @@
+package ops
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+
+	"github.com/baton-agent/baton/pkg/internal/secrets"
+)
+
+// maxSecretBytes is Secrets Manager's limit, which all of one function's secrets share.
+const maxSecretBytes = 64 << 10
+
+// CheckSecretName says why a name cannot be set. Its error does not quote the name, which may be a misplaced value.
+func CheckSecretName(name string) error {
+	switch {
+	case !regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`).MatchString(name):
+		return errors.New("a secret's name has only letters, digits and _, as in SLACK_BOT_TOKEN; its value is never an argument")
+	case name == secrets.WakeKey || name == secrets.PreviousWakeKey:
+		return errors.New("the wake key is generated; replace it with `baton secrets rotate-wake-key`")
+	}
+	return nil
+}
+
+// SetSecret stores a secret where only the function that needs it can read it, and returns that function's name. The
+// function sees it within five minutes. Of two changes to one function's secrets at the same moment, one may be lost.
+func (c *Client) SetSecret(ctx context.Context, name, value string) (function string, err error) {
+	if err := CheckSecretName(name); err != nil {
+		return "", err
+	}
+	switch value = strings.TrimSpace(value); {
+	case value == "":
+		return "", fmt.Errorf("the value is empty; to remove a secret, run `baton secrets unset %s`", name)
+	case !utf8.ValidString(value):
+		return "", errors.New("the value is not UTF-8 text")
+	case name == secrets.SlackBotToken && !strings.HasPrefix(value, "xoxb-"):
+		return "", errors.New("a bot token starts with xoxb-; copy Bot User OAuth Token from the Slack app's OAuth & Permissions page")
+	case name == secrets.SlackSigningSecret && (strings.HasPrefix(value, "xox") || strings.HasPrefix(value, "xapp-")):
+		return "", errors.New("that is a token; copy Signing Secret from the Slack app's Basic Information page")
+	}
+	function, id := c.home(name)
+	return function, c.changeSecrets(ctx, id, func(values map[string]string) error {
+		values[name] = value
+		return nil
+	})
+}
+
+// UnsetSecret removes a secret. It is an error if there is none of that name.
+func (c *Client) UnsetSecret(ctx context.Context, name string) error {
+	if err := CheckSecretName(name); err != nil {
+		return err
+	}
+	_, id := c.home(name)
+	return c.changeSecrets(ctx, id, func(values map[string]string) error {
+		if _, ok := values[name]; !ok {
+			return fmt.Errorf("%s is not set; check its spelling", name)
+		}
+		delete(values, name)
+		return nil
+	})
+}
+
+// RotateWakeKey replaces the key that signs wakes. The worker is first told to accept the new key, and only after the
+// wait does anything sign with it, so with a wait of five minutes no wake is refused. If it is cut short, the old key
+// stays in use. The old key is accepted until the next rotation.
+func (c *Client) RotateWakeKey(ctx context.Context, wait time.Duration) error {
+	next := rand.Text() + rand.Text()
+	err := c.changeSecrets(ctx, c.wakeSecret, func(values map[string]string) error {
+		values[secrets.PreviousWakeKey] = next
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		return fmt.Errorf("the old wake key is still in use: %w", ctx.Err())
+	case <-time.After(wait):
+	}
+	return c.changeSecrets(ctx, c.wakeSecret, func(values map[string]string) error {
+		values[secrets.PreviousWakeKey], values[secrets.WakeKey] = values[secrets.WakeKey], next
+		return nil
+	})
+}
+
+func (c *Client) home(name string) (function, id string) {
+	if name == secrets.SlackSigningSecret {
+		return "ingress", c.ingressSecret
+	}
+	return "worker", c.workerSecret
+}
+
+func (c *Client) readSecrets(ctx context.Context, id string) (map[string]string, error) {
+	values := map[string]string{}
+	out, err := secretsmanager.NewFromConfig(c.aws).GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &id})
+	if errorCode(err) == "ResourceNotFoundException" { // The template gives a secret no value.
+		return values, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("read %s: %w", id, err)
+	}
+	// The parser's own error could quote the value.
+	if json.Unmarshal([]byte(aws.ToString(out.SecretString)), &values) != nil || values == nil {
+		return nil, fmt.Errorf(`%s is not a JSON object of strings, as in {"NAME": "value"}; correct it in the Secrets Manager console`, id)
+	}
+	return values, nil
+}
+
+func (c *Client) changeSecrets(ctx context.Context, id string, change func(map[string]string) error) error {
+	values, err := c.readSecrets(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := change(values); err != nil {
+		return err
+	}
+	data, err := json.Marshal(values)
+	if err != nil {
+		return err
+	}
+	if len(data) > maxSecretBytes {
+		return errors.New("a function's secrets may total 64 KiB, and this would pass that; nothing was changed")
+	}
+	_, err = secretsmanager.NewFromConfig(c.aws).PutSecretValue(ctx, &secretsmanager.PutSecretValueInput{SecretId: &id, SecretString: new(string(data))})
+	if err != nil {
+		return fmt.Errorf("write %s: %w", id, err)
+	}
+	return nil
+}
