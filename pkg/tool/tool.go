@@ -82,6 +82,8 @@ type Call struct {
 	Agent string
 	// Requester is the id of the person whose request this is. It comes from Baton, never from the model.
 	Requester string
+	// Secret fetches one of the worker's secrets by name. From then on its value is redacted from results and logs.
+	Secret func(ctx context.Context, name string) (string, error)
 }
 
 // Result is what a call gives the model.

@@ -65,6 +65,8 @@ type Server struct {
 	Deny    []Glob        `yaml:"deny"`
 	Tools   Policies      `yaml:"tools"`
 	Timeout time.Duration `yaml:"timeout" default:"60s" min:"1ms"`
+	// ConnectTimeout covers connecting and listing the tools, which is all that a slow server can hold up.
+	ConnectTimeout time.Duration `yaml:"connect_timeout" default:"5s" min:"1ms" max:"1m"`
 }
 
 // The model names that have no provider.

@@ -118,8 +118,8 @@ func (d *decoder) decodeStruct(at place, n *yaml.Node, v reflect.Value) {
 		i := slices.Index(names, p.key)
 		if i < 0 {
 			d.fail(p.at, "is not a known key; %s", unknownKeyFix(p.key, names))
-			meant = append(meant, nearest(p.key, names))
-			d.failed[at.to(nearest(p.key, names), 0).path] = true
+			meant = append(meant, Nearest(p.key, names))
+			d.failed[at.to(Nearest(p.key, names), 0).path] = true
 			continue
 		}
 		d.decode(p.at, p.value, v.FieldByIndex(fields[i].Index), fields[i].Tag)

@@ -15,14 +15,14 @@ func either(words []string) string {
 }
 
 func didYouMean(word string, known []string) string {
-	if guess := nearest(word, known); guess != "" {
+	if guess := Nearest(word, known); guess != "" {
 		return fmt.Sprintf("; did you mean %q?", guess)
 	}
 	return ""
 }
 
 func unknownKeyFix(key string, known []string) string {
-	if guess := nearest(key, known); guess != "" {
+	if guess := Nearest(key, known); guess != "" {
 		return fmt.Sprintf("did you mean %q?", guess)
 	}
 	if name, _, ok := strings.Cut(key, ":"); ok && slices.Contains(known, name) {
@@ -61,8 +61,8 @@ func walkKeys(t reflect.Type, path string, visit func(string, reflect.StructFiel
 	}
 }
 
-// nearest returns the known word that is most likely meant, or "" if none is close.
-func nearest(word string, known []string) string {
+// Nearest returns the known word that is most likely meant, or "" if none is close.
+func Nearest(word string, known []string) string {
 	best, least := "", len(word)/3+2
 	for _, k := range known {
 		if len(word) > 2*len(k) {

@@ -1,0 +1,111 @@
+package toolbox
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// bytesPerToken is a rough figure for English and JSON. Each model counts in its own way.
+const bytesPerToken = 4
+
+// Description is an agent's tools, for an operator.
+type Description struct {
+	// Tools has every tool that exists, in the order in which they are offered.
+	Tools   []ToolInfo
+	Servers []ServerInfo
+	// Unmatched has the policies and globs that name no real tool. A server in trouble cannot be checked.
+	Unmatched []Unmatched
+}
+
+// ToolInfo is a tool and the policy that is in force for it.
+type ToolInfo struct {
+	// Name is what the model calls the tool, and ConfigName what the config does.
+	Name, ConfigName string
+	// Source is [SourceBuiltIn], [SourceGo] or "mcp:<server>".
+	Source string
+	// Approval is "always", "never" or [ApprovalByArguments].
+	Approval string
+	Replay   conversation.Replay
+	Timeout  time.Duration
+	Offered  bool
+	// WhyNot is set for a tool that is not offered.
+	WhyNot string
+	// Tokens estimates what the tool adds to every request. It is zero for one that is denied or unusable.
+	Tokens int
+}
+
+// ServerInfo is how an MCP server is doing.
+type ServerInfo struct {
+	Name string
+	// Trouble is empty for a server that listed its tools. It has no secrets.
+	Trouble string
+	// Disabled means that the trouble is a secret that is not set.
+	Disabled bool
+}
+
+// Unmatched is a name or glob in the config that matches no tool.
+type Unmatched struct {
+	// Key is where it stands, such as "agents.default.mcp.ops.deny".
+	Key  string
+	Glob string
+	// Suggestion is a real tool's name that is close, or empty.
+	Suggestion string
+}
+
+// Describe asks an agent's servers for their tools, and calls none.
+func (b *Toolbox) Describe(ctx context.Context, agent string) (Description, error) {
+	var d Description
+	s := b.Open(agent, "")
+	defer s.Close()
+	if s.agent == nil {
+		return d, fmt.Errorf("the config has no agent named %q; it has %q", agent, slices.Sorted(maps.Keys(b.opts.Config.Agents)))
+	}
+	entries, troubles := s.survey(ctx, s.servers)
+	for _, e := range entries {
+		info := ToolInfo{
+			Name: e.name, ConfigName: e.ownName, Source: e.source, Approval: e.approval, Replay: e.replay, Timeout: e.timeout,
+			Offered: e.withheld() == "", WhyNot: e.withheld(),
+		}
+		if e.unusable == "" {
+			info.Tokens = (len(e.name) + len(e.description) + len(e.schema.offered) + bytesPerToken - 1) / bytesPerToken
+		}
+		d.Tools = append(d.Tools, info)
+	}
+	d.match("agents."+agent+".tools", slices.Sorted(maps.Keys(s.agent.Tools)), s.local)
+	for _, srv := range s.servers {
+		info, key := ServerInfo{Name: srv.name}, "agents."+agent+".mcp."+srv.name
+		if i := slices.IndexFunc(troubles, func(t trouble) bool { return t.server == srv.name }); i >= 0 {
+			info.Trouble, info.Disabled = s.errorText(troubles[i].err), troubles[i].disabled()
+		} else {
+			d.match(key+".allow", srv.config.Allow, srv.entries)
+			d.match(key+".deny", srv.config.Deny, srv.entries)
+			d.match(key+".tools", slices.Sorted(maps.Keys(srv.config.Tools)), srv.entries)
+		}
+		d.Servers = append(d.Servers, info)
+	}
+	return d, nil
+}
+
+func (d *Description) match(key string, globs []config.Glob, entries []*entry) {
+	var names []string
+	for _, e := range entries {
+		names = append(names, e.ownName)
+	}
+	for _, g := range globs {
+		if g == "*" || slices.ContainsFunc(names, g.Match) {
+			continue
+		}
+		u := Unmatched{Key: key, Glob: string(g), Suggestion: config.Nearest(string(g), names)}
+		// The likeliest slip is the model's name for a tool, in place of the server's.
+		if i := slices.IndexFunc(entries, func(e *entry) bool { return g.Match(e.name) }); i >= 0 {
+			u.Suggestion = names[i]
+		}
+		d.Unmatched = append(d.Unmatched, u)
+	}
+}

@@ -1,0 +1,104 @@
+package toolbox
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"image"
+	_ "image/gif" // These register the formats that models read.
+	_ "image/jpeg"
+	_ "image/png"
+	"strings"
+	"unicode/utf8"
+
+	_ "golang.org/x/image/webp" // So does this.
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/mcp"
+	"github.com/baton-agent/baton/pkg/model"
+	"github.com/baton-agent/baton/pkg/tool"
+)
+
+const (
+	maxProgressBytes = 300
+	maxErrorBytes    = 1000
+	maxImages        = 4
+	// maxImageBytes and maxImagePixels are Bedrock's limits, the lowest among the providers.
+	maxImageBytes  = 3_750_000
+	maxImagePixels = 8000
+)
+
+// present makes a result fit to log and to show to a model.
+func (s *Session) present(r mcp.Result) conversation.Result {
+	out := conversation.Result{
+		IsError:  r.IsError,
+		Progress: shorten(strings.Join(strings.Fields(s.clean(r.Progress)), " "), maxProgressBytes),
+	}
+	var notes string
+	for i, img := range r.Images {
+		if len(out.Files) == maxImages || i == 2*maxImages {
+			notes += fmt.Sprintf("\n\n[Left out: %d more images. A result has at most %d.]", len(r.Images)-i, maxImages)
+			break
+		}
+		if f, err := s.imageFile(i+1, img); err != nil {
+			notes += fmt.Sprintf("\n\n[Left out: image %d, which %v.]", i+1, err)
+		} else {
+			out.Files = append(out.Files, f)
+		}
+	}
+	// Secrets go first, or the cut could leave half of one.
+	text, limit := s.clean(r.Text), s.agent.Limits.ToolResultBytes
+	if len(text)+len(notes) > limit {
+		notes = fmt.Sprintf("\n\n[Cut off here: the whole result has %d bytes, and the limit is %d. "+
+			"If you need the rest, ask for less at a time.]", len(text), limit) + notes
+		text = prefix(text, limit-len(notes))
+	}
+	if out.Text = text + notes; strings.TrimSpace(out.Text) == "" {
+		out.Text = "[The tool returned no text.]"
+	}
+	return out
+}
+
+// imageFile checks an image, since one that a provider refuses would fail every later request.
+func (s *Session) imageFile(n int, img tool.Image) (model.File, error) {
+	c, format, err := image.DecodeConfig(bytes.NewReader(img.Data))
+	switch {
+	case err != nil || !strings.Contains("png jpeg gif webp", format) || min(c.Width, c.Height) == 0:
+		return model.File{}, errors.New("is not a PNG, JPEG, GIF or WebP file")
+	case len(img.Data) > maxImageBytes:
+		return model.File{}, fmt.Errorf("is over %d bytes", maxImageBytes)
+	case max(c.Width, c.Height) > maxImagePixels:
+		return model.File{}, fmt.Errorf("is over %d pixels on a side", maxImagePixels)
+	}
+	name := cmp.Or(shorten(s.clean(img.Name), maxProgressBytes), fmt.Sprintf("image-%d.%s", n, format))
+	return model.File{Name: name, MediaType: "image/" + format, Data: img.Data}, nil
+}
+
+// clean returns valid UTF-8 without the secrets that we hold.
+func (s *Session) clean(text string) string {
+	return strings.ToValidUTF8(s.opts.Secrets.RedactKnown(text), "\uFFFD")
+}
+
+// errorText is an error as one bounded line, without anything that looks like a secret.
+func (s *Session) errorText(err error) string {
+	return shorten(s.clean(strings.ReplaceAll(s.opts.Secrets.Redact(err.Error()), "\n", "; ")), maxErrorBytes)
+}
+
+// prefix returns at most n bytes of text, and only whole characters.
+func prefix(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	for n > 0 && !utf8.RuneStart(text[n]) {
+		n--
+	}
+	return text[:max(n, 0)]
+}
+
+func shorten(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	return prefix(text, n-len("…")) + "…"
+}
