@@ -1,0 +1,168 @@
+package batontest
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const slackMaxFile = 64 << 20
+
+// SlackFile is a file in a message.
+type SlackFile struct {
+	// ID is set by the stand-in.
+	ID    string `json:"id"`
+	Name  string `json:"name"`
+	Title string `json:"title,omitempty"`
+	// MIMEType defaults to what the content looks like.
+	MIMEType string `json:"mimeType,omitempty"`
+	// Data is given when posting. In a message that was read back it is empty: see [Slack.FileData].
+	Data []byte `json:"data,omitempty"`
+	// Forbidden makes a download by the bot end at the sign-in page.
+	Forbidden bool `json:"forbidden,omitempty"`
+}
+
+type slackUpload struct {
+	SlackFile
+	Size   int  `json:"size"`
+	Shared bool `json:"shared,omitempty"`
+}
+
+// FileData returns the content of the file with that id.
+func (s *Slack) FileData(id string) []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if f := s.state.Files[id]; f != nil {
+		return slices.Clone(f.Data)
+	}
+	return nil
+}
+
+// store keeps a person's file, and returns it without its content.
+func (s *Slack) store(f SlackFile) SlackFile {
+	f.ID, f.Data = s.nextID("F"), slices.Clone(f.Data)
+	upload := &slackUpload{SlackFile: f, Size: len(f.Data)}
+	s.state.Files[f.ID] = upload
+	return upload.share()
+}
+
+func (u *slackUpload) share() SlackFile {
+	sniffed, _, _ := strings.Cut(http.DetectContentType(u.Data), ";")
+	u.Shared, u.MIMEType, u.Title = true, cmp.Or(u.MIMEType, sniffed), cmp.Or(u.Title, u.Name)
+	f := u.SlackFile
+	f.Data = nil
+	return f
+}
+
+func (s *Slack) wireFiles(files []SlackFile) []slackObject {
+	var list []slackObject
+	for _, f := range files {
+		link := s.apiURL + "files-pri/" + f.ID + "/download"
+		o := slackObject{
+			"id": f.ID, "name": f.Name, "title": f.Title, "mimetype": f.MIMEType, "mode": "hosted",
+			"url_private": link, "url_private_download": link,
+		}
+		if upload := s.state.Files[f.ID]; upload != nil {
+			o["size"] = upload.Size
+		}
+		list = append(list, o)
+	}
+	return list
+}
+
+func (s *Slack) beginUpload(p url.Values) (slackObject, error) {
+	size, err := strconv.Atoi(p.Get("length"))
+	if err != nil || size < 1 || size > slackMaxFile || p.Get("filename") == "" {
+		return nil, slackError("invalid_arguments")
+	}
+	id := s.nextID("F")
+	s.state.Files[id] = &slackUpload{SlackFile: SlackFile{ID: id, Name: p.Get("filename")}, Size: size}
+	return slackObject{"file_id": id, "upload_url": s.apiURL + "files-upload/" + id}, nil
+}
+
+func (s *Slack) completeUpload(p url.Values) (slackObject, error) {
+	var named []struct{ ID, Title string }
+	if json.Unmarshal([]byte(p.Get("files")), &named) != nil || len(named) == 0 {
+		return nil, slackError("invalid_arguments")
+	}
+	c, err := s.writable(p.Get("channel_id"))
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range named {
+		if upload := s.state.Files[f.ID]; upload == nil || upload.Shared || upload.Data == nil {
+			return nil, slackError("file_not_found")
+		}
+	}
+	m := newSlackPost(p)
+	m.Subtype, m.Text = "file_share", p.Get("initial_comment")
+	m.ping(slackPings(m.Text, false))
+	for _, f := range named {
+		s.state.Files[f.ID].Title = f.Title
+		m.Files = append(m.Files, s.state.Files[f.ID].share())
+	}
+	s.caused = s.add(c, m)
+	return slackObject{"files": s.wireFiles(m.Files)}, nil
+}
+
+// serveFiles answers a request that is for a file's content, and reports whether it was.
+func (s *Slack) serveFiles(w http.ResponseWriter, r *http.Request) bool {
+	if prefix, rest, ok := strings.Cut(r.URL.Path, "/files-pri/"); ok {
+		s.download(w, r, prefix, strings.TrimSuffix(rest, "/download"))
+	} else if _, id, ok := strings.Cut(r.URL.Path, "/files-upload/"); ok {
+		s.receive(w, r, id)
+	} else if strings.HasSuffix(r.URL.Path, "/sign-in") {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, _ = io.WriteString(w, "<!DOCTYPE html><title>Sign in</title>") // The caller may have gone.
+	} else {
+		return false
+	}
+	return true
+}
+
+// download answers, as Slack does, a caller without access with a redirect to a page that has status 200.
+func (s *Slack) download(w http.ResponseWriter, r *http.Request, prefix, id string) {
+	s.mu.Lock()
+	var f slackUpload
+	if found := s.state.Files[id]; found != nil {
+		f = *found
+	}
+	allowed := slackBearer(r) == s.opts.Token && !s.state.Revoked && s.granted("files:read") && !f.Forbidden
+	s.mu.Unlock()
+	switch {
+	case !allowed:
+		w.Header().Set("Location", "/"+strings.TrimLeft(prefix+"/sign-in", `/\`)+"?redir="+url.QueryEscape(r.URL.Path))
+		w.WriteHeader(http.StatusFound)
+	case !f.Shared:
+		http.NotFound(w, r)
+	default:
+		w.Header().Set("Content-Type", f.MIMEType)
+		w.Header().Set("Content-Disposition", "attachment")
+		_, _ = w.Write(f.Data) // The caller may have gone.
+	}
+}
+
+// receive takes an upload's bytes, bare or as a form's file.
+func (s *Slack) receive(w http.ResponseWriter, r *http.Request, id string) {
+	r.Body = http.MaxBytesReader(w, r.Body, 2*slackMaxFile)
+	body := io.Reader(r.Body)
+	if form, err := r.MultipartReader(); err == nil {
+		if body, err = form.NextPart(); err != nil {
+			http.Error(w, "the form has no file", http.StatusBadRequest)
+			return
+		}
+	}
+	data, err := io.ReadAll(body)
+	defer s.change()()
+	upload := s.state.Files[id]
+	if err != nil || upload == nil || upload.Shared || len(data) != upload.Size {
+		http.Error(w, "this is not the upload that was announced", http.StatusBadRequest)
+		return
+	}
+	upload.Data = data
+}
