@@ -116,6 +116,11 @@ func (f *Failure) Words() string {
 	return fmt.Sprintf("%s (Reference: %s)", strings.ReplaceAll(f.Class().words, "{limit}", f.Limit), f.Ref)
 }
 
+// poisons reports whether the turn's own messages are the likely cause, so that later turns must not carry them.
+func (f *Failure) poisons() bool {
+	return f != nil && (f.Code == CodeCrashLimit || f.Code == CodeRefused || f.Code == model.ContextOverflow)
+}
+
 func (d *decision) label(t *Turn, f Failure) *Failure {
 	f.Step = t.Steps
 	f.Ref = Digest(d.ID, t.ID, d.s.Last.Post)[:8]

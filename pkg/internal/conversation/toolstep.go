@@ -127,6 +127,12 @@ func (ev *ToolEnded) apply(s *State, e *Entry) error {
 	})
 }
 
+// ToolName returns the tool of a call in the open round, or "".
+func (s *State) ToolName(turn, call int) (name string) {
+	_ = s.changeCall(turn, call, func(_ *Turn, c *Call) { name = c.Call.Name }) // A closed call has no name here.
+	return name
+}
+
 func (t *Turn) results() Message {
 	var results, files []model.Part
 	for _, c := range t.Calls {

@@ -150,6 +150,10 @@ func (ev *TurnEnded) apply(s *State, e *Entry) error {
 		if !t.Resumable() {
 			t.Unshown, t.Draft = nil, ""
 		}
+		if ev.Failure.poisons() {
+			s.Transcript = slices.DeleteFunc(slices.Clone(s.Transcript), func(m Message) bool { return m.Turn == t.ID && m.Kind != Summary })
+			s.Measured = Measure{}
+		}
 	})
 }
 
@@ -158,7 +162,9 @@ func (d *decision) end(t *Turn, ev *TurnEnded) {
 	d.closeCalls(t)
 	ev.Turn = t.ID
 	d.emit(ev)
-	if t.Steps > 0 && (ev.Ending == Stopped || ev.Ending == Failed) {
+	if ev.Failure.poisons() {
+		d.emit(&Noted{Text: "The last request failed, and it and the work on it are not shown. Tools may have run for it."})
+	} else if t.Steps > 0 && (ev.Ending == Stopped || ev.Ending == Failed) {
 		d.emit(&Noted{Text: fmt.Sprintf("The work on the last request ended as %s, and no answer was posted. "+
 			"Do not go on with it unless you are asked to.", ev.Ending)})
 	}

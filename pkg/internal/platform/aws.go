@@ -57,7 +57,7 @@ func New(cfg aws.Config, getenv func(string) string, out io.Writer) (*Platform, 
 		Secrets: vault,
 		Log:     NewLog(out, vault),
 		Metrics: metrics.New(out, cmp.Or(getenv("BATON_STACK"), "local")),
-		Now:     time.Now, NewID: newID, Getenv: getenv, AWS: cfg,
+		Now:     time.Now, NewID: newID, Getenv: getenv, AWS: cfg, Config: configAt(getenv("BATON_CONFIG")),
 	}, nil
 }
 

@@ -8,11 +8,15 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/config"
 )
 
-// Config loads the file that BATON_CONFIG names, or else the agent.yaml beside the binary.
-func (p *Platform) Config() (*config.Config, error) {
-	if path := p.Getenv("BATON_CONFIG"); path != "" {
-		return config.Load(path)
+// configAt loads the file at path or, with none, the agent.yaml beside the binary.
+func configAt(path string) func() (*config.Config, error) {
+	if path == "" {
+		return configBesideBinary
 	}
+	return func() (*config.Config, error) { return config.Load(path) }
+}
+
+func configBesideBinary() (*config.Config, error) {
 	binary, err := os.Executable()
 	if err != nil {
 		return nil, fmt.Errorf("find agent.yaml; set BATON_CONFIG: %w", err)

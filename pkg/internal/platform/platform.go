@@ -16,11 +16,13 @@ import (
 	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/wake"
+	"github.com/baton-agent/baton/pkg/model"
 )
 
 // Platform is a function's view of the outside. Tests and the simulator build their own.
@@ -39,6 +41,17 @@ type Platform struct {
 	// HTTP reaches Slack, models and MCP servers. It is nil for the default client.
 	HTTP *http.Client
 	AWS  aws.Config
+	// Config loads the config.
+	Config func() (*config.Config, error)
+	// Models, if set, stands in for the config's providers.
+	Models Models
+}
+
+// Models opens models by name.
+type Models interface {
+	// Resolve replaces an alias with the name that it stands for.
+	Resolve(ctx context.Context, name string) string
+	Open(name string) (model.Model, error)
 }
 
 // FromEnv builds the platform that the function's environment describes.

@@ -1,0 +1,89 @@
+// Package heartbeat is the safety net: a function that wakes whatever is due. Lapsed leases, stranded mail and timers
+// all look the same to it. It writes nothing, so heartbeats may overlap.
+package heartbeat
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-lambda-go/lambda"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/metrics"
+	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/wake"
+)
+
+const (
+	// budget is the most wakes that a heartbeat lets wait in the queue, so that a backlog does not multiply.
+	budget = 2000
+	// stranded is how overdue a conversation must be to count as one whose own wake was lost.
+	stranded = 30 * time.Second
+	// share is how many wakes one sender takes.
+	share = 250
+)
+
+// Main runs the function. It does not return.
+func Main() {
+	p, err := platform.FromEnv(context.Background())
+	if err != nil {
+		platform.Fatal(err)
+	}
+	lambda.Start(New(p).Handle)
+}
+
+// Handler runs heartbeats.
+type Handler struct{ p *platform.Platform }
+
+// New returns the handler. It is for Baton's own tests; a program calls [Main].
+func New(p *platform.Platform) *Handler { return &Handler{p: p} }
+
+// Handle wakes what is due within three minutes, oldest first, each with its own delay.
+func (h *Handler) Handle(ctx context.Context) error {
+	err := h.beat(ctx)
+	if err != nil {
+		h.p.Logger(ctx).Error("heartbeat failed", "error", err)
+		return err
+	}
+	h.p.Metrics.Count(metrics.Heartbeats, 1)
+	return nil
+}
+
+func (h *Handler) beat(ctx context.Context) error {
+	depth, err := h.p.Queue.Depth(ctx)
+	if err != nil {
+		return err
+	}
+	now, room := conversation.At(h.p.Now()), max(budget-depth, 0)
+	// With no room, one row is still read, to report how far behind we are.
+	due, err := h.p.Store.Due(ctx, now.Add(wake.Horizon), max(room, 1))
+	if err != nil {
+		return err
+	}
+	var overdue time.Duration
+	if len(due) > 0 {
+		overdue = max(now.Sub(due[0].At), 0)
+	}
+	h.p.Metrics.Duration(metrics.OldestOverdue, overdue)
+
+	var requests []wake.Request
+	repairs := 0
+	for _, row := range due[:min(len(due), room)] {
+		requests = append(requests, wake.Request(row))
+		if now.Sub(row.At) > stranded {
+			repairs++
+		}
+	}
+	var senders errgroup.Group
+	for part := range slices.Chunk(requests, share) {
+		senders.Go(func() error { return h.p.Waker().Send(ctx, part...) })
+	}
+	if err := senders.Wait(); err != nil {
+		return err
+	}
+	h.p.Metrics.Count(metrics.Repairs, repairs)
+	h.p.Logger(ctx).Info("heartbeat", "woken", len(requests), "stranded", repairs, "depth", depth)
+	return nil
+}

@@ -1,0 +1,128 @@
+// Package effect performs the core's effects: model calls, tool calls, Slack posts and erasure.
+package effect
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/slackout"
+	"github.com/baton-agent/baton/pkg/internal/slice"
+	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/toolbox"
+)
+
+// World is what a worker keeps from one slice to the next.
+type World struct {
+	Platform  *platform.Platform
+	Config    *config.Config
+	Models    platform.Models
+	Tools     *toolbox.Toolbox
+	Slack     *slackout.Client
+	Retention time.Duration
+
+	// unpaused maps an agent to when it was last seen not to be paused.
+	unpaused sync.Map
+}
+
+// agent performs the effects of one slice.
+type agent struct {
+	*World
+	id       conversation.ID
+	thread   conversation.Thread
+	name     string
+	settings *config.Agent
+	tools    *toolbox.Session
+	files    fileCache
+}
+
+// Open returns a conversation's agent. One that the config no longer has is stood in for by the default.
+func (w *World) Open(id conversation.ID, name string) slice.Agent {
+	if w.Config.Agents[name] == nil {
+		name = config.DefaultAgent
+	}
+	thread, _ := id.Thread()
+	return &agent{World: w, id: id, thread: thread, name: name, settings: w.Config.Agents[name], tools: w.Tools.Open(name, id)}
+}
+
+func (a *agent) Close() { a.tools.Close() }
+
+func (a *agent) Rules(ctx context.Context) conversation.Rules {
+	limits := a.settings.Limits
+	r := conversation.Rules{
+		Agent: a.name, Retention: a.Retention, Paused: a.paused(ctx),
+		Caps: conversation.Caps{
+			Steps: limits.Steps, Slices: limits.Slices, Crashes: limits.Crashes, Time: limits.Time, Dollars: limits.Dollars, Tokens: limits.Tokens,
+		},
+	}
+	r.Models = a.models(ctx)
+	for i, name := range r.Models {
+		if window := a.window(name); i == 0 || window < r.Window {
+			r.Window = window
+		}
+	}
+	return r
+}
+
+func (a *agent) models(ctx context.Context) []string {
+	names := make([]string, len(a.settings.Models))
+	for i, name := range a.settings.Models {
+		names[i] = a.Models.Resolve(ctx, name)
+	}
+	return names
+}
+
+// window is how many tokens a request may have.
+func (a *agent) window(name string) int {
+	m := a.Config.Model(name)
+	return max(m.ContextWindow-m.MaxOutputTokens, m.ContextWindow/2)
+}
+
+// pauseDelay is how soon a worker notices a pause. A pause is never cached, so its end is noticed at once.
+const pauseDelay = 10 * time.Second
+
+func (a *agent) paused(ctx context.Context) bool {
+	seen, known := a.unpaused.Load(a.name)
+	if at, _ := seen.(time.Time); known && time.Since(at) < pauseDelay {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	paused, err := a.Platform.Store.Paused(ctx, a.name)
+	if err != nil { // An outage that hides the switch also keeps any step from being logged.
+		a.Platform.Log.Warn("could not read whether the agent is paused", "agent", a.name, "error", err)
+		return false
+	}
+	if !paused {
+		a.unpaused.Store(a.name, time.Now())
+	}
+	return paused
+}
+
+func (a *agent) Perform(ctx context.Context, e conversation.Effect, at slice.Place) conversation.Outcome {
+	switch e := e.(type) {
+	case conversation.CallModel:
+		return a.callModel(ctx, e, at)
+	case conversation.Summarise:
+		return a.summarise(ctx, e, at)
+	case conversation.Vet:
+		return a.vet(ctx, e)
+	case conversation.RunTool:
+		return a.runTool(ctx, e, at)
+	case conversation.SendPost:
+		return a.sendPost(ctx, e, at)
+	case conversation.RemoveDuplicates:
+		return a.removeDuplicates(ctx, e, at)
+	case conversation.Erase:
+		err := state.Erase(ctx, a.Platform.Store, a.id, at.Checkpoint, a.Platform.Now())
+		if err != nil {
+			at.Log.Error("could not erase the conversation", "error", err)
+		}
+		return &conversation.Erased{Failed: err != nil}
+	}
+	panic(fmt.Sprintf("effect: nothing performs a %T", e))
+}

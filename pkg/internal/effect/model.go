@@ -1,0 +1,97 @@
+package effect
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/prompt"
+	"github.com/baton-agent/baton/pkg/internal/slice"
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+const (
+	// writingAfter spares a quick call the entry that says it has begun to write.
+	writingAfter = time.Second
+	maxDetail    = 1000
+	// summaryTokens is the longest summary.
+	summaryTokens = 4000
+)
+
+func (a *agent) callModel(ctx context.Context, e conversation.CallModel, at slice.Place) conversation.Outcome {
+	if f := a.overDailyLimit(ctx, e.Actor, at); f != nil {
+		return conversation.ModelError{Start: e.Start, Failure: *f}
+	}
+	tools, notes := a.tools.Offer(ctx, e.Actor)
+	req, prefix := prompt.Build(prompt.Input{
+		Model: e.Model, System: prompt.System(a.settings.Instructions, notes), Tools: tools, Transcript: e.Transcript,
+		Files: a.loadFiles(ctx, prompt.Files(e.Transcript, e.Turn), at),
+	})
+	req.MaxTokens, req.CacheKey = a.Config.Model(e.Model).MaxOutputTokens, conversation.Digest(a.id)
+
+	writing := time.AfterFunc(time.Hour, func() { at.Report(conversation.Writing{Start: e.Start}) })
+	defer writing.Stop()
+	began := sync.OnceFunc(func() { writing.Reset(writingAfter) })
+	resp, spend, err := a.generate(ctx, e.Model, e.Actor, req, func(string) { began() }, at)
+	if err != nil {
+		return conversation.ModelError{Start: e.Start, Failure: a.failure(e.Model, err)}
+	}
+	out := conversation.Responded{Start: e.Start, Parts: resp.Parts, Stop: resp.Stop, Prefix: prefix, Spend: spend}
+	for _, p := range resp.Parts {
+		if p.Call != nil {
+			out.Verdicts = append(out.Verdicts, a.tools.Vet(ctx, e.Actor, *p.Call))
+		}
+	}
+	return out
+}
+
+// generate makes one call, and counts what it cost.
+func (a *agent) generate(ctx context.Context, name string, actor conversation.Person, req *model.Request, onText func(string), at slice.Place,
+) (*model.Response, conversation.Spend, error) {
+	m, err := a.Models.Open(name)
+	if err != nil {
+		return nil, conversation.Spend{}, &model.Error{Code: model.ForbiddenConfig, Err: err}
+	}
+	resp, err := m.Generate(ctx, req, onText)
+	if err != nil {
+		if ctx.Err() == nil {
+			at.Log.Warn("model call failed", "model", name, "code", a.failure(name, err).Code)
+		}
+		return nil, conversation.Spend{}, err
+	}
+	spend := price(resp.Usage, a.Config.Model(name).Price)
+	a.tally(ctx, actor, spend, at)
+	return resp, spend, nil
+}
+
+func (a *agent) failure(name string, err error) conversation.Failure {
+	f := conversation.Failure{Code: model.Unknown, Model: name, Detail: prompt.Clip(a.Platform.Secrets.Redact(err.Error()), maxDetail)}
+	if classified, ok := errors.AsType[*model.Error](err); ok {
+		f.Code, f.RetryAfterMs = classified.Code, classified.RetryAfter.Milliseconds()
+	}
+	return f
+}
+
+// summarise asks each model in turn. If none can do it, the outcome has no text, and the core copes.
+func (a *agent) summarise(ctx context.Context, e conversation.Summarise, at slice.Place) conversation.Outcome {
+	out := conversation.Summarised{Start: e.Start}
+	if a.overDailyLimit(ctx, e.Actor, at) != nil {
+		return out
+	}
+	for _, name := range a.models(ctx) {
+		req := prompt.Summary(e.Messages, 2*a.window(name)) // Two bytes a token leaves room to be wrong.
+		req.MaxTokens = min(summaryTokens, a.Config.Model(name).MaxOutputTokens)
+		resp, spend, err := a.generate(ctx, name, e.Actor, req, func(string) {}, at)
+		if out.Spend = out.Spend.Add(spend); err == nil && resp.Stop != model.Refused {
+			// A summary that filled the window would only have to be summarised again.
+			out.Text = prompt.Clip(strings.TrimSpace(model.Text(resp.Parts)), a.window(name))
+		}
+		if out.Text != "" || ctx.Err() != nil {
+			break
+		}
+	}
+	return out
+}

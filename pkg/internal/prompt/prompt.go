@@ -1,0 +1,164 @@
+// Package prompt turns a transcript into a model request. It is pure, and whatever is stored, the request is well formed.
+package prompt
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"slices"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+// Input is what a request is made from.
+type Input struct {
+	Model      string
+	System     string
+	Tools      []model.Tool
+	Transcript []conversation.Message
+	// Files holds the content of the files to send, by key. Any other file is only named.
+	Files map[string][]byte
+}
+
+// Build returns the request, and the prefix to store with its response.
+//
+// A model's reasoning is valid only behind the very model, prompt, tools and messages that it followed. So a hash runs
+// over those, and the first response whose stored prefix differs, counting from the end, loses its reasoning along
+// with every earlier one.
+func Build(in Input) (req *model.Request, prefix string) {
+	b := &builder{hash: sha256.New(), files: in.Files, callIDs: map[string]bool{}}
+	b.write(in.Model, in.System)
+	for _, t := range in.Tools {
+		b.write(t.Name, t.Description, string(t.Schema))
+	}
+	for _, m := range in.Transcript {
+		switch m.Kind {
+		case conversation.Response:
+			b.response(m)
+		case conversation.Results:
+			b.results(m.Parts)
+		default:
+			b.results(nil)
+			b.said(m)
+		}
+	}
+	b.finishUser()
+	return &model.Request{System: in.System, Tools: in.Tools, Messages: b.withoutStaleReasoning()}, b.prefix()
+}
+
+type builder struct {
+	hash     hash.Hash
+	files    map[string][]byte
+	messages []model.Message
+	// stale is how many messages, from the first, must lose their reasoning.
+	stale int
+	// open holds the calls that have no result yet, and callIDs every id in use.
+	open    []openCall
+	callIDs map[string]bool
+}
+
+func (b *builder) write(fields ...string) {
+	for _, f := range fields {
+		_, _ = fmt.Fprintf(b.hash, "%d:%s", len(f), f)
+	}
+}
+
+func (b *builder) prefix() string { return hex.EncodeToString(b.hash.Sum(nil)[:8]) }
+
+// add merges a part into the last message if that has the same role, so that roles alternate.
+func (b *builder) add(role model.Role, p model.Part) {
+	if n := len(b.messages); n == 0 || b.messages[n-1].Role != role {
+		b.messages = append(b.messages, model.Message{Role: role})
+	}
+	last := &b.messages[len(b.messages)-1]
+	last.Parts = append(last.Parts, p)
+	switch {
+	case p.File != nil:
+		b.write("file", p.File.Key)
+	case p.Call != nil:
+		b.write("call", p.Call.ID, p.Call.Name, p.Call.Input)
+	case p.Result != nil:
+		b.write("result", p.Result.CallID, p.Result.Text)
+	case p.Reasoning == nil:
+		b.write(string(role), p.Text)
+	}
+}
+
+// finishUser makes sure that it is the model's turn to speak.
+func (b *builder) finishUser() {
+	b.results(nil)
+	if n := len(b.messages); n == 0 || b.messages[n-1].Role != model.User {
+		b.add(model.User, model.Part{Text: tag("note", "Go on.")})
+	}
+}
+
+func (b *builder) response(m conversation.Message) {
+	if !slices.ContainsFunc(m.Parts, func(p model.Part) bool { return p.Call != nil || strings.TrimSpace(p.Text) != "" }) {
+		return
+	}
+	b.finishUser()
+	if m.Prefix != b.prefix() {
+		b.stale = len(b.messages) + 1
+	}
+	for _, p := range m.Parts {
+		switch {
+		case p.Call != nil:
+			b.add(model.Assistant, model.Part{Call: b.call(*p.Call)})
+		case p.Reasoning != nil:
+			b.add(model.Assistant, model.Part{Reasoning: p.Reasoning})
+		case strings.TrimSpace(p.Text) != "":
+			b.add(model.Assistant, model.Part{Text: p.Text, Phase: p.Phase})
+		}
+	}
+}
+
+func (b *builder) withoutStaleReasoning() []model.Message {
+	for i := range b.stale {
+		m := &b.messages[i]
+		m.Parts = slices.DeleteFunc(m.Parts, func(p model.Part) bool { return p.Reasoning != nil })
+	}
+	return b.messages
+}
+
+func (b *builder) said(m conversation.Message) {
+	b.add(model.User, model.Part{Text: render(m)})
+	b.attach(m.Parts)
+}
+
+func (b *builder) attach(parts []model.Part) {
+	for _, p := range parts {
+		if p.File == nil {
+			continue
+		}
+		file := *p.File
+		if file.Data = b.files[file.Key]; len(file.Data) > 0 {
+			b.add(model.User, model.Part{File: &file})
+		} else {
+			b.add(model.User, model.Part{Text: tag("note", fmt.Sprintf("The file %q is not shown any more.", file.Name))})
+		}
+	}
+}
+
+// maxFiles is how many images and PDFs one request carries.
+const maxFiles = 10
+
+// Files lists, newest first, the keys of the files that a turn's request should carry. A file from another turn goes
+// only if a model has taken it before, so that one which models refuse harms no later turn.
+func Files(transcript []conversation.Message, turn int) []string {
+	var keys []string
+	answered := map[int]bool{turn: true}
+	for _, m := range slices.Backward(transcript) {
+		if m.Kind == conversation.Response {
+			answered[m.Turn] = true
+		}
+		for _, p := range m.Parts {
+			if p.File != nil && answered[m.Turn] && len(keys) < maxFiles {
+				keys = append(keys, p.File.Key)
+			}
+		}
+	}
+	return keys
+}

@@ -1,0 +1,50 @@
+package prompt
+
+import (
+	"fmt"
+	"html"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+// ourTags matches text that could pass for the start or the end of one of the tags that frame a message.
+var ourTags = regexp.MustCompile(`(?i)<(\s*/?\s*(?:request|note|summary|context|transcript)\b)`)
+
+// tag frames text, which cannot break out of it. attrs holds names and values in turn; empty values are left out.
+func tag(name, text string, attrs ...string) string {
+	var b strings.Builder
+	b.WriteString("<" + name)
+	for i := 0; i+1 < len(attrs); i += 2 {
+		if attrs[i+1] != "" {
+			fmt.Fprintf(&b, ` %s="%s"`, attrs[i], html.EscapeString(attrs[i+1]))
+		}
+	}
+	return b.String() + ">" + ourTags.ReplaceAllString(text, "&lt;$1") + "</" + name + ">"
+}
+
+// render frames what is neither a response nor a result, so that the model knows how far to trust it.
+func render(m conversation.Message) string {
+	text := model.Text(m.Parts)
+	switch m.Kind {
+	case conversation.Request:
+		return tag("request", text, "from", m.From.ID, "sent", sent(m))
+	case conversation.Note:
+		return tag("note", text)
+	case conversation.Summary:
+		return tag("summary", text)
+	default:
+		return tag("context", text, "from", m.From.ID, "sent", sent(m))
+	}
+}
+
+// sent gives the date with each message, and not in the system prompt, which has to stay the same to be cached.
+func sent(m conversation.Message) string {
+	if m.SentAt == 0 {
+		return ""
+	}
+	return m.SentAt.UTC().In(time.UTC).Format("Monday 2 January 2006, 15:04 MST")
+}

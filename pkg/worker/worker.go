@@ -1,0 +1,107 @@
+// Package worker is the function that runs conversations. Each wake from the queue gives one slice.
+package worker
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-lambda-go/lambda"
+
+	"github.com/baton-agent/baton/pkg/internal/catalog"
+	"github.com/baton-agent/baton/pkg/internal/effect"
+	"github.com/baton-agent/baton/pkg/internal/metrics"
+	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/slackout"
+	"github.com/baton-agent/baton/pkg/internal/slice"
+	"github.com/baton-agent/baton/pkg/internal/toolbox"
+	"github.com/baton-agent/baton/pkg/internal/wake"
+	"github.com/baton-agent/baton/pkg/tool"
+)
+
+// Option adds something to the worker.
+type Option func(*options)
+
+type options struct{ tools []tool.Tool }
+
+// Tool offers a Go tool to every agent. The config can change its policy for each.
+func Tool(t tool.Tool) Option { return func(o *options) { o.tools = append(o.tools, t) } }
+
+// Main runs the function. It does not return, and exits at once if the config or a tool is wrong.
+func Main(opts ...Option) {
+	p, err := platform.FromEnv(context.Background())
+	if err != nil {
+		platform.Fatal(err)
+	}
+	h, err := New(p, opts...)
+	if err != nil {
+		platform.Fatal(err)
+	}
+	lambda.Start(h.Handle)
+}
+
+// Handler runs slices.
+type Handler struct {
+	p      *platform.Platform
+	runner *slice.Runner
+}
+
+// New returns the handler. It is for Baton's own tests; a program calls [Main].
+func New(p *platform.Platform, opts ...Option) (*Handler, error) {
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	cfg, configErr := p.Config()
+	lease, leaseErr := p.Lease()
+	retention, retentionErr := p.Retention()
+	if err := errors.Join(configErr, leaseErr, retentionErr); err != nil {
+		return nil, err
+	}
+	tools, err := toolbox.New(toolbox.Options{
+		Config: cfg, Tools: o.tools, Secrets: p.Secrets, Metrics: p.Metrics, Log: p.Log, HTTPClient: p.HTTP, Now: p.Now,
+	})
+	if err != nil {
+		return nil, err
+	}
+	world := &effect.World{
+		Platform: p, Config: cfg, Tools: tools, Retention: retention, Models: p.Models,
+		Slack: slackout.New(slackout.Options{
+			APIURL: p.Getenv("SLACK_API_URL"), HTTPClient: p.HTTP, Metrics: p.Metrics, Log: p.Log,
+			Token: func(ctx context.Context) (string, error) { return p.Secrets.Get(ctx, secrets.SlackBotToken) },
+		}),
+	}
+	if world.Models == nil {
+		world.Models = &catalog.Catalog{Config: cfg, Secrets: p.Secrets, Getenv: p.Getenv, HTTP: p.HTTP, AWS: p.AWS, OnAWS: p.AWS.BaseEndpoint == nil}
+	}
+	return &Handler{p: p, runner: &slice.Runner{Platform: p, Lease: lease, Open: world.Open}}, nil
+}
+
+// Handle takes a batch of wakes, which the template keeps at one. Its error is always nil, since Lambda answers a
+// handler's error by slowing the whole queue; a wake that must come back is reported as an item failure.
+func (h *Handler) Handle(ctx context.Context, batch events.SQSEvent) (events.SQSEventResponse, error) {
+	resp := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
+	for _, m := range batch.Records {
+		if !h.handle(ctx, m) {
+			resp.BatchItemFailures = append(resp.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: m.MessageId})
+		}
+	}
+	return resp, nil
+}
+
+func (h *Handler) handle(ctx context.Context, m events.SQSMessage) (spent bool) {
+	id, err := h.p.Waker().Verify(ctx, m.Body)
+	switch {
+	case errors.Is(err, wake.ErrRejected):
+		h.p.Logger(ctx).Warn("wake rejected", "error", err)
+		h.p.Metrics.Count(metrics.RejectedWakes, 1)
+		return true
+	case err != nil:
+		h.p.Logger(ctx).Error("could not check a wake", "error", err, "hideError", h.p.Queue.Hide(ctx, m.ReceiptHandle, h.runner.Lease))
+		return false
+	}
+	deliveries, _ := strconv.Atoi(m.Attributes["ApproximateReceiveCount"]) // Without it, this counts as the first.
+	return h.runner.Run(ctx, slice.Wake{ID: id, Receipt: m.ReceiptHandle, Deliveries: deliveries})
+}
