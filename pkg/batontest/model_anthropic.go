@@ -70,7 +70,7 @@ func (*anthropicWire) read(r *http.Request, body []byte) (*modelCall, error) {
 		c.cacheMarkers += min(len(t.CacheControl), 1)
 	}
 	var err error
-	if c.req.System, err = anthropicText(c, in.System); err != nil {
+	if c.req.System, err = c.textOf(anthropicParts(c, in.System)); err != nil {
 		return nil, fmt.Errorf("system: %w", err)
 	}
 	for i, m := range in.Messages {
@@ -81,14 +81,6 @@ func (*anthropicWire) read(r *http.Request, body []byte) (*modelCall, error) {
 		c.add(m.Role, parts...)
 	}
 	return c, nil
-}
-
-func anthropicText(c *modelCall, blocks []anthropicBlock) (string, error) {
-	parts, err := anthropicParts(c, blocks)
-	for _, p := range parts {
-		err = errors.Join(err, c.checkPart(model.User, p))
-	}
-	return model.Text(parts), err
 }
 
 func anthropicParts(c *modelCall, blocks []anthropicBlock) ([]model.Part, error) {
@@ -106,7 +98,7 @@ func anthropicParts(c *modelCall, blocks []anthropicBlock) ([]model.Part, error)
 		case "tool_use":
 			parts = append(parts, model.Part{Call: &model.Call{ID: b.ID, Name: b.Name, Input: string(b.Input)}})
 		case "tool_result":
-			text, err := anthropicText(c, b.Content)
+			text, err := c.textOf(anthropicParts(c, b.Content))
 			if err != nil {
 				return nil, err
 			}

@@ -46,6 +46,14 @@ func (c *modelCall) signed(text, signature string) model.Part {
 	return model.Part{Reasoning: r}
 }
 
+// textOf checks and joins the blocks of a system prompt or a result.
+func (c *modelCall) textOf(parts []model.Part, err error) (string, error) {
+	for _, p := range parts {
+		err = errors.Join(err, c.checkPart(model.User, p))
+	}
+	return model.Text(parts), err
+}
+
 func (c *modelCall) check() error {
 	messages := c.req.Messages
 	switch {

@@ -36,14 +36,14 @@ func streamAnthropic(ctx context.Context, l *link, req *model.Request, out *repl
 		switch ev := stream.Current(); ev.Type {
 		case "message_start":
 			u := ev.Message.Usage
-			countTokens(out, u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
+			out.count(u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
 		case "content_block_start":
 			startAnthropicBlock(out, &ev)
 		case "content_block_delta":
 			growAnthropicBlock(out, &ev)
 		case "message_delta":
 			u := ev.Usage
-			countTokens(out, u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
+			out.count(u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
 			reason = cmp.Or(string(ev.Delta.StopReason), reason)
 		case "message_stop":
 			return out.end(reason)
@@ -56,40 +56,6 @@ func streamAnthropic(ctx context.Context, l *link, req *model.Request, out *repl
 		return parseFault([]byte(e.RawJSON()))
 	}
 	return stream.Err()
-}
-
-// countTokens takes running totals, of which an event may leave some out.
-func countTokens(out *reply, input, output, cacheRead, cacheWrite int64) {
-	u := &out.usage
-	u.Input, u.Output = cmp.Or(int(input), u.Input), cmp.Or(int(output), u.Output)
-	u.CacheRead, u.CacheWrite = cmp.Or(int(cacheRead), u.CacheRead), cmp.Or(int(cacheWrite), u.CacheWrite)
-}
-
-// thought is Claude's reasoning as Opaque holds it, from Anthropic and from Bedrock.
-type thought struct {
-	Text      string `json:"text,omitempty"`
-	Signature string `json:"signature,omitempty"`
-	Redacted  string `json:"redacted,omitempty"`
-}
-
-func readThought(r *model.Reasoning) thought {
-	var t thought
-	_ = json.Unmarshal([]byte(r.Opaque), &t) // fit has checked it.
-	return t
-}
-
-// thoughtAt returns a reasoning block. One that was cut off before its signature cannot be sent back.
-func thoughtAt(out *reply, index int64) *block {
-	b := out.at(reasoningBlock, index)
-	if b.seal == nil {
-		b.seal = func(text string) string {
-			if b.signature.Len() == 0 {
-				return ""
-			}
-			return encode(thought{Text: text, Signature: b.signature.String()})
-		}
-	}
-	return b
 }
 
 func startAnthropicBlock(out *reply, ev *anthropic.MessageStreamEventUnion) {

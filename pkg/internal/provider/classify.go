@@ -23,19 +23,17 @@ func (f *fault) classify() model.Code {
 		return code
 	}
 	// A request that the service began to answer was a good one, unless it now says otherwise.
-	if f.status <= http.StatusOK && !f.hasCode("invalid_request_error", "ValidationException", "BadRequestError") {
+	if f.status <= http.StatusOK && !containsAny(strings.Join(f.codes, " "), "invalid", "image", "Validation", "BadRequest") {
 		return model.ProviderUnavailable
 	}
 	return model.Unknown
 }
 
-func (f *fault) hasCode(names ...string) bool {
-	return slices.ContainsFunc(f.codes, func(code string) bool { return slices.Contains(names, code) })
-}
-
 // isRefusal reports whether a content filter declined in the form of an error.
 func (f *fault) isRefusal() bool {
-	return f.hasCode("content_filter", "content_policy_violation", "cyber_policy", "bio_policy")
+	return slices.ContainsFunc(f.codes, func(code string) bool {
+		return code == "content_filter" || strings.HasSuffix(code, "_policy_violation") || code == "cyber_policy" || code == "bio_policy"
+	})
 }
 
 // byCode leaves out the codes that cover many causes, such as invalid_request_error and ValidationException.
@@ -90,9 +88,7 @@ func byStatus(status int) model.Code {
 
 func byWording(message string) model.Code {
 	message = strings.ToLower(message)
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(message, p) })
-	}
+	says := func(phrases ...string) bool { return containsAny(message, phrases...) }
 	switch {
 	case says("prompt is too long", "input is too long", "prompt too long", "context length", "context window",
 		"context limit", "context size", "maximum model length", "too many input tokens", "input token count",

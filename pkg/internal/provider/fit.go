@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"html"
+	"iter"
 	"slices"
 	"strings"
 
@@ -12,14 +12,10 @@ import (
 )
 
 const (
-	pdf = "application/pdf"
 	// maxCallID and maxToolName are the strictest of the services' limits.
 	maxCallID   = 40
 	maxToolName = 64
 )
-
-// fileLimits says how large a file may be, and how many a request may hold.
-type fileLimits struct{ imageBytes, pdfBytes, images, pdfs int }
 
 // fit returns a copy of req that the service accepts, whichever model wrote the transcript. In the copy, each
 // Opaque is the adapter's own JSON. A message is changed the same way on every call, which keeps the prefix stable.
@@ -106,37 +102,6 @@ func plain(s string, limit int) string {
 	return s[:min(len(s), limit)]
 }
 
-// fitFiles puts a note in place of each file that the service would refuse. It reports whether a file made way
-// for a newer one, which changes the prefix.
-func fitFiles(messages []model.Message, limits fileLimits) (rewritten bool) {
-	images, pdfs := 0, 0
-	for _, p := range slices.Backward(slices.Collect(parts(messages))) {
-		if p.File == nil {
-			continue
-		}
-		count, maxCount, maxBytes := &images, limits.images, limits.imageBytes
-		if p.File.MediaType == pdf {
-			count, maxCount, maxBytes = &pdfs, limits.pdfs, limits.pdfBytes
-		}
-		var why string
-		switch {
-		case !slices.Contains([]string{pdf, "image/png", "image/jpeg", "image/gif", "image/webp"}, p.File.MediaType):
-			why = "this model cannot read its type"
-		case len(p.File.Data) == 0:
-			why = "it is empty"
-		case len(p.File.Data) > maxBytes:
-			why = "it is too large for this model"
-		case *count == maxCount:
-			why, rewritten = "there are too many newer files", true
-		default:
-			*count++
-			continue
-		}
-		*p = model.Part{Text: fmt.Sprintf("<note>The file %q is left out: %s.</note>", html.EscapeString(p.File.Name), why)}
-	}
-	return rewritten
-}
-
 // narrateCalls turns calls and results into text, because Bedrock and gateways to it refuse them in a request that
 // offers no tools. It reports whether there were any. A result is escaped so that it cannot pose as a request.
 func narrateCalls(messages []model.Message) (rewritten bool) {
@@ -180,7 +145,7 @@ func fitReasoning(m *model.Message, api string, rewritten bool) {
 	m.Parts = kept
 }
 
-func parts(messages []model.Message) func(yield func(*model.Part) bool) {
+func parts(messages []model.Message) iter.Seq[*model.Part] {
 	return func(yield func(*model.Part) bool) {
 		for _, m := range messages {
 			for i := range m.Parts {

@@ -65,6 +65,10 @@ func (l *link) Do(req *http.Request) (*http.Response, error) {
 	for name, value := range l.headers {
 		req.Header.Set(name, value)
 	}
+	if req.Body != nil {
+		// Hide the AWS SDK's WriteTo, which fails once the headers have come and takes the stream down with it.
+		req.Body = struct{ io.ReadCloser }{req.Body}
+	}
 	l.sent = true
 	resp, err := l.spec.HTTPClient.Do(req)
 	if err != nil {

@@ -68,11 +68,18 @@ type client struct {
 // New returns the model that spec describes. It does no I/O.
 func New(spec Spec) (model.Model, error) {
 	var a adapter
+	openAIFiles := fileLimits{imageBytes: 20_000_000, pdfBytes: 20_000_000, images: 20, pdfs: 20}
 	switch spec.API {
 	case Demo:
 		return demo.New(), nil
 	case Anthropic:
 		a = adapter{streamAnthropic, fileLimits{imageBytes: 3_750_000, pdfBytes: 20_000_000, images: 20, pdfs: 20}}
+	case Bedrock:
+		a = adapter{streamBedrock, fileLimits{imageBytes: 3_750_000, pdfBytes: 4_500_000, images: 15, pdfs: 5}}
+	case Responses:
+		a = adapter{streamResponses, openAIFiles}
+	case ChatCompletions:
+		a = adapter{streamChat, openAIFiles}
 	default:
 		return nil, fmt.Errorf("unknown model API %q: use %s, %s, %s, %s or %s",
 			spec.API, Anthropic, Bedrock, Responses, ChatCompletions, Demo)
@@ -112,13 +119,16 @@ func (c *client) Generate(ctx context.Context, req *model.Request, onText func(s
 		err = c.adapter.stream(callCtx, l, fit(req, c.spec.API, c.adapter.files), out)
 	}
 	if f := l.fault(err); f != nil && f.isRefusal() {
-		out.stop, err = model.Refused, nil
+		return &model.Response{Stop: model.Refused}, nil
 	}
 	if err == nil && out.stop == "" {
 		err = errUnfinished
 	}
 	if err != nil {
 		return nil, l.explain(ctx, err)
+	}
+	if out.usage == (model.Usage{}) {
+		out.usage = out.estimate(req)
 	}
 	return out.response(), nil
 }

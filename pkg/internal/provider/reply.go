@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/model"
@@ -41,8 +42,9 @@ type reply struct {
 	api    string
 	onText func(string)
 	// stop is set by the stream's final event, and by nothing else.
-	stop  model.Stop
-	usage model.Usage
+	stop    model.Stop
+	usage   model.Usage
+	refused bool
 
 	blocks   []*block
 	byPlace  map[place]*block
@@ -96,11 +98,31 @@ func (r *reply) sign(b *block, delta string) {
 	b.signature.WriteString(delta)
 }
 
+// count takes running totals, of which an event may leave some out.
+func (r *reply) count(input, output, cacheRead, cacheWrite int64) {
+	u := &r.usage
+	u.Input, u.Output = cmp.Or(int(input), u.Input), cmp.Or(int(output), u.Output)
+	u.CacheRead, u.CacheWrite = cmp.Or(int(cacheRead), u.CacheRead), cmp.Or(int(cacheWrite), u.CacheWrite)
+}
+
+// refuse takes the words of a refusal, which OpenAI sends beside an ordinary stop reason.
+func (r *reply) refuse(b *block, delta string) {
+	r.refused = r.refused || delta != ""
+	r.write(b, delta)
+}
+
+// unlessEnded forgives a connection that breaks after the final event, when only the usage is still to come.
+func (r *reply) unlessEnded(err error) error {
+	if r.stop != "" {
+		return nil
+	}
+	return err
+}
+
 // end takes any service's stop reason. No two of them use one word differently.
 func (r *reply) end(reason string) error {
 	switch reason {
-	case "max_tokens", "model_context_window_exceeded", "pause_turn", "length", "model_length",
-		"max_output_tokens", "max_messages", "steered":
+	case "max_tokens", "model_context_window_exceeded", "pause_turn", "length", "model_length", "max_output_tokens":
 		r.stop = model.Truncated
 	case "refusal", "guardrail_intervened", "content_filtered", "content_filter":
 		r.stop = model.Refused
@@ -122,6 +144,9 @@ func (r *reply) checkSize() error {
 
 func (r *reply) response() *model.Response {
 	resp := &model.Response{Stop: r.stop, Usage: r.usage}
+	if r.refused {
+		resp.Stop = model.Refused
+	}
 	ids := map[string]bool{"": true}
 	for _, b := range r.blocks {
 		body := cmp.Or(b.body.String(), b.whole)
@@ -147,6 +172,16 @@ func (r *reply) response() *model.Response {
 		}
 	}
 	return resp
+}
+
+// estimate stands in for the usage that a server did not report, so that the caps on spend still hold.
+func (r *reply) estimate(req *model.Request) model.Usage {
+	const bytesPerToken = 4
+	return model.Usage{Input: len(encode(req))/bytesPerToken + 1, Output: r.size / bytesPerToken}
+}
+
+func containsAny(s string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }
 
 func blank(text string) bool { return strings.TrimSpace(text) == "" }

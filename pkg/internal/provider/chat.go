@@ -1,0 +1,221 @@
+package provider
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/packages/ssestream"
+
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+// chatChunk is an event as the compatible servers write it, which is wider than the SDK's type.
+type chatChunk struct {
+	Error   any
+	Object  string
+	Usage   *openai.CompletionUsage
+	Choices []struct {
+		Delta        chatDelta
+		FinishReason string `json:"finish_reason"`
+	}
+}
+
+type chatDelta struct {
+	Content          looseText
+	Refusal          string
+	Reasoning        string
+	ReasoningContent string           `json:"reasoning_content"`
+	ReasoningDetails []map[string]any `json:"reasoning_details"`
+	ToolCalls        []chatCallDelta  `json:"tool_calls"`
+}
+
+type chatCallDelta struct {
+	Index    int64
+	ID       string
+	Function struct {
+		Name      string
+		Arguments looseText
+	}
+	// ExtraContent is where Gemini signs a call.
+	ExtraContent json.RawMessage `json:"extra_content"`
+}
+
+// looseText is a string that some servers write as a list of text parts or, for arguments, as the object itself.
+type looseText string
+
+func (t *looseText) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case '{':
+		*t = looseText(data)
+		return nil
+	case '[':
+		var list []struct{ Text looseText }
+		err := json.Unmarshal(data, &list)
+		for _, part := range list {
+			*t += part.Text
+		}
+		return err
+	}
+	return json.Unmarshal(data, (*string)(t))
+}
+
+func streamChat(ctx context.Context, l *link, req *model.Request, out *reply) error {
+	// The SDK's typed stream fails on "error": null, which gateways send, so we take its events undecoded.
+	var resp *http.Response
+	service := openai.NewChatCompletionService(openAIOptions(l)...)
+	_, err := service.New(ctx, chatParams(l.spec, req), option.WithJSONSet("stream", true), option.WithResponseBodyInto(&resp))
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	events := ssestream.NewDecoder(resp)
+	r := &chatReader{out: out, text: map[string]*strings.Builder{}, extras: map[int]json.RawMessage{}}
+	// Reasoning belongs to the whole message, and goes first whenever it arrives.
+	out.start(reasoningBlock, 0).seal = r.seal
+	for events.Next() {
+		data := bytes.TrimSpace(events.Event().Data)
+		if string(data) == "[DONE]" {
+			break
+		}
+		if len(data) == 0 || events.Event().Type == "ping" {
+			continue
+		}
+		if err := cmp.Or(r.read(events.Event().Type, data), out.checkSize()); err != nil {
+			return err
+		}
+	}
+	return out.unlessEnded(events.Err())
+}
+
+type chatReader struct {
+	out   *reply
+	calls int
+	// text, details and extras are the reasoning, in the forms that servers give it.
+	text    map[string]*strings.Builder
+	details []map[string]any
+	extras  map[int]json.RawMessage
+}
+
+func (r *chatReader) read(event string, data []byte) error {
+	var chunk chatChunk
+	err := json.Unmarshal(data, &chunk)
+	if event == "error" || chunk.Error != nil || chunk.Object == "error" {
+		return parseFault(data)
+	}
+	if err != nil {
+		return fmt.Errorf("read an event: %w", err)
+	}
+	if u := chunk.Usage; u != nil && u.PromptTokens > 0 {
+		countOpenAI(r.out, u.PromptTokens, u.CompletionTokens, u.PromptTokensDetails.CachedTokens, u.PromptTokensDetails.CacheWriteTokens)
+	}
+	if len(chunk.Choices) == 0 {
+		return nil
+	}
+	choice := chunk.Choices[0]
+	d := choice.Delta
+	r.think("reasoning", d.Reasoning)
+	r.think("reasoning_content", d.ReasoningContent)
+	if len(d.ReasoningDetails) > 0 {
+		r.out.size += len(encode(d.ReasoningDetails))
+		r.details = append(r.details, d.ReasoningDetails...)
+	}
+	if d.Content != "" || d.Refusal != "" {
+		b := r.out.at(textBlock, 0)
+		r.out.write(b, string(d.Content))
+		r.out.refuse(b, d.Refusal)
+	}
+	for _, call := range d.ToolCalls {
+		r.growCall(call)
+	}
+	// A gateway may follow the real reason with a "stop" of its own.
+	if choice.FinishReason != "" && (r.out.stop == "" || r.out.stop == model.Finished) {
+		return r.out.end(choice.FinishReason)
+	}
+	return nil
+}
+
+func (r *chatReader) think(field, delta string) {
+	if delta == "" {
+		return
+	}
+	if r.text[field] == nil {
+		r.text[field] = &strings.Builder{}
+	}
+	r.out.size += len(delta)
+	r.text[field].WriteString(delta)
+}
+
+func (r *chatReader) growCall(d chatCallDelta) {
+	b := r.out.byPlace[place{callBlock, d.Index}]
+	if b == nil || startsAnotherCall(b, d) {
+		b = r.out.start(callBlock, d.Index)
+		r.calls++
+	}
+	b.id, b.name = cmp.Or(b.id, d.ID), cmp.Or(b.name, d.Function.Name)
+	r.out.write(b, string(d.Function.Arguments))
+	if len(d.ExtraContent) > len("null") {
+		r.out.size += len(d.ExtraContent)
+		r.extras[r.calls-1] = d.ExtraContent
+	}
+}
+
+// startsAnotherCall tells calls apart on servers that give them all one index. Others repeat the name in each delta.
+func startsAnotherCall(b *block, d chatCallDelta) bool {
+	if d.Function.Name == "" || b.name == "" {
+		return false
+	}
+	return d.ID != "" && d.ID != b.id || d.Function.Name != b.name ||
+		strings.HasPrefix(string(d.Function.Arguments), "{") && json.Valid([]byte(b.body.String()))
+}
+
+// chatReasoning is what goes back on an assistant's message, and on its calls by position.
+type chatReasoning struct {
+	Fields map[string]any          `json:"fields,omitempty"`
+	Calls  map[int]json.RawMessage `json:"calls,omitempty"`
+}
+
+func (r *chatReader) seal(string) string {
+	fields := map[string]any{}
+	for field, text := range r.text {
+		fields[field] = text.String()
+	}
+	if len(r.details) > 0 {
+		fields["reasoning_details"] = joinDetails(r.details)
+	}
+	if len(fields)+len(r.extras) == 0 {
+		return ""
+	}
+	return encode(chatReasoning{fields, r.extras})
+}
+
+// joinDetails makes whole blocks of OpenRouter's fragments, since a signature covers a whole block.
+func joinDetails(fragments []map[string]any) []map[string]any {
+	var blocks []map[string]any
+	var text strings.Builder
+	for _, f := range fragments {
+		kind, _ := f["type"].(string)
+		field, joins := strings.TrimPrefix(kind, "reasoning."), kind == "reasoning.text" || kind == "reasoning.summary"
+		if !joins {
+			blocks = append(blocks, f)
+			continue
+		}
+		if n := len(blocks); n == 0 || blocks[n-1]["type"] != kind || encode(blocks[n-1]["index"]) != encode(f["index"]) {
+			blocks = append(blocks, map[string]any{})
+			text.Reset()
+		}
+		delta, _ := f[field].(string)
+		text.WriteString(delta)
+		maps.DeleteFunc(f, func(_ string, v any) bool { return v == nil || v == "" })
+		maps.Copy(blocks[len(blocks)-1], f)
+		blocks[len(blocks)-1][field] = text.String()
+	}
+	return blocks
+}
