@@ -7,6 +7,7 @@
 //	required  "true" if it may not be absent or blank
 //	min, max  the bounds of a number or a duration
 //	oneof     the words that it may be, in any case
+//	prose     "true" for text in which people write #channel
 //
 // A rule that spans keys goes in check.go.
 package config
@@ -35,7 +36,7 @@ type Config struct {
 
 // Agent is a set of instructions, models and tools.
 type Agent struct {
-	Instructions string `yaml:"instructions"`
+	Instructions string `yaml:"instructions" prose:"true"`
 	// Models lists the first choice and then the fallbacks.
 	Models []string `yaml:"models" default:"[auto]"`
 	Limits Limits   `yaml:"limits"`

@@ -23,7 +23,7 @@ type place struct {
 }
 
 // showable matches the keys that a problem may repeat. Anything else may be a secret that lost its way.
-var showable = lazyRegexp(`^(?:[A-Za-z0-9_*. -]{1,32}|[a-z_*]{1,64}|[a-z0-9_-]+/[a-z0-9_./:-]{1,100})$`)
+var showable = lazyRegexp(`^(?:[A-Za-z_*.-]{0,40}[0-9]{0,3}[a-z_*.-]{0,20}|[a-z0-9_-]+/[a-z0-9_./:-]{1,100})$`)
 
 func shown(key string) string {
 	if showable().MatchString(key) {

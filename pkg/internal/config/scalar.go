@@ -22,6 +22,9 @@ func setScalar(n *yaml.Node, v reflect.Value, tag reflect.StructTag) (problem st
 	}
 	switch v.Kind() {
 	case reflect.String:
+		if tag.Get("prose") != "" && n.Style == 0 && len(n.LineComment) > 1 && n.LineComment[1] != ' ' {
+			return "is cut short by a #, which starts a comment; put the text in quotes, or a space after the # of a real comment"
+		}
 		return setString(text, v, tag)
 	case reflect.Bool:
 		word := strings.ToLower(strings.TrimSpace(text))

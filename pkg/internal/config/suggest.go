@@ -22,11 +22,11 @@ func didYouMean(word string, known []string) string {
 }
 
 func unknownKeyFix(key string, known []string) string {
-	if guess := Nearest(key, known); guess != "" {
-		return fmt.Sprintf("did you mean %q?", guess)
-	}
 	if name, _, ok := strings.Cut(key, ":"); ok && slices.Contains(known, name) {
 		return fmt.Sprintf(`put a space after "%s:"`, name)
+	}
+	if guess := Nearest(key, known); guess != "" {
+		return fmt.Sprintf("did you mean %q?", guess)
 	}
 	var homes []string
 	walkKeys(reflect.TypeFor[Config](), "", func(path string, _ reflect.StructField) {

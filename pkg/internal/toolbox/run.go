@@ -50,7 +50,13 @@ func (s *Session) run(ctx context.Context, run conversation.RunTool) (_ conversa
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 
-	result, err := guard(ctx, func() (mcp.Result, error) { return f(ctx, call, args) })
+	result, err := guard(ctx, func() (mcp.Result, error) {
+		result, err := f(ctx, call, args)
+		if err != nil {
+			_ = err.Error() // A nil pointer that was returned as an error panics here, where that is survived.
+		}
+		return result, err
+	})
 	if p, ok := errors.AsType[*panicked](err); ok {
 		s.logPanic(e, p)
 	}
