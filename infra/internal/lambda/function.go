@@ -5,6 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"slices"
 	"sync"
 	"time"
 )
@@ -48,14 +51,7 @@ type Function struct {
 	calls chan *call
 
 	mu      sync.Mutex
-	running map[*call]int // The process that each call runs in.
-	taken   int
-}
-
-// Invocation is an event that a process is working on.
-type Invocation struct {
-	PID   int
-	Event []byte
+	running map[*call]*os.Process
 }
 
 type call struct {
@@ -72,19 +68,22 @@ type result struct {
 
 // Start starts a function's instances, and waits until each has asked for an event. They run until the host closes.
 func (h *Host) Start(ctx context.Context, spec Spec) (*Function, error) {
-	f := &Function{spec: spec, host: h, calls: make(chan *call), running: map[*call]int{}}
+	f := &Function{spec: spec, host: h, calls: make(chan *call), running: map[*call]*os.Process{}}
 	started := make(chan error, spec.Instances)
-	for range spec.Instances {
-		h.supervisors.Go(func() { f.supervise(started) })
-	}
-	for range spec.Instances {
-		select {
-		case err := <-started:
-			if err != nil {
-				return nil, fmt.Errorf("%s did not start: %w", spec.Name, err)
+	// The first starts alone, so that a function that cannot start says so once.
+	for _, batch := range []int{1, spec.Instances - 1} {
+		for range batch {
+			h.supervisors.Go(func() { f.supervise(started) })
+		}
+		for range batch {
+			select {
+			case err := <-started:
+				if err != nil {
+					return nil, fmt.Errorf("%s did not start: %w", spec.Name, err)
+				}
+			case <-ctx.Done():
+				return nil, ctx.Err()
 			}
-		case <-ctx.Done():
-			return nil, ctx.Err()
 		}
 	}
 	return f, nil
@@ -119,7 +118,7 @@ func (f *Function) serve(in *instance) error {
 		case <-in.exited:
 			return in.death()
 		case c := <-f.calls:
-			f.track(c, in.pid)
+			f.track(c, in.process)
 			outcome, fatal := in.invoke(c, f.spec.Timeout)
 			f.untrack(c)
 			c.done <- outcome
@@ -130,11 +129,10 @@ func (f *Function) serve(in *instance) error {
 	}
 }
 
-func (f *Function) track(c *call, pid int) {
+func (f *Function) track(c *call, process *os.Process) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.running[c] = pid
-	f.taken++
+	f.running[c] = process
 }
 
 func (f *Function) untrack(c *call) {
@@ -164,22 +162,11 @@ func (f *Function) Invoke(ctx context.Context, event []byte) ([]byte, error) {
 	}
 }
 
-// Busy lists the invocations under way.
-func (f *Function) Busy() []Invocation {
+// Busy lists the processes that are working on an event.
+func (f *Function) Busy() []*os.Process {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	busy := make([]Invocation, 0, len(f.running))
-	for c, pid := range f.running {
-		busy = append(busy, Invocation{PID: pid, Event: c.event})
-	}
-	return busy
-}
-
-// Count returns how many invocations have begun, and how many of those have ended.
-func (f *Function) Count() (begun, ended int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.taken, f.taken - len(f.running)
+	return slices.Collect(maps.Values(f.running))
 }
 
 func pause(ctx context.Context, d time.Duration) {

@@ -199,13 +199,13 @@ func TestCloseEndsBusyInstances(t *testing.T) {
 		<-f.lines
 	}
 	busy := f.Busy()
-	if len(busy) != 2 || busy[0].PID == busy[1].PID {
+	if len(busy) != 2 || busy[0].Pid == busy[1].Pid {
 		t.Fatalf("busy: %v, want two processes", busy)
 	}
 	f.host.Close()
-	for _, invocation := range busy {
-		if err := <-outcomes; !errors.Is(err, lambda.ErrClosed) || !gone(invocation.PID) {
-			t.Errorf("outcome %v, process gone: %t", err, gone(invocation.PID))
+	for _, process := range busy {
+		if err := <-outcomes; !errors.Is(err, lambda.ErrClosed) || !gone(process.Pid) {
+			t.Errorf("outcome %v, process gone: %t", err, gone(process.Pid))
 		}
 	}
 }

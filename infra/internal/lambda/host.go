@@ -25,6 +25,7 @@ type Host struct {
 	// kernel closes it however we end, so no instance outlives us, even after SIGKILL.
 	reaper   *exec.Cmd
 	lifeline io.Closer
+	closing  sync.Once
 }
 
 // NewHost returns a host with no functions.
@@ -46,8 +47,10 @@ func NewHost() (*Host, error) {
 
 // Close kills every instance and whatever it started, and waits for the instances to end.
 func (h *Host) Close() {
-	h.cancel()
-	_ = h.lifeline.Close()
-	h.supervisors.Wait()
-	_ = h.reaper.Wait() // It ends by killing itself.
+	h.closing.Do(func() {
+		h.cancel()
+		_ = h.lifeline.Close()
+		h.supervisors.Wait()
+		_ = h.reaper.Wait() // It ends by killing itself.
+	})
 }

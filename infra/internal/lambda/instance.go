@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
 	"slices"
 	"syscall"
@@ -14,9 +15,10 @@ import (
 
 // instance is one process, and the Runtime API that it alone talks to.
 type instance struct {
-	pid  int
-	kill context.CancelFunc
-	api  *runtimeAPI
+	pid     int // Zero if there never was a process.
+	process *os.Process
+	kill    context.CancelFunc
+	api     *runtimeAPI
 
 	exited chan struct{}
 	status string // Set before exited closes.
@@ -47,7 +49,7 @@ func (f *Function) launch() (*instance, error) {
 		_ = server.Close()
 		return in, err
 	}
-	in.pid = cmd.Process.Pid
+	in.pid, in.process = cmd.Process.Pid, cmd.Process
 	go in.wait(cmd, output, server)
 
 	select {
@@ -60,7 +62,7 @@ func (f *Function) launch() (*instance, error) {
 	}
 	in.stop()
 	if output.last != "" {
-		err = fmt.Errorf("%w; its last line was %q", err, output.last)
+		err = fmt.Errorf("%w after printing: %s", err, output.last)
 	}
 	return in, err
 }

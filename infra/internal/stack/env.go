@@ -1,0 +1,86 @@
+package stack
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/baton-agent/baton/pkg/ops"
+)
+
+//nolint:gosec // Names, not credentials.
+const (
+	slackAPIURL        = "SLACK_API_URL"
+	slackToken         = "SLACK_BOT_TOKEN"
+	slackSigningSecret = "SLACK_SIGNING_SECRET"
+	wakeKey            = "BATON_WAKE_KEY"
+)
+
+// What a function gets from our environment. It gets no AWS variable, so it cannot reach a real account.
+var (
+	passedToAll = []string{
+		"BATON_LEASE", "PATH", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR",
+		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+	}
+	passedTo = map[string][]string{
+		Ingress: {slackSigningSecret},
+		Worker: {
+			slackToken, slackAPIURL, "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL",
+			"BATON_RETENTION_DAYS", "BATON_WAKE_KEY_PREVIOUS",
+		},
+	}
+)
+
+// environment is what the functions are told.
+type environment struct {
+	getenv func(string) string
+	// standIn holds the Slack settings, while the stand-in is in use.
+	standIn map[string]string
+	// secrets are the names that the config uses.
+	secrets []string
+	shared  []string
+}
+
+// of returns one function's variables. The shared ones come last, so that no secret's name can replace them.
+func (e *environment) of(function string) []string {
+	names := slices.Concat(passedToAll, passedTo[function])
+	if function == Worker {
+		names = append(names, e.secrets...)
+	}
+	var env []string
+	for _, name := range names {
+		if value := cmp.Or(e.standIn[name], e.getenv(name)); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return append(env, e.shared...)
+}
+
+func (s *Stack) readSettings(data folder) (*environment, error) {
+	path := s.opts.Config
+	if path == "" {
+		const file = "stock-agent.yaml"
+		if err := data.write(file, s.opts.ConfigText); err != nil {
+			return nil, err
+		}
+		path = data.path(file)
+	}
+	config, err := ops.CheckConfig(path)
+	if err != nil {
+		return nil, err
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	for _, secret := range config.Secrets {
+		if s.opts.Getenv(secret) == "" {
+			s.opts.Notice(fmt.Sprintf("the config needs %s, which is not set; whatever uses it will not work", secret))
+		}
+	}
+	key, err := data.wakeKey()
+	return &environment{
+		getenv: s.opts.Getenv, secrets: config.Secrets,
+		shared: []string{"BATON_CONFIG=" + path, "BATON_STACK=local", wakeKey + "=" + cmp.Or(s.opts.Getenv(wakeKey), key)},
+	}, err
+}

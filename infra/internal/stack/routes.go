@@ -1,0 +1,51 @@
+package stack
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/baton-agent/baton/infra/internal/loopback"
+)
+
+func (s *Stack) routes() http.Handler {
+	local := http.NewServeMux()
+	local.Handle("GET /{$}", text(s.Usage()))
+	if s.Slack != nil {
+		local.Handle(slackAPIPath, s.Slack.Slack)
+		local.HandleFunc("POST /standin/say", s.Slack.serveSay)
+		local.HandleFunc("GET /standin/thread", s.Slack.serveThread)
+	}
+
+	// Slack's requests are signed, and may come through a tunnel under any host name.
+	mux := http.NewServeMux()
+	mux.Handle("/slack/events", s.Ingress)
+	mux.Handle("/slack/interactions", s.Ingress)
+	mux.Handle("GET /healthz", text("ok\n"))
+	mux.Handle("/", loopback.Guard(local))
+	return mux
+}
+
+func text(body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = io.WriteString(w, body) // Nobody is left to tell.
+	}
+}
+
+// Usage says how to talk to the stack.
+func (s *Stack) Usage() string {
+	if s.Slack == nil {
+		return fmt.Sprintf(`Baton is ready at %[1]s, and uses the Slack that SLACK_API_URL names.
+
+Events:        POST %[1]s/slack/events
+Interactions:  POST %[1]s/slack/interactions
+`, s.URL)
+	}
+	return fmt.Sprintf(`Baton is ready at %[1]s, with a stand-in for Slack.
+
+Mention the bot:  curl %[1]s/standin/say -d wait=60s -d 'text=What time is it?'
+Go on:            curl %[1]s/standin/say -d wait=60s -d thread=THREAD -d 'text=And now?'
+Read a thread:    curl '%[1]s/standin/thread?thread=THREAD'
+`, s.URL)
+}

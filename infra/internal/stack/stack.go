@@ -1,0 +1,160 @@
+// Package stack runs all of Baton on this machine: the functions as child processes, an AWS emulator and a
+// stand-in for Slack.
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/baton-agent/baton/infra/internal/emulator"
+	"github.com/baton-agent/baton/infra/internal/lambda"
+	"github.com/baton-agent/baton/infra/internal/loopback"
+	"github.com/baton-agent/baton/pkg/batontest"
+)
+
+const (
+	// name is that of the table, the queue and the bucket, and begins each function's.
+	name = "baton-local"
+	// provisionLimit bounds the wait for an emulator that does not answer.
+	provisionLimit = 30 * time.Second
+	// drainLimit bounds the wait for requests under way at the end.
+	drainLimit = 2 * time.Second
+)
+
+// Stack is a running local stack.
+type Stack struct {
+	// URL is where it listens.
+	URL string
+	// Slack is nil if SLACK_API_URL names another.
+	Slack                      *Workspace
+	Ingress, Worker, Heartbeat *lambda.Function
+
+	opts    Options
+	closers []func() error
+}
+
+// Start returns once the stack is ready. It may first start the program again (see [emulator.UseFolder]), so call it
+// before doing anything that must not be done twice. The context covers only the start.
+func Start(ctx context.Context, opts Options) (*Stack, error) {
+	s := &Stack{opts: opts}
+	if err := s.start(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close kills the functions, and then saves the data.
+func (s *Stack) Close() error {
+	var errs []error
+	for _, closer := range slices.Backward(s.closers) {
+		errs = append(errs, closer())
+	}
+	s.closers = nil
+	return errors.Join(errs...)
+}
+
+func (s *Stack) onClose(closer func() error) { s.closers = append(s.closers, closer) }
+
+func (s *Stack) start(ctx context.Context) error {
+	if err := s.opts.check(); err != nil {
+		return err
+	}
+	listener, err := loopback.Listen(ctx, s.opts.Addr)
+	if err != nil {
+		return fmt.Errorf("--addr: %w", err)
+	}
+	s.onClose(func() error { _ = listener.Close(); return nil }) // The server may have closed it.
+	s.URL = "http://" + listener.Addr().String()
+
+	data, err := s.openData()
+	if err != nil {
+		return err
+	}
+	env, err := s.readSettings(data)
+	if err != nil {
+		return err
+	}
+	endpoint, resources, err := s.startAWS(ctx)
+	if err != nil {
+		return err
+	}
+	env.shared = slices.Concat(env.shared, resources.Env(), emulator.Env(endpoint))
+	if err := s.startSlack(data, env); err != nil {
+		return err
+	}
+	host, err := s.startFunctions(ctx, env)
+	if err != nil {
+		return err
+	}
+	s.run(listener, host, lambda.EventSource{
+		Client: sqs.NewFromConfig(emulator.Config(endpoint)), QueueURL: resources.QueueURL,
+		Function: s.Worker, Failed: func(err error) { s.failed(Worker, err) },
+	})
+	return nil
+}
+
+func (s *Stack) startAWS(ctx context.Context) (string, batontest.Resources, error) {
+	endpoint := s.opts.AWSEndpoint
+	if endpoint == "" {
+		embedded := emulator.Start()
+		s.onClose(embedded.Close)
+		endpoint = embedded.URL
+	}
+	ctx, cancel := context.WithTimeout(ctx, provisionLimit)
+	defer cancel()
+	resources, err := batontest.Provision(ctx, emulator.Config(endpoint), name)
+	if err != nil {
+		err = fmt.Errorf("set up the AWS emulator at %s: %w", endpoint, err)
+	}
+	return endpoint, resources, err
+}
+
+// run starts the three sources of events: HTTP, the queue and the heartbeat's schedule.
+func (s *Stack) run(listener net.Listener, host *lambda.Host, queue lambda.EventSource) {
+	ctx, cancel := context.WithCancel(context.Background())
+	server := loopback.Serve(listener, s.routes())
+	var sources sync.WaitGroup
+	sources.Go(func() { queue.Run(ctx) })
+	sources.Go(func() { s.beat(ctx) })
+	s.onClose(func() error {
+		cancel()
+		host.Close() // While Slack still answers, or a worker would log its absence as a failure.
+		sources.Wait()
+		if s.Slack != nil {
+			s.Slack.stop()
+		}
+		return drain(server)
+	})
+}
+
+func drain(server *http.Server) error {
+	ctx, cancel := context.WithTimeout(context.Background(), drainLimit)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+// beat runs the heartbeat. The first beat is at once, because kumo forgets the wakes that were in flight at a restart.
+func (s *Stack) beat(ctx context.Context) {
+	ticker := time.NewTicker(s.opts.Heartbeat)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		if _, err := s.Heartbeat.Invoke(ctx, []byte("{}")); err != nil && ctx.Err() == nil {
+			s.failed(Heartbeat, err)
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+		}
+	}
+}

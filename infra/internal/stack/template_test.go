@@ -1,0 +1,38 @@
+package stack
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+func TestTimeoutsAreTheTemplates(t *testing.T) {
+	var template struct {
+		Parameters map[string]map[string]any `yaml:"Parameters"`
+		Resources  map[string]struct {
+			Properties map[string]any `yaml:"Properties"`
+		} `yaml:"Resources"`
+	}
+	text, err := os.ReadFile("../../../template.yaml")
+	if err == nil {
+		err = yaml.Unmarshal(text, &template)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, pair := range map[string]struct {
+		local    time.Duration
+		deployed any
+	}{
+		"ingress":        {ingressTimeout, template.Resources[Ingress].Properties["Timeout"]},
+		"heartbeat":      {heartbeatTimeout, template.Resources[Heartbeat].Properties["Timeout"]},
+		"worker":         {Defaults().WorkerTimeout, template.Parameters["WorkerTimeout"]["Default"]},
+		"longest worker": {maxWorkerTimeout, template.Parameters["WorkerTimeout"]["MaxValue"]},
+	} {
+		if pair.deployed != int(pair.local.Seconds()) {
+			t.Errorf("the %s timeout is %s here, and %v s in the template", name, pair.local, pair.deployed)
+		}
+	}
+}
