@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -123,22 +122,20 @@ func rotateWakeKeyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rotate-wake-key --stack NAME",
 		Short: "Replace the key that signs wakes",
-		Long: "Replace the key that signs wakes. The worker learns the new key before anything signs with it, so no wake is\n" +
-			"refused. The old key is accepted until the next rotation. It is safe to interrupt, and to run again.",
+		Long: "Replace the key that signs wakes. The old key is accepted until the next rotation, so that wakes on their way still\n" +
+			"count. To be rid of a leaked key, rotate twice, five minutes apart.",
 		Args: cobra.NoArgs,
 	}
 	stack := stackFlag(cmd)
-	wait := cmd.Flags().Duration("wait", 5*time.Minute, "how long workers get to learn the new key; with less, answers may be late")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		client, err := openStack(cmd.Context(), *stack)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "Giving the workers %s to learn the new key...\n", *wait)
-		if err := client.RotateWakeKey(cmd.Context(), *wait); err != nil {
+		if err := client.RotateWakeKey(cmd.Context()); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The wake key is replaced.")
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), "The wake key is replaced. The old one is accepted until the next rotation.")
 		return err
 	}
 	return cmd

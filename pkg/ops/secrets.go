@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -69,25 +68,11 @@ func (c *Client) UnsetSecret(ctx context.Context, name string) error {
 	})
 }
 
-// RotateWakeKey replaces the key that signs wakes. The worker is first told to accept the new key, and only after the
-// wait does anything sign with it, so with a wait of five minutes no wake is refused. If it is cut short, the old key
-// stays in use. The old key is accepted until the next rotation.
-func (c *Client) RotateWakeKey(ctx context.Context, wait time.Duration) error {
-	next := rand.Text() + rand.Text()
-	err := c.changeSecrets(ctx, c.wakeSecret, func(values map[string]string) error {
-		values[secrets.PreviousWakeKey] = next
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	select {
-	case <-ctx.Done():
-		return fmt.Errorf("the old wake key is still in use: %w", ctx.Err())
-	case <-time.After(wait):
-	}
+// RotateWakeKey replaces the key that signs wakes. The old key is accepted until the next rotation, which should be
+// at least five minutes away: until then a function may still sign with it.
+func (c *Client) RotateWakeKey(ctx context.Context) error {
 	return c.changeSecrets(ctx, c.wakeSecret, func(values map[string]string) error {
-		values[secrets.PreviousWakeKey], values[secrets.WakeKey] = values[secrets.WakeKey], next
+		values[secrets.PreviousWakeKey], values[secrets.WakeKey] = values[secrets.WakeKey], rand.Text()+rand.Text()
 		return nil
 	})
 }

@@ -1,0 +1,105 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/toolbox"
+)
+
+// Tool is one of an agent's tools, with the policy that is in force.
+type Tool struct {
+	Agent    string `json:"agent"`
+	Name     string `json:"name"`
+	Source   string `json:"source"`
+	Approval string `json:"approval"`
+	Replay   string `json:"replay"`
+	Timeout  string `json:"timeout"`
+	Tokens   int    `json:"tokens"`
+	Withheld string `json:"withheld,omitempty"`
+}
+
+func (w Worker) checkTools(ctx context.Context) []Finding {
+	_, findings := w.tools(ctx)
+	return findings
+}
+
+func (w Worker) tools(ctx context.Context) (tools []Tool, findings []Finding) {
+	box, err := toolbox.New(toolbox.Options{Config: w.Config, Tools: w.Tools, Secrets: w.Platform.Secrets, HTTPClient: w.Platform.HTTP})
+	if err != nil {
+		return nil, []Finding{Fail("tools", err.Error(), "Correct the tool's definition in the worker's main.go.")}
+	}
+	for _, agent := range w.agents() {
+		d, err := box.Describe(ctx, agent)
+		if err != nil {
+			findings = append(findings, Fail("tools", err.Error(), "Correct the config."))
+			continue
+		}
+		for _, t := range d.Tools {
+			tools = append(tools, Tool{
+				Agent: agent, Name: t.Name, Source: t.Source, Approval: t.Approval, Replay: string(t.Replay),
+				Timeout: t.Timeout.String(), Tokens: t.Tokens, Withheld: t.WhyNot,
+			})
+		}
+		for _, s := range d.Servers {
+			findings = append(findings, w.serverFinding(agent, s, d.Tools))
+		}
+		findings = append(findings, w.policyFindings(agent, d)...)
+	}
+	return tools, findings
+}
+
+func (w Worker) serverFinding(agent string, s toolbox.ServerInfo, tools []toolbox.ToolInfo) Finding {
+	check := "mcp " + agent + "/" + s.Name
+	switch {
+	case s.Disabled:
+		return Fail(check, "disabled: "+s.Trouble, w.setSecret("NAME")+" NAME is the secret above.")
+	case s.Trouble != "":
+		return Fail(check, s.Trouble, fmt.Sprintf("Check agents.%s.mcp.%s's url and token, and that the worker can reach it.", agent, s.Name))
+	}
+	listed, offered := 0, 0
+	for _, t := range tools {
+		if t.Source == "mcp:"+s.Name {
+			listed++
+			if t.Offered {
+				offered++
+			}
+		}
+	}
+	if offered == 0 {
+		return Warn(check, fmt.Sprintf("the model is offered none of its tools (%d)", listed), "`baton tools` says why each is withheld.")
+	}
+	return Pass(check, "the model is offered %d of its tools (%d)", offered, listed)
+}
+
+func (w Worker) policyFindings(agent string, d toolbox.Description) []Finding {
+	check := "policies " + agent
+	var findings []Finding
+	for _, u := range d.Unmatched {
+		fix := "Correct it or remove it; `baton tools` lists the names."
+		if u.Suggestion != "" {
+			fix = fmt.Sprintf("Did you mean %q?", u.Suggestion)
+		}
+		if w.Local && u.Key == "agents."+agent+".tools" {
+			findings = append(findings, Warn(check,
+				fmt.Sprintf("%s: %q is no built-in tool. It may be one of your Go tools, which only the worker knows", u.Key, u.Glob),
+				"Check it against the deployed worker, with --stack NAME."))
+			continue
+		}
+		findings = append(findings, Fail(check, fmt.Sprintf("%s: %q matches no tool", u.Key, u.Glob), fix))
+	}
+	var unchecked []string
+	for _, s := range d.Servers {
+		if s.Trouble != "" {
+			unchecked = append(unchecked, s.Name)
+		}
+	}
+	if len(unchecked) > 0 {
+		findings = append(findings, Warn(check, "not checked for "+strings.Join(unchecked, ", "), "Fix the server, then check again."))
+	}
+	if len(findings) == 0 {
+		return []Finding{Pass(check, "each names a real tool")}
+	}
+	return findings
+}
