@@ -19,6 +19,8 @@ import (
 // maxFileBytes is the size of the largest config.
 const maxFileBytes = 1 << 20
 
+const noBreakSpace = "\u00a0"
+
 // Problem is one mistake in a config. It never quotes a value, since any value may be a secret in the wrong place.
 type Problem struct {
 	File string
@@ -46,6 +48,28 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
+// pasted names what a copy from a web page or a chat leaves near a problem, since the eye passes over it.
+func (ps Problems) pasted(data []byte) Problems {
+	lines := strings.Split(string(data), "\n")
+	for i, p := range ps {
+		if p.Line < 1 || p.Line > len(lines) || strings.Contains(p.Text, "no-break") {
+			continue
+		}
+		if strings.HasPrefix(lines[p.Line-1], "```") {
+			ps[i].Text = "this is a Markdown code fence; remove it, and the one at the other end"
+			continue
+		}
+		// A line that such a space spoils often shows as a mistake in the one above or below.
+		for n := max(p.Line-1, 1); n <= min(p.Line+1, len(lines)); n++ {
+			if strings.Contains(lines[n-1], noBreakSpace) {
+				ps[i].Text += fmt.Sprintf(" (line %d has a no-break space, U+00A0, which YAML does not take for a space)", n)
+				break
+			}
+		}
+	}
+	return ps
+}
+
 // Load reads a config file.
 func Load(path string) (*Config, error) {
 	f, err := os.Open(path)
@@ -70,7 +94,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	root, problem := parseYAML(data)
 	if problem != nil {
 		problem.File = name
-		return nil, Problems{*problem}
+		return nil, Problems{*problem}.pasted(data)
 	}
 	c, d := new(Config), newDecoder(name)
 	d.decode(place{line: root.Line}, root, reflect.ValueOf(c).Elem(), "")
@@ -78,7 +102,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	d.check(c)
 	if len(d.problems) > 0 {
 		slices.SortStableFunc(d.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
-		return nil, d.problems
+		return nil, d.problems.pasted(data)
 	}
 	return c, nil
 }
