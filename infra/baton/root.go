@@ -19,6 +19,9 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		checkCommand(),
+		demoCommand(),
+		devCommand(),
+		functionCommand(),
 		secretsCommand(),
 		versionCommand(),
 	)

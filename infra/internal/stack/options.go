@@ -13,6 +13,7 @@ const (
 	// maxWorkerTimeout is Lambda's, and keeps an invocation shorter than the queue's visibility timeout.
 	maxWorkerTimeout = 15 * time.Minute
 	minHeartbeat     = 100 * time.Millisecond
+	maxWorkers       = 64
 )
 
 // Options configures a stack. Errors call the fields by the flags of `baton dev`.
@@ -61,6 +62,9 @@ func Scratch(config string, lease time.Duration) Options {
 func (o Options) check() error {
 	if o.WorkerTimeout < time.Second || o.WorkerTimeout > maxWorkerTimeout {
 		return fmt.Errorf("--worker-timeout is %s; it must be from 1s to %.0fs", o.WorkerTimeout, maxWorkerTimeout.Seconds())
+	}
+	if o.Workers < 1 || o.Workers > maxWorkers {
+		return fmt.Errorf("--workers is %d; it must be from 1 to %d", o.Workers, maxWorkers)
 	}
 	if o.Heartbeat < minHeartbeat {
 		return fmt.Errorf("--heartbeat is %s; it must be %s or more", o.Heartbeat, minHeartbeat)
