@@ -13,7 +13,7 @@ type SlackSession struct {
 	// Status is "processing", "active", "suspended" or "closed". Processing lapses after an hour.
 	Status string `json:"status,omitempty"`
 	Title  string `json:"title,omitempty"`
-	// Activity is the free text of the older status method. It lapses after two minutes.
+	// Activity is the free text of the older status method. It ends with a reply, or after two minutes.
 	Activity string `json:"activity,omitempty"`
 	// Prompts are the messages that are suggested.
 	Prompts []string `json:"prompts,omitempty"`

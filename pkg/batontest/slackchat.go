@@ -102,6 +102,10 @@ func (s *Slack) postMessage(p url.Values) (slackObject, error) {
 	m.Unfurls = p.Get("unfurl_links") != "false" || p.Get("unfurl_media") != "false"
 	m.tag(p, answer)
 	s.caused = s.add(c, m)
+	if session, ok := c.Sessions[m.Thread]; ok {
+		session.Activity = ""
+		c.Sessions[m.Thread] = session
+	}
 	answer["ts"], answer["message"] = m.TS, s.wire(c, m, true)
 	return answer, nil
 }
