@@ -69,6 +69,9 @@ func (c *Client) stage(ctx context.Context, f File) (id string, err error) {
 		if err != nil {
 			return err
 		}
+		if address, err := url.Parse(slot.UploadURL); err != nil || !c.trusts(address) { // The SDK refuses it too, but as if a retry could help.
+			return &Error{Reason: ReasonForeignHost}
+		}
 		id = slot.FileID
 		return api.UploadToURL(ctx, slack.UploadToURLParameters{UploadURL: slot.UploadURL, Filename: f.name(), Reader: bytes.NewReader(f.Data)})
 	})
