@@ -3,7 +3,9 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/catalog"
 	"github.com/baton-agent/baton/pkg/internal/effect"
+	"github.com/baton-agent/baton/pkg/internal/inspect"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/platform"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
@@ -39,13 +42,14 @@ func Main(opts ...Option) {
 	if err != nil {
 		platform.Fatal(err)
 	}
-	lambda.Start(h.Handle)
+	lambda.Start(h)
 }
 
 // Handler runs slices.
 type Handler struct {
 	p      *platform.Platform
 	runner *slice.Runner
+	self   inspect.Worker
 }
 
 // New returns the handler. It is for Baton's own tests; a program calls [Main].
@@ -76,7 +80,26 @@ func New(p *platform.Platform, opts ...Option) (*Handler, error) {
 	if world.Models == nil {
 		world.Models = &catalog.Catalog{Config: cfg, Secrets: p.Secrets, Getenv: p.Getenv, HTTP: p.HTTP, AWS: p.AWS, OnAWS: p.AWS.BaseEndpoint == nil}
 	}
-	return &Handler{p: p, runner: &slice.Runner{Platform: p, Lease: lease, Open: world.Open}}, nil
+	return &Handler{
+		p: p, runner: &slice.Runner{Platform: p, Lease: lease, Open: world.Open},
+		self: inspect.Worker{Platform: p, Config: cfg, Models: world.Models, Tools: o.tools},
+	}, nil
+}
+
+// Invoke implements [lambda.Handler]. It takes the queue's events, and the questions of `baton doctor` and its kin.
+func (h *Handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
+	if request, ok := inspect.Asked(payload); ok {
+		return json.Marshal(inspect.Answer(ctx, request, h.self))
+	}
+	var batch events.SQSEvent
+	if err := json.Unmarshal(payload, &batch); err != nil {
+		return nil, fmt.Errorf("the payload is not an SQS event: %w", err)
+	}
+	resp, err := h.Handle(ctx, batch)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(resp)
 }
 
 // Handle takes a batch of wakes, which the template keeps at one. Its error is always nil, since Lambda answers a

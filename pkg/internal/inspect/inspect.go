@@ -3,9 +3,9 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"runtime"
 	"runtime/debug"
@@ -14,12 +14,20 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/prompt"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
 	"github.com/baton-agent/baton/pkg/tool"
 )
 
-// limit keeps an answer inside the shortest worker timeout that the template allows.
-const limit = 45 * time.Second
+const (
+	// limit keeps an answer inside the shortest worker timeout that the template allows.
+	limit = 45 * time.Second
+	// maxDetail bounds what a finding repeats of a service's error, in bytes.
+	maxDetail = 600
+)
+
+// commit is set by the Makefile, since SAM builds in a copy that has no Git history.
+var commit string
 
 // Question is what is asked of a worker.
 type Question string
@@ -34,8 +42,6 @@ const (
 // Request is the payload of a direct invocation.
 type Request struct {
 	Question Question `json:"inspect"`
-	// Scopes are those that the Slack token should have.
-	Scopes []string `json:"scopes,omitempty"`
 }
 
 // Asked reports whether an invocation is a request. A queue's event never is, since its messages lie below its top.
@@ -53,48 +59,20 @@ type Report struct {
 
 // Release says what a worker was built from.
 type Release struct {
-	// Version is that of Baton's module, or "(devel)" in a build from a clone.
+	// Version is Baton's tag or commit, or "(devel)" if the build did not record one.
 	Version string   `json:"version"`
 	Go      string   `json:"go"`
 	Agents  []string `json:"agents"`
 }
-
-// Status says how bad a finding is.
-type Status string
-
-// The statuses.
-const (
-	OK      Status = "ok"
-	Warning Status = "warning"
-	Failed  Status = "failed"
-)
-
-// Finding is the outcome of one check. Any that is not OK has a fix.
-type Finding struct {
-	Check  string `json:"check"`
-	Status Status `json:"status"`
-	Detail string `json:"detail"`
-	Fix    string `json:"fix,omitempty"`
-}
-
-// Pass returns a finding that needs nothing done.
-func Pass(check, format string, args ...any) Finding {
-	return Finding{Check: check, Status: OK, Detail: fmt.Sprintf(format, args...)}
-}
-
-// Warn returns a finding that does not keep the agent from answering.
-func Warn(check, detail, fix string) Finding { return Finding{check, Warning, detail, fix} }
-
-// Fail returns a finding that must be fixed.
-func Fail(check, detail, fix string) Finding { return Finding{check, Failed, detail, fix} }
 
 // Worker is what is inspected.
 type Worker struct {
 	// Platform's store, queue and metrics are not used, so an inspection changes nothing and fires no alarm.
 	Platform *platform.Platform
 	Config   *config.Config
+	Models   platform.Models
 	Tools    []tool.Tool
-	// Local means that this is only a config file and the environment. The worker's Go tools are then unknown.
+	// Local means that this is only a config file and the environment, so the worker's Go tools are unknown.
 	Local bool
 }
 
@@ -102,18 +80,18 @@ type Worker struct {
 func Answer(ctx context.Context, r Request, w Worker) Report {
 	ctx, cancel := context.WithTimeout(secrets.Fresh(ctx), limit) // The operator may just have set a secret.
 	defer cancel()
-	report := Report{Release: Release{Version: version(), Go: runtime.Version(), Agents: w.agents()}}
+	report := Report{Release: Release{Version: cmp.Or(commit, version()), Go: runtime.Version(), Agents: w.agents()}}
 	switch r.Question {
 	case AskRelease:
 	case AskTools:
 		report.Tools, report.Findings = w.tools(ctx)
 	case AskHealth:
-		report.Findings = Gather(ctx, w.checkSecrets, func(ctx context.Context) []Finding { return w.checkSlack(ctx, r.Scopes) }, w.checkModels, w.checkTools)
+		report.Findings = Gather(ctx, w.checkSecrets, w.checkSlack, w.checkModels, w.checkTools)
 	default:
 		report.Findings = []Finding{Fail("worker", "the worker is older than this command", "Run `make deploy`.")}
 	}
 	for i, f := range report.Findings {
-		report.Findings[i].Detail = w.Platform.Secrets.Redact(f.Detail)
+		report.Findings[i].Detail = prompt.Clip(w.Platform.Secrets.Redact(f.Detail), maxDetail)
 	}
 	return report
 }

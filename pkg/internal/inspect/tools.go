@@ -3,8 +3,11 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/toolbox"
 )
 
@@ -43,18 +46,18 @@ func (w Worker) tools(ctx context.Context) (tools []Tool, findings []Finding) {
 			})
 		}
 		for _, s := range d.Servers {
-			findings = append(findings, w.serverFinding(agent, s, d.Tools))
+			findings = append(findings, w.serverFinding(ctx, agent, s, d.Tools))
 		}
 		findings = append(findings, w.policyFindings(agent, d)...)
 	}
 	return tools, findings
 }
 
-func (w Worker) serverFinding(agent string, s toolbox.ServerInfo, tools []toolbox.ToolInfo) Finding {
+func (w Worker) serverFinding(ctx context.Context, agent string, s toolbox.ServerInfo, tools []toolbox.ToolInfo) Finding {
 	check := "mcp " + agent + "/" + s.Name
 	switch {
 	case s.Disabled:
-		return Fail(check, "disabled: "+s.Trouble, w.setSecret("NAME")+" NAME is the secret above.")
+		return Fail(check, "disabled: "+s.Trouble, w.setSecret(w.firstMissing(ctx, w.Config.Agents[agent].MCP[s.Name])))
 	case s.Trouble != "":
 		return Fail(check, s.Trouble, fmt.Sprintf("Check agents.%s.mcp.%s's url and token, and that the worker can reach it.", agent, s.Name))
 	}
@@ -71,6 +74,18 @@ func (w Worker) serverFinding(agent string, s toolbox.ServerInfo, tools []toolbo
 		return Warn(check, fmt.Sprintf("the model is offered none of its tools (%d)", listed), "`baton tools` says why each is withheld.")
 	}
 	return Pass(check, "the model is offered %d of its tools (%d)", offered, listed)
+}
+
+// firstMissing names a secret that a server needs and that is not set.
+func (w Worker) firstMissing(ctx context.Context, s *config.Server) string {
+	for _, t := range append(slices.Sorted(maps.Values(s.Headers)), s.URL) {
+		for _, name := range t.Names() {
+			if _, err := w.Platform.Secrets.Get(ctx, name); err != nil {
+				return name
+			}
+		}
+	}
+	return "NAME"
 }
 
 func (w Worker) policyFindings(agent string, d toolbox.Description) []Finding {

@@ -1,0 +1,132 @@
+package ops
+
+import (
+	"context"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/baton-agent/baton/pkg/internal/catalog"
+	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/doctor"
+	"github.com/baton-agent/baton/pkg/internal/inspect"
+	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/secrets"
+)
+
+// The statuses of a [Finding].
+const (
+	OK = inspect.OK
+	// Warning is for what does not keep the agent from answering, or could not be checked.
+	Warning = inspect.Warning
+	Failed  = inspect.Failed
+)
+
+// Finding is the outcome of one check. Any that is not [OK] has a fix. Its detail may quote an outside service.
+type Finding struct {
+	Check  string `json:"check"`
+	Status string `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+// Tool is one of an agent's tools, with the policy that is in force.
+type Tool struct {
+	Agent string `json:"agent"`
+	// Name is what the model calls it.
+	Name     string `json:"name"`
+	Source   string `json:"source"`
+	Approval string `json:"approval"`
+	Replay   string `json:"replay"`
+	Timeout  string `json:"timeout"`
+	// Tokens estimates what the tool adds to each request while it is offered.
+	Tokens int `json:"tokens"`
+	// Withheld says why the model is not offered the tool, and is empty if it is.
+	Withheld string `json:"withheld,omitempty"`
+}
+
+// Release says what a worker was built from.
+type Release struct {
+	Version string   `json:"version"`
+	Go      string   `json:"go"`
+	Agents  []string `json:"agents"`
+}
+
+func (c *Client) doctor() doctor.Stack {
+	return doctor.Stack{
+		AWS: c.aws, Name: c.stack.Name, Status: c.stack.Status, Parameters: c.parameters, IngressURL: c.stack.IngressURL,
+		Table: c.table, Bucket: c.bucket, Queue: c.queue, DeadLetters: c.deadLetters, Worker: c.worker, HeartbeatLogs: c.heartbeatLogs,
+		SigningSecret: func(ctx context.Context) (string, error) {
+			values, err := c.readSecrets(ctx, c.ingressSecret)
+			return strings.TrimSpace(values[secrets.SlackSigningSecret]), err
+		},
+	}
+}
+
+// Doctor checks the whole deployment, within a minute. It changes nothing, and asks each model for a few tokens.
+func (c *Client) Doctor(ctx context.Context) []Finding { return findings(c.doctor().Examine(ctx)) }
+
+// Tools asks the deployed worker for its tools. The findings are about MCP servers and policies.
+func (c *Client) Tools(ctx context.Context) ([]Tool, []Finding, error) {
+	report, err := c.doctor().Ask(ctx, inspect.AskTools)
+	return tools(report.Tools), findings(report.Findings), err
+}
+
+// Release asks the deployed worker what it is.
+func (c *Client) Release(ctx context.Context) (Release, error) {
+	report, err := c.doctor().Ask(ctx, inspect.AskRelease)
+	return Release(report.Release), err
+}
+
+// Local is a config file that is not deployed. It knows no Go tools, since those are compiled into a worker.
+type Local struct {
+	Path string
+	// Getenv gives the secrets and the services' addresses.
+	Getenv func(string) string
+	// AWS is used only for a model on Bedrock.
+	AWS aws.Config
+}
+
+// Doctor is the part of [Client.Doctor] that needs no stack.
+func (l Local) Doctor(ctx context.Context) []Finding {
+	report, err := l.ask(ctx, inspect.AskHealth)
+	if err != nil {
+		return findings([]inspect.Finding{inspect.Fail("config", err.Error(), "Correct the file, or name another with --config.")})
+	}
+	valid := inspect.Pass("config", "%s has the agents %s", l.Path, strings.Join(report.Release.Agents, ", "))
+	return findings(append([]inspect.Finding{valid}, report.Findings...))
+}
+
+// Tools is [Client.Tools] for the file.
+func (l Local) Tools(ctx context.Context) ([]Tool, []Finding, error) {
+	report, err := l.ask(ctx, inspect.AskTools)
+	return tools(report.Tools), findings(report.Findings), err
+}
+
+func (l Local) ask(ctx context.Context, q inspect.Question) (inspect.Report, error) {
+	cfg, err := config.Load(l.Path)
+	if err != nil {
+		return inspect.Report{}, err
+	}
+	vault := secrets.New(func(_ context.Context, name string) (string, error) { return l.Getenv(name), nil })
+	return inspect.Answer(ctx, inspect.Request{Question: q}, inspect.Worker{
+		Platform: &platform.Platform{Secrets: vault, Getenv: l.Getenv}, Config: cfg, Local: true,
+		Models: &catalog.Catalog{Config: cfg, Secrets: vault, Getenv: l.Getenv, AWS: l.AWS},
+	}), nil
+}
+
+func findings(in []inspect.Finding) []Finding {
+	out := make([]Finding, len(in))
+	for i, f := range in {
+		out[i] = Finding(f)
+	}
+	return out
+}
+
+func tools(in []inspect.Tool) []Tool {
+	out := make([]Tool, len(in))
+	for i, t := range in {
+		out[i] = Tool(t)
+	}
+	return out
+}
