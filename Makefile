@@ -1,4 +1,6 @@
 CONFIG ?= infra/agent.yaml
+WORKER ?= functions/worker
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 SEEDS ?= 100000
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/baton
@@ -11,7 +13,7 @@ HOST_GO := GOOS= GOARCH= go
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) install sim chaos conformance vuln
+.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) deploy install sim chaos conformance vuln
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -43,11 +45,18 @@ build: $(FUNCTIONS:%=build-%) ## Check the config, then build each function for 
 # SAM's makefile builder runs build-<logical id> and sets ARTIFACTS_DIR.
 build-%: ARTIFACTS_DIR ?= .build/$*
 $(FUNCTIONS:%=build-%): build-%: check
-	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build -tags lambda.norpc -trimpath -buildvcs=false -ldflags '-s -w' \
-		-o "$(ARTIFACTS_DIR)/bootstrap" ./functions/$(shell echo $* | tr A-Z a-z)
+	@mkdir -p "$(ARTIFACTS_DIR)"
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go -C "$(if $(filter Worker,$*),$(WORKER),functions/$(shell echo $* | tr A-Z a-z))" \
+		build -tags lambda.norpc -trimpath -buildvcs=false -o "$$(realpath "$(ARTIFACTS_DIR)")/bootstrap" \
+		-ldflags '-s -w -X github.com/baton-agent/baton/pkg/internal/inspect.commit=$(VERSION)'
 	cp "$(CONFIG)" "$(ARTIFACTS_DIR)/agent.yaml"
 	@rm -rf "$(ARTIFACTS_DIR)/skills"
 	@skills="$$(dirname "$(CONFIG)")/skills"; test ! -d "$$skills" || cp -RL "$$skills" "$(ARTIFACTS_DIR)/skills"
+
+# SAM runs make in a copy of this folder, so the paths are absolute, and MAKEFLAGS must not bring the relative ones back.
+deploy: check ## Check the config, then build and deploy with SAM (ARGS adds flags to `sam deploy`)
+	MAKEFLAGS= CONFIG="$$(realpath "$(CONFIG)")" WORKER="$$(realpath "$(WORKER)")" VERSION="$(VERSION)" sam build
+	sam deploy $(if $(ARGS)$(wildcard samconfig.toml),$(ARGS),--guided)
 
 install: ## Install the baton command in GOBIN
 	go install ./infra/baton

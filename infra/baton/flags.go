@@ -5,7 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"strings"
+	"unicode"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
@@ -30,11 +34,49 @@ func openStack(ctx context.Context, name string) (*ops.Client, error) {
 	if name == "" {
 		return nil, errors.New("say which deployment with --stack NAME")
 	}
-	cfg, err := config.LoadDefaultConfig(ctx)
+	cfg, err := awsSettings(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("read the AWS settings: %w", err)
+		return nil, err
 	}
 	return ops.Open(ctx, cfg, name)
+}
+
+// awsSettings fetches no credentials. The first call does.
+func awsSettings(ctx context.Context) (aws.Config, error) {
+	cfg, err := config.LoadDefaultConfig(ctx)
+	if err != nil {
+		return cfg, fmt.Errorf("read the AWS settings: %w", err)
+	}
+	return cfg, nil
+}
+
+// subject is a deployed stack, or a config file.
+type subject interface {
+	Doctor(context.Context) []ops.Finding
+	Tools(context.Context) ([]ops.Tool, []ops.Finding, error)
+}
+
+func subjectFlags(cmd *cobra.Command) (open func() (subject, error)) {
+	stack := stackFlag(cmd)
+	path := cmd.Flags().String("config", "infra/agent.yaml", "the config `FILE` to look at, without --stack")
+	cmd.MarkFlagsMutuallyExclusive("stack", "config")
+	return func() (subject, error) {
+		if cmd.Flags().Changed("stack") { // Even if empty, or a script's unset variable would check the wrong thing.
+			return openStack(cmd.Context(), *stack)
+		}
+		cfg, err := awsSettings(cmd.Context())
+		return ops.Local{Path: *path, Getenv: os.Getenv, AWS: cfg}, err
+	}
+}
+
+// plain keeps what a service wrote from steering the terminal, or breaking a table.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
 }
 
 func jsonFlag(cmd *cobra.Command) *bool {

@@ -21,8 +21,13 @@ func rootCommand() *cobra.Command {
 		checkCommand(),
 		demoCommand(),
 		devCommand(),
+		doctorCommand(),
 		functionCommand(),
+		manifestCommand(),
+		pauseCommand(),
 		secretsCommand(),
+		toolsCommand(),
+		unpauseCommand(),
 		versionCommand(),
 	)
 	return root

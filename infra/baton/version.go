@@ -4,20 +4,33 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 )
 
 func versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "baton %s %s %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	cmd := &cobra.Command{Use: "version [--stack NAME]", Short: "Print this command's version, and a deployed stack's", Args: cobra.NoArgs}
+	stack := stackFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "baton %s %s %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		if err != nil || !cmd.Flags().Changed("stack") {
 			return err
-		},
+		}
+		client, err := openStack(cmd.Context(), *stack)
+		if err != nil {
+			return err
+		}
+		release, err := client.Release(cmd.Context())
+		if err != nil {
+			return err
+		}
+		s := client.Stack()
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "stack %s in %s runs %s %s, deployed %s\n",
+			s.Name, s.Region, release.Version, release.Go, s.DeployedAt.UTC().Format(time.RFC3339))
+		return err
 	}
+	return cmd
 }
 
 // version is the tag or commit that the Go tool stamped into the binary.

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/baton-agent/baton/pkg/ops"
+)
+
+func doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor [--stack NAME | --config FILE]",
+		Short: "Check a deployment, and say how to fix what is wrong",
+		Long: "Check the config, secrets, Slack token and scopes, models, MCP servers and tool policies. With --stack the deployed\n" +
+			"worker checks those, and ingress, the table, bucket, queues, heartbeat and concurrency are checked too. Without it,\n" +
+			"secrets come from the environment. Each model is asked for a few tokens. The exit code is 1 if a check fails.",
+		Args: cobra.NoArgs,
+	}
+	open, asJSON := subjectFlags(cmd), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		subject, err := open()
+		if err != nil {
+			return err
+		}
+		findings := subject.Doctor(cmd.Context())
+		if *asJSON {
+			err = printJSON(cmd, findings)
+		} else {
+			err = printFindings(cmd, findings)
+		}
+		if err != nil {
+			return err
+		}
+		return failures(findings)
+	}
+	return cmd
+}
+
+func printFindings(cmd *cobra.Command, findings []ops.Finding) error {
+	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	for _, f := range findings {
+		status, check := f.Status, plain(f.Check)
+		for line := range strings.SplitSeq(f.Detail, "\n") {
+			fmt.Fprintf(out, "%s\t%s\t%s\n", status, check, plain(line))
+			status, check = "", ""
+		}
+		if f.Fix != "" {
+			fmt.Fprintf(out, "\t\tFix: %s\n", plain(f.Fix))
+		}
+	}
+	return out.Flush()
+}
+
+func failures(findings []ops.Finding) error {
+	failed := 0
+	for _, f := range findings {
+		if f.Status == ops.Failed {
+			failed++
+		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d checks failed", failed, len(findings))
+	}
+	return nil
+}
