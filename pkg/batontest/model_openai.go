@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/model"
@@ -33,8 +35,24 @@ func (c *modelCall) addFunction(f openAIFunction) error {
 	if json.Unmarshal(f.Parameters, &schema) != nil || schema.Properties == nil {
 		return fmt.Errorf("invalid schema for function %q: object schema missing properties", f.Name)
 	}
+	for name, property := range schema.Properties {
+		if openAILacksItems(property) {
+			return fmt.Errorf("invalid schema for function %q: in %s, array schema missing items", f.Name, name)
+		}
+	}
 	c.req.Tools = append(c.req.Tools, model.Tool{Name: f.Name, Description: f.Description, Schema: f.Parameters})
 	return nil
+}
+
+func openAILacksItems(node any) bool {
+	schema, _ := node.(modelJSON)
+	if _, has := schema["items"].(modelJSON); schema["type"] == "array" && !has {
+		return true
+	}
+	properties, _ := schema["properties"].(modelJSON)
+	choices, _ := schema["anyOf"].([]any)
+	children := slices.AppendSeq(choices, maps.Values(properties))
+	return schema != nil && slices.ContainsFunc(append(children, schema["items"]), openAILacksItems)
 }
 
 func openAIFile(name, url string) (model.Part, error) {

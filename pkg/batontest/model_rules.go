@@ -86,7 +86,10 @@ func (c *modelCall) check() error {
 func (c *modelCall) checkTools() error {
 	names := map[string]bool{}
 	for i, t := range c.req.Tools {
-		var schema struct{ Type string }
+		var schema struct {
+			Type                string
+			OneOf, AllOf, AnyOf any
+		}
 		switch {
 		case !modelIdentifier(t.Name, 64):
 			return fmt.Errorf("tools.%d.name: must match ^[a-zA-Z0-9_-]{1,64}$", i)
@@ -94,6 +97,8 @@ func (c *modelCall) checkTools() error {
 			return errors.New("tools: tool names must be unique")
 		case json.Unmarshal(t.Schema, &schema) != nil || schema.Type != "object":
 			return fmt.Errorf("tools.%d: the schema's type must be object", i)
+		case schema.OneOf != nil || schema.AllOf != nil || schema.AnyOf != nil:
+			return fmt.Errorf("tools.%d: the schema cannot have oneOf, allOf or anyOf at the top level", i)
 		}
 		names[t.Name] = true
 	}
@@ -211,9 +216,9 @@ func (c *modelCall) signature(i int, text string) []string {
 			}
 		}
 	}
-	own, before := digest(c.name, text), c.lastThought
-	c.lastThought = own
-	return []string{own, digest(prefix...), before}
+	own, place, before := digest(c.name, text), digest(prefix...), c.lastThought
+	c.lastThought = digest(own, place)
+	return []string{own, place, before}
 }
 
 func modelIdentifier(s string, limit int) bool {

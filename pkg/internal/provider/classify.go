@@ -36,6 +36,12 @@ func (f *fault) isRefusal() bool {
 	})
 }
 
+// blamesReasoning reports whether the service refused the request for the reasoning in it. Most have no code for that.
+func (f *fault) blamesReasoning() bool {
+	return f.classify() == model.Unknown &&
+		containsAny(strings.ToLower(f.Error()), "thinking", "reasoning", "signature", "encrypted")
+}
+
 // byCode leaves out the codes that cover many causes, such as invalid_request_error and ValidationException.
 func byCode(name string) model.Code {
 	switch name {

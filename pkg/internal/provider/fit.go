@@ -27,33 +27,18 @@ func fit(req *model.Request, api string, limits fileLimits) *model.Request {
 	}
 	out.Tools = slices.Clone(req.Tools)
 	for i := range out.Tools {
-		out.Tools[i].Schema = objectSchema(out.Tools[i].Schema)
+		out.Tools[i].Schema = fitSchema(out.Tools[i].Schema)
 	}
 	fitCalls(out.Messages)
 	rewritten := fitFiles(out.Messages, limits)
 	if len(out.Tools) == 0 {
 		rewritten = narrateCalls(out.Messages) || rewritten
 	}
+	refused := lastFreshStart(out.Messages)
 	for i := range out.Messages {
-		fitReasoning(&out.Messages[i], api, rewritten)
+		fitReasoning(&out.Messages[i], api, rewritten || i < refused)
 	}
 	return &out
-}
-
-// objectSchema adds the two keys that some services insist on even for a tool without arguments.
-func objectSchema(schema json.RawMessage) json.RawMessage {
-	var keys map[string]json.RawMessage
-	if len(schema) > 0 && json.Unmarshal(schema, &keys) != nil {
-		return schema // Encoding the request reports it.
-	}
-	if keys["type"] != nil && keys["properties"] != nil {
-		return schema
-	}
-	full := map[string]any{"type": "object", "properties": struct{}{}}
-	for key, value := range keys {
-		full[key] = value
-	}
-	return json.RawMessage(encode(full))
 }
 
 // fitCalls gives each call a plain name and a plain id that no other call has.
@@ -122,12 +107,12 @@ func narrateCalls(messages []model.Message) (rewritten bool) {
 
 // fitReasoning keeps the reasoning that this API wrote, that is still behind its own prefix, and that leads to
 // something. It leaves no message empty.
-func fitReasoning(m *model.Message, api string, rewritten bool) {
+func fitReasoning(m *model.Message, api string, stale bool) {
 	var kept []model.Part
 	for _, p := range m.Parts {
 		if p.Reasoning != nil {
 			own, ok := strings.CutPrefix(p.Reasoning.Opaque, api+":")
-			if !ok || rewritten || !json.Valid([]byte(own)) {
+			if !ok || stale || !json.Valid([]byte(own)) {
 				continue
 			}
 			p.Reasoning = &model.Reasoning{Opaque: own}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -110,27 +111,44 @@ func (s Spec) check() error {
 	return nil
 }
 
+// Generate never repeats a request. It sends a second, different one only if the service refuses stored reasoning,
+// which would otherwise fail every later call of the conversation.
 func (c *client) Generate(ctx context.Context, req *model.Request, onText func(string)) (*model.Response, error) {
+	req = fit(req, c.spec.API, c.adapter.files)
+	resp, refusedReasoning, err := c.call(ctx, req, onText)
+	if !refusedReasoning || !dropReasoning(req.Messages) {
+		return resp, err
+	}
+	if resp, _, err = c.call(ctx, req, onText); err != nil {
+		return nil, err
+	}
+	resp.Parts = slices.Insert(resp.Parts, 0, model.Part{Reasoning: &model.Reasoning{Opaque: freshStart}})
+	return resp, nil
+}
+
+// call sends one request that [fit] has prepared.
+func (c *client) call(ctx context.Context, req *model.Request, onText func(string)) (_ *model.Response, refusedReasoning bool, _ error) {
 	callCtx, l := open(ctx, &c.spec)
 	defer l.close()
 	out := &reply{api: c.spec.API, onText: onText}
 	err := l.authorize(callCtx)
 	if err == nil {
-		err = c.adapter.stream(callCtx, l, fit(req, c.spec.API, c.adapter.files), out)
+		err = c.adapter.stream(callCtx, l, req, out)
 	}
-	if f := l.fault(err); f != nil && f.isRefusal() {
-		return &model.Response{Stop: model.Refused}, nil
+	f := l.fault(err)
+	if f != nil && f.isRefusal() {
+		return &model.Response{Stop: model.Refused}, false, nil
 	}
 	if err == nil && out.stop == "" {
 		err = errUnfinished
 	}
 	if err != nil {
-		return nil, l.explain(ctx, err)
+		return nil, f != nil && f.blamesReasoning() && out.size == 0, l.explain(ctx, err)
 	}
 	if out.usage == (model.Usage{}) {
 		out.usage = out.estimate(req)
 	}
-	return out.response(), nil
+	return out.response(), false, nil
 }
 
 // authorize fetches the call's key and headers.
