@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -12,7 +13,12 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C does not wait for the first.
-	if err := rootCommand().ExecuteContext(ctx); err != nil {
+	switch err := rootCommand().ExecuteContext(ctx); {
+	case err == nil:
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "baton: interrupted")
+		os.Exit(130)
+	default:
 		fmt.Fprintln(os.Stderr, "baton:", err)
 		os.Exit(1)
 	}

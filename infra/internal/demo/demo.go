@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"html"
 	"io"
 	"slices"
 	"strings"
@@ -66,7 +67,7 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 // conclude shows what stands in the thread, and judges it.
 func conclude(out io.Writer, recovery time.Duration, replies []batontest.SlackMessage) error {
 	for _, reply := range replies {
-		lines := slices.DeleteFunc(strings.Split(reply.Text, "\n"), func(line string) bool { return line == "" })
+		lines := slices.DeleteFunc(strings.Split(html.UnescapeString(reply.Text), "\n"), func(line string) bool { return line == "" })
 		_, _ = fmt.Fprintf(out, "\nBaton, in the thread:\n  > %s\n", strings.Join(lines, "\n  > "))
 	}
 	switch {

@@ -23,11 +23,18 @@ func Is(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
+// Check refuses an address that [Listen] would.
+func Check(addr string) error {
+	if host, _, err := net.SplitHostPort(addr); err != nil || !Is(host) {
+		return fmt.Errorf("%q is not a loopback address with a port, such as 127.0.0.1:8080", addr)
+	}
+	return nil
+}
+
 // Listen listens on a loopback address, and refuses any other.
 func Listen(ctx context.Context, addr string) (net.Listener, error) {
-	host, _, err := net.SplitHostPort(addr)
-	if err != nil || !Is(host) {
-		return nil, fmt.Errorf("%q is not a loopback address with a port, such as 127.0.0.1:8080", addr)
+	if err := Check(addr); err != nil {
+		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 	if errors.Is(err, syscall.EADDRINUSE) {

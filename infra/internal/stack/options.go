@@ -60,6 +60,9 @@ func Scratch(config string, lease time.Duration) Options {
 }
 
 func (o Options) check() error {
+	if err := loopback.Check(o.Addr); err != nil {
+		return fmt.Errorf("--addr: %w", err)
+	}
 	if o.WorkerTimeout < time.Second || o.WorkerTimeout > maxWorkerTimeout {
 		return fmt.Errorf("--worker-timeout is %s; it must be from 1s to %.0fs", o.WorkerTimeout, maxWorkerTimeout.Seconds())
 	}

@@ -40,12 +40,14 @@ func (s *Stack) Usage() string {
 
 Events:        POST %[1]s/slack/events
 Interactions:  POST %[1]s/slack/interactions
-`, s.URL)
+AWS emulator:  %[2]s
+`, s.URL, s.AWSEndpoint)
 	}
 	return fmt.Sprintf(`Baton is ready at %[1]s, with a stand-in for Slack.
 
 Mention the bot:  curl %[1]s/standin/say -d wait=60s -d 'text=What time is it?'
 Go on:            curl %[1]s/standin/say -d wait=60s -d thread=THREAD -d 'text=And now?'
 Read a thread:    curl '%[1]s/standin/thread?thread=THREAD'
-`, s.URL)
+AWS emulator:     %[2]s
+`, s.URL, s.AWSEndpoint)
 }

@@ -33,6 +33,9 @@ const (
 type Stack struct {
 	// URL is where it listens.
 	URL string
+	// AWSEndpoint is the emulator's URL, and Resources are what the functions use there.
+	AWSEndpoint string
+	Resources   batontest.Resources
 	// Slack is nil if SLACK_API_URL names another.
 	Slack                      *Workspace
 	Ingress, Worker, Heartbeat *lambda.Function
@@ -67,6 +70,10 @@ func (s *Stack) start(ctx context.Context) error {
 	if err := s.opts.check(); err != nil {
 		return err
 	}
+	data, err := s.openData() // Before listening, since starting again would reset a caller's connection.
+	if err != nil {
+		return err
+	}
 	listener, err := loopback.Listen(ctx, s.opts.Addr)
 	if err != nil {
 		return fmt.Errorf("--addr: %w", err)
@@ -74,19 +81,14 @@ func (s *Stack) start(ctx context.Context) error {
 	s.onClose(func() error { _ = listener.Close(); return nil }) // The server may have closed it.
 	s.URL = "http://" + listener.Addr().String()
 
-	data, err := s.openData()
-	if err != nil {
-		return err
-	}
 	env, err := s.readSettings(data)
 	if err != nil {
 		return err
 	}
-	endpoint, resources, err := s.startAWS(ctx)
-	if err != nil {
+	if err := s.startAWS(ctx); err != nil {
 		return err
 	}
-	env.shared = slices.Concat(env.shared, resources.Env(), emulator.Env(endpoint))
+	env.shared = slices.Concat(env.shared, s.Resources.Env(), emulator.Env(s.AWSEndpoint))
 	if err := s.startSlack(data, env); err != nil {
 		return err
 	}
@@ -95,26 +97,24 @@ func (s *Stack) start(ctx context.Context) error {
 		return err
 	}
 	s.run(listener, host, lambda.EventSource{
-		Client: sqs.NewFromConfig(emulator.Config(endpoint)), QueueURL: resources.QueueURL,
+		Client: sqs.NewFromConfig(emulator.Config(s.AWSEndpoint)), QueueURL: s.Resources.QueueURL,
 		Function: s.Worker, Failed: func(err error) { s.failed(Worker, err) },
 	})
 	return nil
 }
 
-func (s *Stack) startAWS(ctx context.Context) (string, batontest.Resources, error) {
-	endpoint := s.opts.AWSEndpoint
-	if endpoint == "" {
+func (s *Stack) startAWS(ctx context.Context) (err error) {
+	if s.AWSEndpoint = s.opts.AWSEndpoint; s.AWSEndpoint == "" {
 		embedded := emulator.Start()
 		s.onClose(embedded.Close)
-		endpoint = embedded.URL
+		s.AWSEndpoint = embedded.URL
 	}
 	ctx, cancel := context.WithTimeout(ctx, provisionLimit)
 	defer cancel()
-	resources, err := batontest.Provision(ctx, emulator.Config(endpoint), name)
-	if err != nil {
-		err = fmt.Errorf("set up the AWS emulator at %s: %w", endpoint, err)
+	if s.Resources, err = batontest.Provision(ctx, emulator.Config(s.AWSEndpoint), name); err != nil {
+		return fmt.Errorf("set up the AWS emulator at %s: %w", s.AWSEndpoint, err)
 	}
-	return endpoint, resources, err
+	return nil
 }
 
 // run starts the three sources of events: HTTP, the queue and the heartbeat's schedule.
