@@ -100,7 +100,11 @@ func bestCut(window string, from, limit int) cut {
 		return cut{at: c}
 	}
 	start = max(start, from)
-	return cut{start + cutLine(window[start:], room-start), within}
+	at := start + cutLine(window[start:], room-start)
+	if at > room && start > from { // Not one more character fits, and there is progress without it.
+		at = start
+	}
+	return cut{at, within}
 }
 
 // cutLine cuts within a line, after at most room bytes but at least one character.
