@@ -122,6 +122,8 @@ func (b *bedrockWire) parts(c *modelCall, blocks []bedrockBlock) ([]model.Part, 
 			return nil, errors.New("this model does not support prompt caching")
 		case block.CachePoint != nil && (i == 0 || blocks[i-1].Document != nil):
 			return nil, errors.New("there is nothing available to cache")
+		case block.CachePoint != nil && blocks[i-1].ToolResult != nil && strings.Contains(c.name, "amazon.nova"):
+			return nil, errors.New("extraneous key [cachePoint] is not permitted")
 		case block.CachePoint != nil:
 			c.cacheMarkers++
 			continue

@@ -97,7 +97,7 @@ func growAnthropicBlock(out *reply, ev *anthropic.MessageStreamEventUnion) {
 }
 
 func anthropicParams(spec *Spec, req *model.Request) anthropic.MessageNewParams {
-	params := anthropic.MessageNewParams{Model: anthropic.Model(spec.Model), MaxTokens: int64(cmp.Or(req.MaxTokens, defaultMaxTokens))}
+	params := anthropic.MessageNewParams{Model: spec.Model, MaxTokens: int64(cmp.Or(req.MaxTokens, defaultMaxTokens))}
 	var marker anthropic.CacheControlEphemeralParam
 	if !spec.NoCache {
 		marker = anthropic.NewCacheControlEphemeralParam()

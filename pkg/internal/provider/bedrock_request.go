@@ -46,7 +46,8 @@ func bedrockInput(spec *Spec, req *model.Request) *bedrockruntime.ConverseStream
 			parts = parts[n:]
 		}
 		message := w.message(m.Role, parts)
-		if w.cache && endsCachedPrefix(req, i) {
+		// Nova refuses a cache point after a tool's result, so only its system prompt is marked.
+		if w.cache && endsCachedPrefix(req, i) && !is("amazon.nova") {
 			message.Content = append(message.Content, &types.ContentBlockMemberCachePoint{Value: point})
 		}
 		in.Messages = append(in.Messages, message)

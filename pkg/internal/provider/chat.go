@@ -77,7 +77,7 @@ func streamChat(ctx context.Context, l *link, req *model.Request, out *reply) er
 	}
 	defer resp.Body.Close()
 	events := ssestream.NewDecoder(resp)
-	r := &chatReader{out: out, text: map[string]*strings.Builder{}, extras: map[int]json.RawMessage{}}
+	r := &chatReader{out: out, text: map[string][]byte{}, extras: map[int]json.RawMessage{}}
 	// Reasoning belongs to the whole message, and goes first whenever it arrives.
 	out.start(reasoningBlock, 0).seal = r.seal
 	for events.Next() {
@@ -99,7 +99,7 @@ type chatReader struct {
 	out   *reply
 	calls int
 	// text, details and extras are the reasoning, in the forms that servers give it.
-	text    map[string]*strings.Builder
+	text    map[string][]byte
 	details []map[string]any
 	extras  map[int]json.RawMessage
 }
@@ -146,11 +146,8 @@ func (r *chatReader) think(field, delta string) {
 	if delta == "" {
 		return
 	}
-	if r.text[field] == nil {
-		r.text[field] = &strings.Builder{}
-	}
 	r.out.size += len(delta)
-	r.text[field].WriteString(delta)
+	r.text[field] = append(r.text[field], delta...)
 }
 
 func (r *chatReader) growCall(d chatCallDelta) {
@@ -185,7 +182,7 @@ type chatReasoning struct {
 func (r *chatReader) seal(string) string {
 	fields := map[string]any{}
 	for field, text := range r.text {
-		fields[field] = text.String()
+		fields[field] = string(text)
 	}
 	if len(r.details) > 0 {
 		fields["reasoning_details"] = joinDetails(r.details)

@@ -50,7 +50,7 @@ func TestErrorResponses(t *testing.T) {
 	} {
 		t.Run(c.api+" "+string(c.want), func(t *testing.T) {
 			server := &canned{status: c.status, body: c.body, header: http.Header{"Content-Type": {"application/json"}, "X-Request-Id": {"req_1"}}}
-			contains(t, failure(t, connect(t, c.api, server), hello(), c.want).Error(), "req_1")
+			contains(t, failure(t, connect(t, c.api, server), hello(), c.want).Text, "req_1")
 			same(t, "requests", server.calls, 1)
 		})
 	}

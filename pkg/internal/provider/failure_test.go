@@ -30,7 +30,7 @@ func TestEachFailureKeepsItsCodeAndIsNotRetried(t *testing.T) {
 					return nil, &model.Error{Code: code, RetryAfter: 7 * time.Second, Err: errors.New("the cause")}
 				})
 				e := failure(t, connect(t, api, server), hello(), code)
-				contains(t, e.Error(), "the cause")
+				contains(t, e.Text, "the cause")
 				same(t, "hint", e.RetryAfter, hint)
 				same(t, "requests", len(server.Requests()), 1)
 			}
@@ -86,7 +86,7 @@ func TestAResponseHasASizeLimit(t *testing.T) {
 		for i := range 1025 {
 			calls = append(calls, call(fmt.Sprint("c", i), "lookup", ""))
 		}
-		contains(t, failure(t, connect(t, api, answering(calls...)), hello(), model.Unknown).Error(), "too large")
+		contains(t, failure(t, connect(t, api, answering(calls...)), hello(), model.Unknown).Text, "too large")
 	})
 	endless := func(chunk string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
@@ -96,8 +96,8 @@ func TestAResponseHasASizeLimit(t *testing.T) {
 		}
 	}
 	filler := strings.Repeat("x", 1<<16)
-	contains(t, failure(t, connect(t, anthropic, endless(": "+filler+"\n")), hello(), model.Unknown).Error(), "64 MiB")
-	contains(t, failure(t, connect(t, chat, endless(stream(chat, `{"choices":[{"delta":{"content":"`+filler+`"}}]}`))), hello(), model.Unknown).Error(), "4 MiB")
+	contains(t, failure(t, connect(t, anthropic, endless(": "+filler+"\n")), hello(), model.Unknown).Text, "64 MiB")
+	contains(t, failure(t, connect(t, chat, endless(stream(chat, `{"choices":[{"delta":{"content":"`+filler+`"}}]}`))), hello(), model.Unknown).Text, "4 MiB")
 }
 
 func TestKeys(t *testing.T) {
@@ -192,8 +192,8 @@ func TestHeadersAreSentAndErrorsHoldNoSecret(t *testing.T) {
 			}
 		}), hello(), model.Unknown)
 		same(t, "header", server.got.Header.Get("X-Gateway"), "Bearer gateway-token")
-		contains(t, e.Error(), "bad [redacted] [redacted] ")
-		if got := e.Error(); strings.Contains(got, "key-") || len(got) > 2100 {
+		contains(t, e.Text, "bad [redacted] [redacted] ")
+		if got := e.Text; strings.Contains(got, "key-") || len(got) > 2100 {
 			t.Errorf("the error holds a key or is too long: %s", got)
 		}
 	})
@@ -214,5 +214,5 @@ func TestNew(t *testing.T) {
 	contains(t, model.Text(generate(t, must(provider.New(provider.Spec{API: provider.Demo})), req).Parts), "scripted")
 
 	req.Tools[0].Schema = []byte("{")
-	contains(t, failure(t, connect(t, anthropic, &canned{}), req, model.Unknown).Error(), "JSON")
+	contains(t, failure(t, connect(t, anthropic, &canned{}), req, model.Unknown).Text, "JSON")
 }

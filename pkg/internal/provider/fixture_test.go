@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -182,10 +183,17 @@ func generate(t *testing.T, m model.Model, req *model.Request) *model.Response {
 	return resp
 }
 
-func failure(t *testing.T, m model.Model, req *model.Request, want model.Code) *model.Error {
+// details is what a failure holds beside its code.
+type details struct {
+	Text       string
+	RetryAfter time.Duration
+}
+
+func failure(t *testing.T, m model.Model, req *model.Request, want model.Code) details {
 	t.Helper()
 	resp, err := m.Generate(t.Context(), req, func(string) {})
-	return hasCode(t, resp, err, want)
+	e := hasCode(t, resp, err, want)
+	return details{e.Error(), e.RetryAfter}
 }
 
 func hasCode(t *testing.T, resp *model.Response, err error, want model.Code) *model.Error {

@@ -51,7 +51,7 @@ func TestSilenceEndsACall(t *testing.T) {
 						return nil, ctx.Err()
 					})
 					start := time.Now()
-					contains(t, failure(t, m, hello(), model.ProviderUnavailable).Error(), "silent")
+					contains(t, failure(t, m, hello(), model.ProviderUnavailable).Text, "silent")
 					same(t, "virtual wait", time.Since(start), want)
 				})
 			}

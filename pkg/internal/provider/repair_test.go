@@ -86,3 +86,12 @@ func TestSchemasSayWhatTheyImply(t *testing.T) {
 		}
 	})
 }
+
+func TestNovaGetsNoCachePointAfterAResult(t *testing.T) {
+	nova := withModel("us.amazon.nova-pro-v1:0")
+	req := ask(user(text("Hi")), assistant(call("a", "lookup", "{}")), user(result("a", "up")))
+	generate(t, connect(t, bedrock, answering(text("Fine")), nova), req)
+	server := &canned{body: stream(bedrock, exchanges[bedrock].events)}
+	generate(t, connect(t, bedrock, server, nova), req)
+	contains(t, string(server.gotBody), `{"text":"Be brief."},{"cachePoint"`)
+}

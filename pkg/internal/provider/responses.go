@@ -108,7 +108,7 @@ func endResponse(out *reply, resp *responses.Response) error {
 	}
 	u := resp.Usage
 	countOpenAI(out, u.InputTokens, u.OutputTokens, u.InputTokensDetails.CachedTokens, u.InputTokensDetails.CacheWriteTokens)
-	reason := string(resp.IncompleteDetails.Reason)
+	reason := resp.IncompleteDetails.Reason
 	if resp.Status == responses.ResponseStatusIncomplete && reason != "content_filter" {
 		reason = "max_output_tokens" // Whatever the cause, the response is cut off.
 	}
