@@ -22,6 +22,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/motoserver"
+	"github.com/baton-agent/baton/pkg/ops"
 )
 
 // python runs with none of the caller's AWS settings.
@@ -108,6 +109,22 @@ func TestConformanceStack(t *testing.T) {
 	deployed := batontest.Resources{
 		Table: outputs["TableName"], QueueURL: outputs["QueueUrl"], DeadLetterURL: outputs["DeadLetterQueueUrl"], Bucket: outputs["BucketName"],
 	}
+
+	t.Run("a conversation runs on it", func(t *testing.T) {
+		names := map[string]string{}
+		source := loadTemplate(t, nil).at("Outputs")
+		for _, name := range []string{"TableName", "QueueUrl", "DeadLetterQueueUrl", "BucketName", "IngressSecretArn", "WorkerSecretArn", "WakeSecretArn"} {
+			names[source.at(name, "Value").String()] = outputs[name]
+		}
+		d := attach(t, cfg, names).ready()
+		d.beat()
+		for _, f := range d.ops().Doctor(t.Context()) {
+			if f.Status == ops.Failed {
+				t.Errorf("doctor: %v", f)
+			}
+		}
+		scenario{run: healthy}.play(d)
+	})
 
 	t.Run("the local stack has the same table and queues", func(t *testing.T) {
 		local := must(batontest.Provision(t.Context(), cfg, "local"))(t)

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/baton-agent/baton/pkg/internal/slackout"
 )
 
 // everyOption sets each parameter that is off by default.
@@ -28,7 +30,7 @@ func TestDefaultsFitANewAccount(t *testing.T) {
 			t.Errorf("parameter %s has no default", name)
 		}
 	}
-	for _, f := range functions {
+	for _, f := range tp.functions() {
 		if n := tp.properties(f).at("ReservedConcurrentExecutions"); n.v != nil {
 			t.Errorf("%s reserves %s, and an account with a concurrency of 10 can reserve none", f, n)
 		}
@@ -174,5 +176,15 @@ func TestTheRunbookHasEveryAlarm(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("alarms and topics (-template +specs/runbook.md):\n%s", diff)
+	}
+}
+
+func TestTheSecurityPageExplainsEveryScope(t *testing.T) {
+	var got []slackout.Scope
+	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+:[\\w.]+)` \\| (.+) \\|$").FindAllStringSubmatch(readFile(t, "specs/security.md"), -1) {
+		got = append(got, slackout.Scope{Name: row[1], Reason: row[2]})
+	}
+	if diff := cmp.Diff(slackout.Scopes, got); diff != "" {
+		t.Errorf("-code +specs/security.md:\n%s", diff)
 	}
 }

@@ -16,8 +16,6 @@ import (
 
 const root = "../../.."
 
-var functions = []string{"Ingress", "Worker", "Heartbeat"}
-
 // value is a part of the template, with its conditions and parameters worked out. A reference to a resource is left
 // as "<Table>" or "<Table.Arn>".
 type value struct{ v any }
@@ -75,6 +73,8 @@ func (tp template) properties(id string) value { return tp.at("Resources", id, "
 func (tp template) ofType(kind string) []string {
 	return slices.DeleteFunc(tp.at("Resources").keys(), func(id string) bool { return tp.at("Resources", id, "Type").String() != kind })
 }
+
+func (tp template) functions() []string { return tp.ofType("AWS::Serverless::Function") }
 
 func readFile(t *testing.T, name string) string {
 	t.Helper()
