@@ -64,7 +64,7 @@ linters:
           files: ["**/pkg/model/*.go", "**/pkg/tool/*.go", "!$test"]
           allow: [$gostd, github.com/google/jsonschema-go]
         inward:
-          files: ["**/pkg/internal/**", "!**/pkg/internal/sim/*.go", "!**/pkg/internal/e2e/*.go", "!$test"]
+          files: ["**/pkg/internal/**", "!**/pkg/internal/sim/*.go", "!**/pkg/internal/world/*.go", "!$test"]
           deny:
             - {pkg: github.com/baton-agent/baton/pkg/api, desc: "handlers import the internals, never the reverse"}
             - {pkg: github.com/baton-agent/baton/pkg/heartbeat, desc: "handlers import the internals, never the reverse"}
@@ -82,6 +82,7 @@ linters:
             - {pkg: github.com/baton-agent/baton/pkg/internal/provider, desc: "only the worker calls a model"}
             - {pkg: github.com/baton-agent/baton/pkg/internal/slackout, desc: "only the worker calls Slack"}
             - {pkg: github.com/baton-agent/baton/pkg/internal/slice, desc: "only the worker runs a turn"}
+            - {pkg: github.com/baton-agent/baton/pkg/internal/effect, desc: "only the worker performs effects"}
   exclusions:
     presets: [std-error-handling]
     rules:

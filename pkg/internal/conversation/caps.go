@@ -107,9 +107,14 @@ func (d *decision) giveUpIfCrashing() {
 	if d.s.Crashes <= d.Rules.Caps.Crashes {
 		return
 	}
-	if t := d.s.current(); t != nil && t.Phase == PhaseRunning {
+	switch t := d.s.current(); {
+	case t != nil && t.Phase == PhaseRunning:
 		d.fail(t, Failure{Code: CodeCrashLimit, Limit: fmt.Sprintf("%d times", d.s.Crashes)})
-	} else if len(d.s.Outbox) > 0 {
+	case len(d.s.Outbox) == 0:
+	case d.s.Outbox[0].Kind == PostReply && t != nil:
 		d.abandon(d.s.Outbox[0], "the post crashed every worker that tried it")
+		d.say(Post{Kind: PostNotice, Turn: t.ID, Text: t.Failure.Words()})
+	default: // A notice is our own text, so something else is to blame.
+		d.delay(&d.s.Outbox[0], PostResult{Reason: "workers keep crashing", Retry: true, Unsure: true})
 	}
 }

@@ -182,20 +182,26 @@ func (ev *PostEnded) apply(s *State, e *Entry) error {
 }
 
 func (o PostResult) settle(d *decision) {
-	p := d.s.posting(o.Start)
-	switch {
+	switch p := d.s.posting(o.Start); {
 	case p == nil:
 	case o.Reason == "":
 		d.emit(&PostEnded{Post: p.ID, TS: o.TS})
-	case o.Retry && p.Only == "" && d.Now.Sub(p.QueuedAt) < deliveryLimit:
-		wait := o.RetryAfter
-		if wait <= 0 {
-			wait = d.jitter(backoff(p.Tries + 1))
-		}
-		d.emit(&PostDelayed{Post: p.ID, Until: d.Now.Add(min(wait, time.Hour)), Reason: o.Reason, Unsure: o.Unsure})
 	default:
-		d.abandon(*p, o.Reason)
+		d.delay(p, o)
 	}
+}
+
+// delay sets a time for another try at a post, or gives it up if none could succeed.
+func (d *decision) delay(p *Post, o PostResult) {
+	if !o.Retry || p.Only != "" || d.Now.Sub(p.QueuedAt) >= deliveryLimit {
+		d.abandon(*p, o.Reason)
+		return
+	}
+	wait := o.RetryAfter
+	if wait <= 0 {
+		wait = d.jitter(backoff(p.Tries + 1))
+	}
+	d.emit(&PostDelayed{Post: p.ID, Until: d.Now.Add(min(wait, time.Hour)), Reason: o.Reason, Unsure: o.Unsure})
 }
 
 // abandon gives a post up. A reply takes its later parts and its turn with it, and the model is told.

@@ -41,6 +41,7 @@ func (s *slice) work(ctx context.Context) (string, error) {
 		switch {
 		case s.effects.busy():
 			l.wait(ctx, plan.Due.Sub(in.Now))
+		case len(plan.Events) > 0: // Only a plan that changes nothing has seen every timer.
 		case s.mailbox.unreadable != nil:
 			return "", s.mailbox.unreadable
 		case !due || in.Closing:

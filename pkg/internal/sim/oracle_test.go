@@ -1,0 +1,232 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/world"
+	"github.com/baton-agent/baton/pkg/tool"
+)
+
+// oracle watches every call, keeps its own copy of each log, and notes the first broken promise.
+type oracle struct {
+	w       *world.World
+	began   time.Time
+	tracing bool
+
+	mu        sync.Mutex
+	violation string
+	trace     []string
+	// seen counts what the run has reached.
+	seen    map[string]int
+	stories map[conversation.ID]*story
+	// holding maps a worker to the lease that it last took.
+	holding map[*world.Process]lease
+	// runs counts tool runs, and finished holds the steps whose end is logged.
+	runs     map[string]int
+	finished map[string]bool
+	// shown holds the tasks that a model has been shown.
+	shown map[string]bool
+}
+
+type lease struct {
+	id    conversation.ID
+	epoch int64
+}
+
+// story is all that has happened in a conversation. Unlike its state, it forgets nothing.
+type story struct {
+	state conversation.State
+	seq   int64
+	// epoch is the highest that has read the mail. No lower one may write after that.
+	epoch     int64
+	writtenAt time.Time
+	accepted  []string
+	taken     map[string]conversation.Mail
+	routes    map[string]*conversation.Routed
+	endings   map[int]conversation.Ending
+	posts     []conversation.Post
+	delivered map[int]bool
+}
+
+func newOracle(w *world.World, tracing bool) *oracle {
+	return &oracle{
+		w: w, began: time.Now(), tracing: tracing, seen: map[string]int{}, stories: map[conversation.ID]*story{},
+		holding: map[*world.Process]lease{}, runs: map[string]int{}, finished: map[string]bool{}, shown: map[string]bool{},
+	}
+}
+
+func (o *oracle) lock() func() {
+	o.mu.Lock()
+	return o.mu.Unlock
+}
+
+func (o *oracle) story(id conversation.ID) *story {
+	if o.stories[id] == nil {
+		o.stories[id] = &story{
+			taken: map[string]conversation.Mail{}, routes: map[string]*conversation.Routed{},
+			endings: map[int]conversation.Ending{}, delivered: map[int]bool{},
+		}
+	}
+	return o.stories[id]
+}
+
+func (o *oracle) failf(format string, args ...any) {
+	if o.violation == "" {
+		o.violation = fmt.Sprintf("at %s: ", time.Since(o.began)) + fmt.Sprintf(format, args...)
+	}
+}
+
+func (o *oracle) violate(what string) {
+	defer o.lock()()
+	o.failf("%s", what)
+}
+
+func (o *oracle) broken() bool {
+	defer o.lock()()
+	return o.violation != ""
+}
+
+func (o *oracle) sinceWrite(id conversation.ID) time.Duration {
+	defer o.lock()()
+	return time.Since(o.story(id).writtenAt)
+}
+
+func (o *oracle) accept(id conversation.ID, mail string) {
+	defer o.lock()()
+	o.story(id).accepted = append(o.story(id).accepted, mail)
+	o.checkDue(id)
+}
+
+func (o *oracle) ran(name string, call tool.Call, safe bool) {
+	defer o.lock()()
+	if o.runs[call.IdempotencyKey]++; !safe && o.runs[call.IdempotencyKey] > 1 {
+		o.failf("the unsafe tool %s ran twice for call %s", name, call.IdempotencyKey)
+	}
+}
+
+func (o *oracle) hasRun(call tool.Call) bool {
+	defer o.lock()()
+	return o.runs[call.IdempotencyKey] > 0
+}
+
+// before checks a call as it is made.
+func (o *oracle) before(c *world.Call) {
+	defer o.lock()()
+	step := c.Key
+	if c.Request != nil {
+		if why := malformed(c.Request); why != "" {
+			o.failf("a model request is malformed: %s", why)
+		}
+		step = fingerprint(c.Request)
+		for _, m := range c.Request.Messages {
+			for _, p := range m.Parts {
+				if strings.HasPrefix(p.Text, "<request") {
+					o.shown[taskPattern.FindString(p.Text)] = true
+				}
+			}
+		}
+	}
+	// A worker whose clock is far out may not know yet that it was replaced. It can repeat only what is safe to.
+	if l, ok := o.holding[c.Process]; ok && o.finished[step] && l.epoch >= o.story(l.id).epoch {
+		o.failf("%s runs %s again, though its end is logged", c.Process.Name, c.Op)
+	}
+}
+
+// after follows a call that a service has answered.
+func (o *oracle) after(c *world.Call) {
+	defer o.lock()()
+	if o.tracing {
+		o.trace = append(o.trace, fmt.Sprintf("%14s %-12s %s %s %v %.700s", time.Since(o.began), c.Process.Name, c.Op, c.ID, c.Err, c.Record.Body))
+	}
+	if c.Err != nil || c.ID == "" {
+		return
+	}
+	st := o.story(c.ID)
+	switch c.Op {
+	case "store.Acquire":
+		if head, _ := o.w.Store.Head(context.Background(), c.ID); !c.Late {
+			o.holding[c.Process] = lease{c.ID, head.Epoch}
+		}
+	case "store.Mailbox":
+		if l := o.holding[c.Process]; l.id == c.ID && !c.Late {
+			st.epoch = max(st.epoch, l.epoch)
+		}
+	case "store.Append":
+		o.appended(st, c)
+		o.checkDue(c.ID)
+	case "store.Announce", "store.Release", "store.BackOff":
+		st.writtenAt = time.Now()
+		o.checkDue(c.ID)
+	}
+}
+
+func (o *oracle) appended(st *story, c *world.Call) {
+	entry, _, err := c.Record.Entry(context.Background(), o.w.Store)
+	if err == nil {
+		err = st.state.Fold(entry)
+	}
+	switch st.seq++; {
+	case err != nil || st.seq != c.Record.Seq:
+		o.failf("entry %d of %s does not follow from the log: %v", c.Record.Seq, c.ID, err)
+		return
+	case entry.Epoch < st.epoch:
+		o.failf("%s wrote entry %d after its successor had begun", c.Process.Name, st.seq)
+	case c.Record.Blob != "":
+		o.seen["blob"]++
+	}
+	st.epoch = max(st.epoch, entry.Epoch)
+	for _, ev := range entry.Events {
+		o.seen[conversation.Name(ev)]++
+		o.follow(c.ID, st, ev)
+	}
+}
+
+func (o *oracle) follow(id conversation.ID, st *story, ev conversation.Event) {
+	switch ev := ev.(type) {
+	case *conversation.MailTaken:
+		if _, again := st.taken[ev.ID]; again {
+			o.failf("mail %s was taken twice", ev.ID)
+		}
+		st.taken[ev.ID] = ev.Mail
+	case *conversation.Routed:
+		st.routes[ev.Mail] = ev
+	case *conversation.ModelEnded:
+		o.finished[ev.Parts[0].Reasoning.Opaque] = true
+	case *conversation.Compacted: // The same request may come about again.
+		clear(o.finished)
+	case *conversation.ToolEnded:
+		if ev.Result.Unknown {
+			o.seen["unknown outcome"]++
+		}
+		o.finished[fmt.Sprintf("%s-%d", conversation.Digest(id), ev.Call)] = true
+	case *conversation.TurnEnded:
+		st.endings[ev.Turn] = ev.Ending
+		o.seen["ending "+string(ev.Ending)]++
+	case *conversation.PostQueued:
+		st.posts = append(st.posts, ev.Post)
+	case *conversation.PostEnded:
+		st.delivered[ev.Post] = ev.Reason == ""
+	case *conversation.Swept:
+		o.seen["duplicate removed"] += ev.Removed
+	}
+}
+
+// checkDue requires that some worker will come for whatever is unfinished.
+func (o *oracle) checkDue(id conversation.ID) {
+	st := o.story(id)
+	unfinished := len(st.state.Inbox)+len(st.state.Outbox) > 0 ||
+		slices.ContainsFunc(st.state.Turns, func(t conversation.Turn) bool {
+			return t.Phase != conversation.PhaseEnded && t.Phase != conversation.PhaseBlocked || t.Lifecycle().NextRetryAt != 0
+		}) ||
+		slices.ContainsFunc(st.accepted, func(mail string) bool { return st.taken[mail].ID == "" })
+	head, _ := o.w.Store.Head(context.Background(), id)
+	if unfinished && (head.Due == 0 || head.Due > conversation.At(time.Now().Add(25*time.Hour))) {
+		o.failf("%s has unfinished work, and is not due", id)
+	}
+}

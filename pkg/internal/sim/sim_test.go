@@ -1,0 +1,144 @@
+package sim
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/world"
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 300, "how many seeds to run")
+	first = flag.Uint64("first", 1, "the first seed")
+	only  = flag.Uint64("seed", 0, "replay this seed alone, and print every call")
+)
+
+// sim is one seed's run.
+type sim struct {
+	*world.World
+	seed uint64
+	// dice serves only the goroutine that sets the run up. Everything else draws from a hash.
+	dice    *rand.Rand
+	weather weather
+	*oracle
+}
+
+type variant struct {
+	// wrap takes a rule out of the protocol.
+	wrap  func(state.Store) state.Store
+	trace bool
+}
+
+func play(t *testing.T, seed uint64, v variant) (o *oracle) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &sim{seed: seed, dice: rand.New(rand.NewPCG(seed, 0))}
+		s.weather = forecast(s.dice)
+		s.World = world.New(t, world.Options{
+			Config: pick(s.dice, configs()...), Tools: s.tools(), Model: func(string) model.Model { return scripted{s} },
+			Timeout: pick(s.dice, 12*time.Second, time.Minute, 5*time.Minute), Workers: pick(s.dice, 2, 50, 50),
+			Env:  map[string]string{"BATON_LEASE": pick(s.dice, "2s", "10s", "10s")},
+			Skew: s.skew, Wrap: func(store state.Store) state.Store { return s.lagging(store, v.wrap) }, Quiet: true,
+		})
+		s.oracle = newOracle(s.World, v.trace)
+		o = s.oracle
+		s.Intercept(func(c *world.Call) world.Fault {
+			s.before(c)
+			return s.fault(c)
+		})
+		s.Observe(s.after)
+		s.Slack.SetFault(s.slackFault)
+		s.populate()
+
+		if !s.Until(func() bool { return s.broken() || s.AtRest(2*24*time.Hour) }) {
+			s.violate("it does not end")
+		}
+		if !s.broken() {
+			s.finally()
+		}
+	})
+	return o
+}
+
+func pick[T any](dice *rand.Rand, from ...T) T { return from[dice.IntN(len(from))] }
+
+// at runs f in the background after a time.
+func (s *sim) at(d time.Duration, f func(context.Context)) {
+	s.Go(func(ctx context.Context) {
+		if world.Sleep(ctx, d) {
+			f(ctx)
+		}
+	})
+}
+
+func TestSeeds(t *testing.T) {
+	if *only != 0 {
+		o := play(t, *only, variant{trace: true})
+		t.Log("\n" + strings.Join(o.trace, "\n"))
+		if o.violation != "" {
+			t.Error(o.violation)
+		}
+		return
+	}
+	var done, failures atomic.Uint64
+	var mu sync.Mutex
+	seen := map[string]int{}
+	t.Run("all", func(t *testing.T) {
+		for range runtime.GOMAXPROCS(0) {
+			t.Run("", func(t *testing.T) {
+				t.Parallel()
+				for n := done.Add(1); n <= *seeds && failures.Load() < 5; n = done.Add(1) {
+					seed := *first + n - 1
+					o := play(t, seed, variant{})
+					if o.violation != "" {
+						failures.Add(1)
+						t.Errorf("%s\nreplay: go test ./pkg/internal/sim -run TestSeeds -v -seed %d", o.violation, seed)
+					}
+					mu.Lock()
+					for what, n := range o.seen {
+						seen[what] += n
+					}
+					mu.Unlock()
+					if n%10000 == 0 {
+						fmt.Printf("%d seeds\n", n)
+					}
+				}
+			})
+		}
+	})
+	t.Logf("%d seeds: %v", *seeds, seen)
+	for _, what := range mustSee {
+		if seen[what] == 0 && *seeds >= 300 && !t.Failed() {
+			t.Errorf("no seed led to %q, so the simulator has stopped covering it", what)
+		}
+	}
+}
+
+// mustSee lists what the fixed seeds have to reach.
+var mustSee = []string{
+	"fenced", "checkpoint", "compacted", "erased", "step_cut", "post_delayed", "retry_scheduled", "turn_blocked", "turn_resumed",
+	"drafted", "ending answered", "ending stopped", "ending failed", "unknown outcome", "duplicate removed", "blob",
+}
+
+func TestASeedReplays(t *testing.T) {
+	for seed := uint64(1); seed <= 20; seed++ {
+		a, b := play(t, seed, variant{trace: true}).trace, play(t, seed, variant{trace: true}).trace
+		for i := range max(len(a), len(b)) {
+			if i >= min(len(a), len(b)) || a[i] != b[i] {
+				from := max(i-3, 0)
+				t.Fatalf("seed %d ran two ways:\n%s\nand\n%s", seed,
+					strings.Join(a[from:min(i+2, len(a))], "\n"), strings.Join(b[from:min(i+2, len(b))], "\n"))
+			}
+		}
+	}
+}

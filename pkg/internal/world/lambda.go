@@ -1,0 +1,136 @@
+package world
+
+import (
+	"context"
+	"encoding/base64"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/baton-agent/baton/pkg/batontest"
+	"github.com/baton-agent/baton/pkg/heartbeat"
+	"github.com/baton-agent/baton/pkg/ingress"
+	"github.com/baton-agent/baton/pkg/internal/memory"
+	"github.com/baton-agent/baton/pkg/internal/wake"
+	"github.com/baton-agent/baton/pkg/worker"
+)
+
+// Origin is ingress's URL.
+const Origin = "http://ingress.test"
+
+// visibility is the most that the queue in memory can do. The template's is a minute longer.
+const visibility = 15 * time.Minute
+
+// poll is the queue's event source.
+func (w *World) poll() {
+	slots := make(chan struct{}, w.opts.Workers)
+	for {
+		select {
+		case slots <- struct{}{}:
+		case <-w.life.Done():
+			return
+		}
+		m, err := w.Queue.Receive(w.life, visibility)
+		if err != nil {
+			return
+		}
+		w.Go(func(context.Context) {
+			defer func() { <-slots }()
+			if w.work(m) {
+				w.Queue.Delete(m.Receipt)
+			}
+		})
+		Sleep(w.life, time.Microsecond) // So that workers start in a fixed order.
+	}
+}
+
+// work invokes a worker, and reports whether the message is to be deleted.
+func (w *World) work(m memory.Received) bool {
+	var resp events.SQSEventResponse
+	var err error
+	boot := func(p *Process) (*worker.Handler, error) { return worker.New(p.platform, p.gatedTools()...) }
+	lived := invoke(w, Worker, w.opts.Timeout, boot, func(c ctx, h *worker.Handler) {
+		resp, err = h.Handle(c, events.SQSEvent{Records: []events.SQSMessage{{
+			MessageId: m.ID, ReceiptHandle: m.Receipt, Body: m.Body,
+			Attributes: map[string]string{"ApproximateReceiveCount": strconv.Itoa(m.Count)},
+		}}})
+	})
+	if err != nil {
+		w.t.Errorf("a worker's error would slow the whole queue: %v", err)
+	}
+	return lived && len(resp.BatchItemFailures) == 0
+}
+
+// schedule runs the heartbeat each minute. It skips one that would find nothing, which makes long waits cheap.
+func (w *World) schedule() {
+	for Sleep(w.life, time.Minute) {
+		if w.due(wake.Horizon) {
+			w.Go(func(context.Context) { _ = w.Beat() }) // The next one makes up for a failure.
+		}
+	}
+}
+
+// Beat runs the heartbeat once.
+func (w *World) Beat() (err error) {
+	boot := func(p *Process) (*heartbeat.Handler, error) { return heartbeat.New(p.platform), nil }
+	if !invoke(w, Heartbeat, 50*time.Second, boot, func(c ctx, h *heartbeat.Handler) { err = h.Handle(c) }) {
+		return errKilled
+	}
+	return err
+}
+
+// Invoke hands ingress a function URL request. A process that dies gives 502.
+func (w *World) Invoke(req events.LambdaFunctionURLRequest) (resp events.LambdaFunctionURLResponse) {
+	boot := func(p *Process) (*ingress.Handler, error) { return ingress.New(p.platform) }
+	var err error
+	lived := invoke(w, Ingress, 10*time.Second, boot, func(c ctx, h *ingress.Handler) { resp, err = h.Handle(c, req) })
+	if !lived || err != nil {
+		return events.LambdaFunctionURLResponse{StatusCode: http.StatusBadGateway}
+	}
+	return resp
+}
+
+// URLRequest converts a request as a function URL does. JSON arrives as it is, and anything else in base64.
+func URLRequest(r *http.Request) events.LambdaFunctionURLRequest {
+	var body []byte
+	if r.Body != nil {
+		body, _ = io.ReadAll(r.Body) // It is in memory.
+	}
+	req := events.LambdaFunctionURLRequest{RawPath: r.URL.EscapedPath(), RawQueryString: r.URL.RawQuery, Body: string(body), Headers: map[string]string{}}
+	req.RequestContext.HTTP.Method, req.RequestContext.DomainName = r.Method, r.URL.Host
+	for name, values := range r.Header {
+		req.Headers[strings.ToLower(name)] = strings.Join(values, ",")
+	}
+	if r.Header.Get("Content-Type") != "application/json" {
+		req.Body, req.IsBase64Encoded = base64.StdEncoding.EncodeToString(body), true
+	}
+	return req
+}
+
+// Client reaches ingress, at [Origin].
+func (w *World) Client() *http.Client {
+	return &http.Client{Transport: Transport(func(r *http.Request) (*http.Response, error) {
+		answer := make(chan events.LambdaFunctionURLResponse, 1)
+		req := URLRequest(r)
+		w.Go(func(context.Context) { answer <- w.Invoke(req) })
+		select {
+		case resp := <-answer:
+			header := http.Header{}
+			for name, value := range resp.Headers {
+				header.Set(name, value)
+			}
+			return &http.Response{StatusCode: resp.StatusCode, Header: header, Body: io.NopCloser(strings.NewReader(resp.Body)), Request: r}, nil
+		case <-r.Context().Done():
+			return nil, r.Context().Err()
+		}
+	})}
+}
+
+// Deliver has Slack send events to ingress, with its retries, in the background.
+func (w *World) Deliver(events ...batontest.SlackEvent) {
+	w.Go(func(c ctx) { _ = w.Slack.Deliver(c, w.Client(), Origin, events...) }) // Slack tells nobody when it gives up.
+}
