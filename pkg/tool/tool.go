@@ -112,6 +112,6 @@ func JSON(v any) (Result, error) {
 	return Text(string(data)), nil
 }
 
-// ErrUnknownOutcome, wrapped in Run's error, says that the call may or may not have had its effect, as when a request
-// was sent and no answer came. The model is then told not to repeat it.
+// ErrUnknownOutcome is for Run's error to wrap if the call may or may not have had its effect, as when a request was
+// sent and no answer came. The model is then told not to repeat it.
 var ErrUnknownOutcome = errors.New("the outcome is unknown")

@@ -113,8 +113,10 @@ type Provider struct {
 }
 
 // stockProviders are in every config. The file may change any of their keys.
+//
+//nolint:gosec // Names, not credentials.
 func stockProviders() map[string]Provider {
-	return map[string]Provider{ //nolint:gosec // Names, not credentials.
+	return map[string]Provider{
 		"anthropic": {API: APIAnthropic, APIKey: "${ANTHROPIC_API_KEY}"},
 		"openai":    {API: APIResponses, APIKey: "${OPENAI_API_KEY}"},
 		"bedrock":   {API: APIBedrock},

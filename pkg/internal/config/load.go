@@ -51,18 +51,19 @@ func (ps Problems) Error() string {
 // pasted names what a copy from a web page or a chat leaves near a problem, since the eye passes over it.
 func (ps Problems) pasted(data []byte) Problems {
 	lines := strings.Split(string(data), "\n")
-	for i, p := range ps {
+	for i := range ps {
+		p := &ps[i]
 		if p.Line < 1 || p.Line > len(lines) || strings.Contains(p.Text, "no-break") {
 			continue
 		}
 		if strings.HasPrefix(lines[p.Line-1], "```") {
-			ps[i].Text = "this is a Markdown code fence; remove it, and the one at the other end"
+			p.Text = "this is a Markdown code fence; remove it, and the one at the other end"
 			continue
 		}
 		// A line that such a space spoils often shows as a mistake in the one above or below.
 		for n := max(p.Line-1, 1); n <= min(p.Line+1, len(lines)); n++ {
 			if strings.Contains(lines[n-1], noBreakSpace) {
-				ps[i].Text += fmt.Sprintf(" (line %d has a no-break space, U+00A0, which YAML does not take for a space)", n)
+				p.Text += fmt.Sprintf(" (line %d has a no-break space, U+00A0, which YAML does not take for a space)", n)
 				break
 			}
 		}

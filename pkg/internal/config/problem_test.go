@@ -77,7 +77,7 @@ func TestEachMistakeHasItsLineAndFix(t *testing.T) {
 		{atTop + "providers: {openai: {base_url: '${URL}'}}", 2, "cannot hold a secret"},
 		{atTop + "api_keys: [" + secret + "]", 2, "must hold keys (key, project, agent)"},
 		{atTop + "api_keys: [{key: a, project: p, " + secret + "}]", 2, "is not a known key"},
-		{atTop + "api_keys: [{key: a, project: p, agent: defualt}]", 2, `did you mean "default"?`},
+		{atTop + "api_keys: [{key: a, project: p, agent: defaultt}]", 2, `did you mean "default"?`},
 		{atTop + "api_keys:\n- {key: a, project: p}\n- {key: a, project: q}", 4, "the same as api_keys.0.key"},
 		{"agents:\n  default: &a {<<: [*a, *a]}", 2, "remove the cycle"},
 		{strings.Repeat("#", maxFileBytes+1), 0, "1 MiB"},

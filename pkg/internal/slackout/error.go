@@ -34,7 +34,7 @@ const (
 	ReasonMessageGone      = "message_not_found"
 	ReasonStoppedByUser    = "stopped_by_user"
 	ReasonNoToken          = "missing_token"
-	ReasonTokenUnavailable = "token_unavailable"
+	ReasonTokenUnavailable = "token_unavailable" //nolint:gosec // A reason, not a credential.
 	ReasonCancelled        = "cancelled"
 	ReasonTimeout          = "timeout"
 	ReasonUnreachable      = "unreachable"

@@ -196,7 +196,7 @@ func TestAServersTimeout(t *testing.T) {
 
 func TestDescribe(t *testing.T) {
 	s := withEchoes(mcptest.Start(t, nil), "lookup", "restart", "drop")
-	r := open(t, "tools: {curent_time: {}}, mcp: {"+entryFor("off", s, `headers: {Key: "${UNSET}"}, deny: [x]`)+
+	r := open(t, "tools: {currnt_time: {}}, mcp: {"+entryFor("off", s, `headers: {Key: "${UNSET}"}, deny: [x]`)+
 		entryFor("ops", s, `deny: [drop, "delete_*"], tools: {lookup: {approval: never, replay: safe}, ops_restart: {approval: never}}`)+"}", scale(new(0)))
 	d, err := r.box.Describe(t.Context(), "default")
 	if err != nil {
@@ -216,7 +216,7 @@ func TestDescribe(t *testing.T) {
 	})
 	equal(t, "servers", d.Servers, []toolbox.ServerInfo{{Name: "off", Trouble: "UNSET: secret is not set", Disabled: true}, {Name: "ops"}})
 	equal(t, "unmatched", d.Unmatched, []toolbox.Unmatched{
-		{Key: "agents.default.tools", Glob: "curent_time", Suggestion: "current_time"},
+		{Key: "agents.default.tools", Glob: "currnt_time", Suggestion: "current_time"},
 		{Key: "agents.default.mcp.ops.deny", Glob: "delete_*"},
 		{Key: "agents.default.mcp.ops.tools", Glob: "ops_restart", Suggestion: "restart"},
 	})
