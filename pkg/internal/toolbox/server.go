@@ -75,10 +75,11 @@ func (s *Session) discover(caller context.Context, srv *server) {
 	if deadline, ok := caller.Deadline(); ok { // Or a hung server would use up every short slice.
 		limit = min(limit, time.Until(deadline)/2)
 	}
-	ctx, cancel := context.WithTimeout(s.life, limit)
+	end := time.Now().Add(limit)
+	ctx, cancel := context.WithDeadline(s.life, end)
 	defer cancel()
 	tools, err := guard(ctx, func() ([]mcp.Tool, error) { return srv.client.Tools(ctx) })
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if err != nil && !time.Now().Before(end) { // Not ctx.Err, since the client's own timer may fire first.
 		err = fmt.Errorf("no list of tools within %s; if the server is only slow, raise its connect_timeout", limit.Round(time.Millisecond))
 	}
 	if srv.err = err; err != nil && s.life.Err() == nil {
