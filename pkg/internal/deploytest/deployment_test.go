@@ -77,22 +77,21 @@ type deployment struct {
 // newStack is a stack as `make deploy` leaves it, with no secrets set.
 func newStack(t *testing.T) *deployment {
 	t.Helper()
-	cfg, name := motoserver.Config(kumoURL()), "t"+strings.ToLower(rand.Text())
-	r := must(batontest.Provision(t.Context(), cfg, name))(t)
-	names := map[string]string{"<Table>": r.Table, "<Queue>": r.QueueURL, "<DeadLetterQueue>": r.DeadLetterURL, "<Bucket>": r.Bucket}
-	tp := loadTemplate(t, nil)
-	for _, id := range tp.ofType("AWS::SecretsManager::Secret") {
-		in := &secretsmanager.CreateSecretInput{Name: new(name + id)}
-		if key := tp.properties(id).at("GenerateSecretString", "GenerateStringKey"); key.v != nil {
-			in.SecretString = new(fmt.Sprintf("{%q: %q}", key, private+rand.Text()))
-		}
-		names["<"+id+">"] = *must(secretsmanager.NewFromConfig(cfg).CreateSecret(t.Context(), in))(t).ARN
-	}
-	return attach(t, cfg, names)
+	cfg := motoserver.Config(kumoURL())
+	return attach(t, cfg, must(batontest.Provision(t.Context(), cfg, "t"+strings.ToLower(rand.Text())))(t))
 }
 
-func attach(t *testing.T, emulator aws.Config, names map[string]string) *deployment {
+// attach adds the template's secrets, which moto too leaves out of a stack.
+func attach(t *testing.T, emulator aws.Config, r batontest.Resources) *deployment {
+	names := map[string]string{"<Table>": r.Table, "<Queue>": r.QueueURL, "<DeadLetterQueue>": r.DeadLetterURL, "<Bucket>": r.Bucket}
 	d := &deployment{t: t, tp: loadTemplate(t, nil), emulator: emulator, names: names, config: filepath.Join(t.TempDir(), "agent.yaml")}
+	for _, id := range d.tp.ofType("AWS::SecretsManager::Secret") {
+		in := &secretsmanager.CreateSecretInput{Name: new(r.Table + id)}
+		if key := d.tp.properties(id).at("GenerateSecretString", "GenerateStringKey"); key.v != nil {
+			in.SecretString = new(fmt.Sprintf("{%q: %q}", key, private+rand.Text()))
+		}
+		names["<"+id+">"] = *must(secretsmanager.NewFromConfig(emulator).CreateSecret(t.Context(), in))(t).ARN
+	}
 	var scopes []string
 	for _, s := range slackout.Scopes {
 		scopes = append(scopes, s.Name)

@@ -111,12 +111,7 @@ func TestConformanceStack(t *testing.T) {
 	}
 
 	t.Run("a conversation runs on it", func(t *testing.T) {
-		names := map[string]string{}
-		source := loadTemplate(t, nil).at("Outputs")
-		for _, name := range []string{"TableName", "QueueUrl", "DeadLetterQueueUrl", "BucketName", "IngressSecretArn", "WorkerSecretArn", "WakeSecretArn"} {
-			names[source.at(name, "Value").String()] = outputs[name]
-		}
-		d := attach(t, cfg, names).ready()
+		d := attach(t, cfg, deployed).ready()
 		d.beat()
 		for _, f := range d.ops().Doctor(t.Context()) {
 			if f.Status == ops.Failed {
