@@ -144,7 +144,7 @@ type APIKey struct {
 
 // Model returns a model's settings, which are the defaults if the config does not name it.
 func (c *Config) Model(name string) Model {
-	m := defaults[Model]()
+	m := defaultModel()
 	if set := c.Models[name]; set != nil {
 		m.ContextWindow = cmp.Or(set.ContextWindow, m.ContextWindow)
 		m.MaxOutputTokens = cmp.Or(set.MaxOutputTokens, m.MaxOutputTokens)

@@ -3,9 +3,13 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
+
+// defaultModel is asked for at every step, and reading tags is slow.
+var defaultModel = sync.OnceValue(defaults[Model])
 
 // defaults returns a struct with every key at its default.
 func defaults[T any]() T {

@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/baton-agent/baton/pkg/model"
@@ -88,18 +89,25 @@ type Fenced struct {
 	Crash bool `json:"crash,omitempty"`
 }
 
-func (ev *Fenced) apply(s *State, _ *Entry) error {
-	if ev.Crash && s.busy() {
+// apply counts a crash that some work can be blamed on. A step that was opened since the last fence shows one even if
+// a worker has backed off in between.
+func (ev *Fenced) apply(s *State, e *Entry) error {
+	var starts []Start
+	if len(s.Outbox) > 0 {
+		starts = append(starts, s.Outbox[0].Start)
+	}
+	inRound := false
+	if t := s.current(); t != nil {
+		starts, inRound = append(starts, t.Attempt.Start), len(t.Calls) > 0
+		for _, c := range t.Calls {
+			starts = append(starts, c.Start)
+		}
+	}
+	if ev.Crash && inRound || slices.ContainsFunc(starts, func(st Start) bool { return st.open() && (ev.Crash || st.Epoch >= s.FencedBy) }) {
 		s.Crashes++
 	}
+	s.FencedBy = e.Epoch
 	return nil
-}
-
-// busy reports whether an effect is open, which is what a crash can be blamed on.
-func (s *State) busy() bool {
-	t := s.current()
-	return len(s.Outbox) > 0 && s.Outbox[0].Start.open() ||
-		t != nil && (t.Attempt.Start.open() || len(t.Calls) > 0)
 }
 
 // giveUpIfCrashing drops the work that keeps killing workers, so that the conversation can go on.

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 )
 
 // Format is the version of the entries that this release writes, and the newest that it reads.
@@ -69,6 +71,9 @@ var eventNames = func() map[reflect.Type]string {
 	}
 	return names
 }()
+
+// Names lists the events that this release reads.
+func Names() []string { return slices.Sorted(maps.Keys(events)) }
 
 // Name returns an event's stored name.
 func Name(ev Event) string { return eventNames[reflect.TypeOf(ev)] }

@@ -24,8 +24,10 @@ type State struct {
 	Outbox []Post `json:"outbox,omitempty"`
 	Sweep  Sweep  `json:"sweep,omitzero"`
 	// Crashes counts takeovers since the last progress.
-	Crashes int   `json:"crashes,omitempty"`
-	Spend   Spend `json:"spend,omitzero"`
+	Crashes int `json:"crashes,omitempty"`
+	// FencedBy is the epoch of the last fence.
+	FencedBy int64 `json:"fencedBy,omitempty"`
+	Spend    Spend `json:"spend,omitzero"`
 	// ActiveAt is when mail last came or a turn last ended. Retention counts from it.
 	ActiveAt Time `json:"activeAt,omitempty"`
 	// Forget is set from a request to forget until its checkpoint, and Erasing from then until the past is gone.

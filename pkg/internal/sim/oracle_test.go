@@ -43,6 +43,7 @@ type lease struct {
 type story struct {
 	state conversation.State
 	seq   int64
+	log   []*conversation.Entry
 	// epoch is the highest that has read the mail. No lower one may write after that.
 	epoch     int64
 	writtenAt time.Time
@@ -180,7 +181,7 @@ func (o *oracle) appended(st *story, c *world.Call) {
 	case c.Record.Blob != "":
 		o.seen["blob"]++
 	}
-	st.epoch = max(st.epoch, entry.Epoch)
+	st.epoch, st.log = max(st.epoch, entry.Epoch), append(st.log, entry)
 	for _, ev := range entry.Events {
 		o.seen[conversation.Name(ev)]++
 		o.follow(c.ID, st, ev)
