@@ -22,7 +22,8 @@ demo: ## Kill a worker in the middle of a turn, and watch the one reply arrive
 	go run ./infra/baton demo
 
 dev: ## Run the local stack on the binaries built from functions/ (ARGS adds flags)
-	go build -o .build/local/ ./infra/baton ./functions/...
+	go build -o .build/local/ ./infra/baton ./functions/ingress ./functions/heartbeat
+	go -C "$(WORKER)" build -o "$(CURDIR)/.build/local/worker"
 	exec .build/local/baton dev --functions .build/local --config "$(CONFIG)" $(ARGS)
 
 test: ## Run the tests, with the race detector where cgo is available
@@ -65,8 +66,8 @@ sim: ## Run the simulator on SEEDS seeds
 	go test ./pkg/internal/sim -run 'TestSeeds' -timeout 0 -seeds $(SEEDS)
 
 chaos: ## Kill and freeze real function processes under load, and count the damage (ARGS adds flags)
-	go build -o .build/local/ ./functions/...
-	go run ./infra/internal/chaos -functions .build/local $(ARGS)
+	go build -o .build/chaos/ ./functions/...
+	go run ./infra/internal/chaos -functions .build/chaos $(ARGS)
 
 conformance: ## Check against moto and cfn-lint (BATON_PYTHON names a Python that has them)
 	python="$${BATON_PYTHON:-$$(.ci/python-env "$(CACHE)/py")}" && \
