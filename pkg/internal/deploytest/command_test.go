@@ -47,7 +47,7 @@ func TestConformanceGuide(t *testing.T) {
 	baton("tools", "", 0, "locate")
 	baton("version", "", 0, "deployed 2026-12-01T09:00:00Z")
 
-	baton("pause defualt", "", 1, "it has default")
+	baton("pause sales", "", 1, "it has default")
 	baton("pause default", "", 0)
 	threads := d.ask(1)
 	d.work()
