@@ -55,9 +55,11 @@ linters:
             - slices
             - strconv
             - strings
+            - sync
             - time
             - unicode
             - github.com/baton-agent/baton/pkg/internal/markdown
+            - github.com/baton-agent/baton/pkg/internal/timetable
             - github.com/baton-agent/baton/pkg/model
         contracts:
           list-mode: strict

@@ -31,6 +31,19 @@ func (s *Slack) userInfo(p url.Values) (slackObject, error) {
 	}}, nil
 }
 
+func (s *Slack) groupMembers(p url.Values) (slackObject, error) {
+	var members []string
+	for id, u := range s.state.Users {
+		if slices.Contains(u.Groups, p.Get("usergroup")) {
+			members = append(members, id)
+		}
+	}
+	if slices.Sort(members); members == nil {
+		return nil, slackError("no_such_subteam")
+	}
+	return slackObject{"users": members}, nil
+}
+
 // scoped checks the scope that opens a channel of that kind for "read" or "history".
 func (s *Slack) scoped(open func(string) (*slackChannel, error), p url.Values, access string) (*slackChannel, error) {
 	c, err := open(p.Get("channel"))

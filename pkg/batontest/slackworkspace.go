@@ -17,6 +17,8 @@ type SlackUser struct {
 	Name     string `json:"name,omitempty"`
 	TimeZone string `json:"timeZone,omitempty"`
 	Guest    bool   `json:"guest,omitempty"`
+	// Groups are the ids of the user groups that they are in.
+	Groups []string `json:"groups,omitempty"`
 	// Outsider puts the user in another organisation.
 	Outsider    bool `json:"outsider,omitempty"`
 	Deactivated bool `json:"deactivated,omitempty"`

@@ -4,7 +4,10 @@ package heartbeat
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
@@ -23,6 +26,8 @@ const (
 	stranded = 30 * time.Second
 	// share is how many wakes one sender takes.
 	share = 250
+	// remindEvery makes up for a lost wake to a schedule from the config.
+	remindEvery = 30 * time.Minute
 )
 
 // Main runs the function. It does not return.
@@ -35,14 +40,18 @@ func Main() {
 }
 
 // Handler runs heartbeats.
-type Handler struct{ p *platform.Platform }
+type Handler struct {
+	p *platform.Platform
+	// remindedAt is when this process last woke the config's schedules.
+	remindedAt atomic.Int64
+}
 
 // New returns the handler. It is for Baton's own tests; a program calls [Main].
 func New(p *platform.Platform) *Handler { return &Handler{p: p} }
 
 // Handle wakes what is due within three minutes, oldest first, each with its own delay.
 func (h *Handler) Handle(ctx context.Context) error {
-	err := h.beat(ctx)
+	err := errors.Join(h.beat(ctx), h.remind(ctx))
 	if err != nil {
 		h.p.Logger(ctx).Error("heartbeat failed", "error", err)
 		return err
@@ -86,4 +95,27 @@ func (h *Handler) beat(ctx context.Context) error {
 	h.p.Metrics.Count(metrics.Repairs, repairs)
 	h.p.Logger(ctx).Info("heartbeat", "woken", len(requests), "stranded", repairs, "depth", depth)
 	return nil
+}
+
+// remind wakes the config's schedules, which is how a new or changed one comes to be. A deploy starts a new process.
+func (h *Handler) remind(ctx context.Context) error {
+	now := h.p.Now()
+	if now.Sub(time.Unix(h.remindedAt.Load(), 0)) < remindEvery {
+		return nil
+	}
+	cfg, err := h.p.Config()
+	if err != nil {
+		return err
+	}
+	var requests []wake.Request
+	for _, name := range slices.Sorted(maps.Keys(cfg.Schedules)) {
+		requests = append(requests, wake.Request{ID: conversation.ConfiguredSchedule(name)})
+	}
+	if len(requests) > 0 {
+		err = h.p.Waker().Send(ctx, requests...)
+	}
+	if err == nil {
+		h.remindedAt.Store(now.Unix())
+	}
+	return err
 }

@@ -1,4 +1,4 @@
-// Package ingress is the function behind Slack's request URLs. It stores mail and then acknowledges it, and calls
+// Package ingress is the function behind Slack's request URLs and the callbacks of waits. It stores mail and then acknowledges it, and calls
 // neither Slack nor a model.
 package ingress
 
@@ -6,20 +6,18 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambda"
-	"github.com/slack-go/slack"
 
+	"github.com/baton-agent/baton/pkg/internal/callback"
+	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/platform"
-	"github.com/baton-agent/baton/pkg/internal/secrets"
-	"github.com/baton-agent/baton/pkg/internal/slackin"
-	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
 const (
@@ -27,11 +25,6 @@ const (
 	// ackLimit leaves time to answer within Slack's three seconds, even if only with an error.
 	ackLimit = 2800 * time.Millisecond
 )
-
-var routes = map[string]func([]byte) (slackin.Inbound, error){
-	"/slack/events":       slackin.ParseEvent,
-	"/slack/interactions": slackin.ParseInteraction,
-}
 
 // Main runs the function. It does not return.
 func Main() {
@@ -47,10 +40,19 @@ func Main() {
 }
 
 // Handler answers function URL requests.
-type Handler struct{ p *platform.Platform }
+type Handler struct {
+	p     *platform.Platform
+	rules *config.Slack
+}
 
 // New returns the handler. It is for Baton's own tests; a program calls [Main].
-func New(p *platform.Platform) (*Handler, error) { return &Handler{p: p}, nil }
+func New(p *platform.Platform) (*Handler, error) {
+	cfg, err := p.Config()
+	if err != nil {
+		return nil, err
+	}
+	return &Handler{p: p, rules: &cfg.Slack}, nil
+}
 
 // refusal is a request's fault, with the status that says so.
 type refusal struct {
@@ -86,33 +88,21 @@ func (h *Handler) Handle(ctx context.Context, req events.LambdaFunctionURLReques
 }
 
 func (h *Handler) serve(ctx context.Context, req events.LambdaFunctionURLRequest, log *slog.Logger) (string, error) {
-	parse := routes[req.RawPath]
+	serve := h.serveSlack
 	switch {
-	case parse == nil:
-		return "", &refusal{http.StatusNotFound, "Slack's request URLs are /slack/events and /slack/interactions"}
-	case req.RequestContext.HTTP.Method != http.MethodPost:
+	case strings.HasPrefix(req.RawPath, callback.Prefix):
+		serve = h.serveCallback
+	case req.RawPath != eventsPath && req.RawPath != interactionsPath:
+		return "", &refusal{http.StatusNotFound, "Slack's request URLs are " + eventsPath + " and " + interactionsPath}
+	}
+	if req.RequestContext.HTTP.Method != http.MethodPost {
 		return "", &refusal{http.StatusMethodNotAllowed, "only POST is allowed"}
 	}
 	body, err := rawBody(req)
 	if err != nil {
 		return "", err
 	}
-	if err := h.verify(ctx, req.Headers, body); err != nil {
-		if _, refused := errors.AsType[*refusal](err); refused { // The secret may have just been rotated.
-			err = h.verify(secrets.Fresh(ctx), req.Headers, body)
-		}
-		if err != nil {
-			return "", err
-		}
-	}
-	in, err := parse(body)
-	if err != nil {
-		return "", &refusal{http.StatusBadRequest, err.Error()}
-	}
-	if in.Challenge != "" {
-		return in.Challenge, nil
-	}
-	return "", h.accept(ctx, in, log)
+	return serve(ctx, req, body, log)
 }
 
 // rawBody returns the exact bytes that Slack signed.
@@ -128,52 +118,4 @@ func rawBody(req events.LambdaFunctionURLRequest) ([]byte, error) {
 		return nil, &refusal{http.StatusRequestEntityTooLarge, "the body is over 1 MiB"}
 	}
 	return body, nil
-}
-
-func (h *Handler) verify(ctx context.Context, headers map[string]string, body []byte) error {
-	secret, err := h.p.Secrets.Get(ctx, secrets.SlackSigningSecret)
-	if errors.Is(err, secrets.ErrMissing) {
-		secret, err = h.p.Secrets.Get(secrets.Fresh(ctx), secrets.SlackSigningSecret)
-	}
-	if err != nil {
-		return err
-	}
-	header := http.Header{}
-	for name, value := range headers {
-		header.Set(name, value)
-	}
-	verifier, err := slack.NewSecretsVerifier(header, secret)
-	if errors.Is(err, slack.ErrExpiredTimestamp) {
-		return &refusal{http.StatusUnauthorized, "the request's timestamp is more than five minutes off"}
-	}
-	if err == nil {
-		_, _ = verifier.Write(body) // A hash takes every write.
-		err = verifier.Ensure()
-	}
-	if err != nil { // Not passed on, since it may hold the right signature.
-		return &refusal{http.StatusUnauthorized, "the signature is missing, or is not from this app's signing secret"}
-	}
-	return nil
-}
-
-func (h *Handler) accept(ctx context.Context, in slackin.Inbound, log *slog.Logger) error {
-	if in.Mail == nil {
-		log.Info("ignored", "reason", in.Ignored)
-		return nil
-	}
-	id := in.Thread.ID()
-	log = log.With("conversation", id, "mail", in.Mail.ID)
-	if in.IfJoined {
-		if _, err := h.p.Store.Head(ctx, id); errors.Is(err, state.ErrNotFound) {
-			log.Info("ignored", "reason", "not a thread that the bot has joined")
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", id, err)
-		}
-	}
-	if err := h.p.Deliver(ctx, id, *in.Mail); err != nil {
-		return fmt.Errorf("%s: %w", id, err)
-	}
-	log.Info("delivered", "kind", in.Mail.Kind)
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/skill"
 )
 
 // ConfigSummary says what a valid config holds.
@@ -17,6 +18,9 @@ type ConfigSummary struct {
 // CheckConfig reads a config file as the functions will, and calls nothing. Its error has one line for each mistake.
 func CheckConfig(path string) (ConfigSummary, error) {
 	c, err := config.Load(path)
+	if err == nil {
+		_, err = skill.Load(c.Dir)
+	}
 	if err != nil {
 		return ConfigSummary{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -19,6 +20,7 @@ func (f Func[A]) Define() (Definition, error) {
 	}
 	d := Definition{
 		Name: f.Name, Description: f.Description, Approval: f.Approval, Replay: f.Replay, Timeout: f.Timeout, Schema: schema,
+		Background: f.Background,
 		Run: func(ctx context.Context, call Call, raw json.RawMessage) (Result, error) {
 			args, err := decode[A](raw)
 			if err != nil {
@@ -72,6 +74,7 @@ func (f Func[A]) check() error {
 	}
 	need(f.Replay == "" || f.Replay == ReplayNever || f.Replay == ReplaySafe, "set Replay to tool.ReplayNever or tool.ReplaySafe")
 	need(f.Check == nil || f.Replay != ReplaySafe, "remove Check or ReplaySafe: a safe call is run again, and never checked")
+	need(f.Background == 0 || f.Background >= time.Second, "its Background is under a second; write it with a unit, as in time.Hour")
 	need(f.Timeout >= 0, "its Timeout is negative")
 	need(f.Timeout <= 0 || f.Timeout.Milliseconds() > 0, "its Timeout is under a millisecond; write it with a unit, as in 30 * time.Second")
 	return errors.Join(errs...)

@@ -45,6 +45,9 @@ type Func[A any] struct {
 	// call's. Otherwise the outcome is unknown, since the first call may yet land.
 	Check func(ctx context.Context, call Call, args A) (result Result, done bool, err error)
 
+	// Background, if set, lets Run answer with [Started], and is how long the result is then waited for.
+	Background time.Duration
+
 	// Timeout limits one Run or Check. The default is a minute.
 	Timeout time.Duration
 	// Schema, if set, replaces the inferred JSON Schema, for rules such as enum that a struct cannot state.
@@ -82,6 +85,8 @@ type Call struct {
 	Agent string
 	// Requester is the id of the person whose request this is. It comes from Baton, never from the model.
 	Requester string
+	// CallbackURL is set for a tool with Background. The body of one POST to it is the result. Keep it from people and models.
+	CallbackURL string
 	// Secret fetches one of the worker's secrets by name. From then on its value is redacted from results and logs.
 	Secret func(ctx context.Context, name string) (string, error)
 }
@@ -90,6 +95,10 @@ type Call struct {
 type Result struct {
 	Text   string
 	Images []Image
+	// Files are attached in the thread. The model learns only their names.
+	Files []File
+	// Started means that the work goes on, and its result will come to [Call.CallbackURL].
+	Started bool
 	// Progress, if set, replaces the turn's progress line, which people see.
 	Progress string
 }
@@ -115,3 +124,12 @@ func JSON(v any) (Result, error) {
 // ErrUnknownOutcome is for Run's error to wrap if the call may or may not have had its effect, as when a request was
 // sent and no answer came. The model is then told not to repeat it.
 var ErrUnknownOutcome = errors.New("the outcome is unknown")
+
+// File is a file for the people in the thread.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Started returns the result of background work that has begun.
+func Started(text string) Result { return Result{Text: text, Started: true} }

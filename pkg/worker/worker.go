@@ -11,12 +11,14 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambda"
 
+	"github.com/baton-agent/baton/pkg/internal/builtin"
 	"github.com/baton-agent/baton/pkg/internal/catalog"
 	"github.com/baton-agent/baton/pkg/internal/effect"
 	"github.com/baton-agent/baton/pkg/internal/inspect"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/platform"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/skill"
 	"github.com/baton-agent/baton/pkg/internal/slackout"
 	"github.com/baton-agent/baton/pkg/internal/slice"
 	"github.com/baton-agent/baton/pkg/internal/toolbox"
@@ -64,24 +66,28 @@ func New(p *platform.Platform, opts ...Option) (*Handler, error) {
 	if err := errors.Join(configErr, leaseErr, retentionErr); err != nil {
 		return nil, err
 	}
+	skills, err := skill.Load(cfg.Dir)
+	if err != nil {
+		return nil, err
+	}
+	slack := slackout.New(slackout.Options{
+		APIURL: p.Getenv("SLACK_API_URL"), HTTPClient: p.HTTP, Metrics: p.Metrics, Log: p.Log,
+		Token: func(ctx context.Context) (string, error) { return p.Secrets.Get(ctx, secrets.SlackBotToken) },
+	})
 	tools, err := toolbox.New(toolbox.Options{
 		Config: cfg, Tools: o.tools, Secrets: p.Secrets, Metrics: p.Metrics, Log: p.Log, HTTPClient: p.HTTP, Now: p.Now,
+		Natives: (&builtin.Kit{Platform: p, Config: cfg, Slack: slack, Skills: skills}).Tools(),
+		InGroup: slack.InGroup, PublicURL: p.Getenv("BATON_PUBLIC_URL"),
 	})
 	if err != nil {
 		return nil, err
 	}
-	world := &effect.World{
-		Platform: p, Config: cfg, Tools: tools, Retention: retention, Models: p.Models,
-		Slack: slackout.New(slackout.Options{
-			APIURL: p.Getenv("SLACK_API_URL"), HTTPClient: p.HTTP, Metrics: p.Metrics, Log: p.Log,
-			Token: func(ctx context.Context) (string, error) { return p.Secrets.Get(ctx, secrets.SlackBotToken) },
-		}),
-	}
+	world := &effect.World{Platform: p, Config: cfg, Tools: tools, Skills: skills, Retention: retention, Models: p.Models, Slack: slack}
 	if world.Models == nil {
 		world.Models = &catalog.Catalog{Config: cfg, Secrets: p.Secrets, Getenv: p.Getenv, HTTP: p.HTTP, AWS: p.AWS, OnAWS: p.AWS.BaseEndpoint == nil}
 	}
 	return &Handler{
-		p: p, runner: &slice.Runner{Platform: p, Lease: lease, Open: world.Open},
+		p: p, runner: &slice.Runner{Platform: p, Lease: lease, Open: world.Open, Configures: world.Configures},
 		self: inspect.Worker{Platform: p, Config: cfg, Models: world.Models, Tools: o.tools},
 	}, nil
 }

@@ -60,14 +60,16 @@ func (d *decoder) check(c *Config) {
 	for _, name := range sortedKeys(c.Providers) {
 		d.checkProvider(keys{"providers", name}, c.Providers[name])
 	}
+	d.checkSlack(c)
+	for _, name := range sortedKeys(c.Schedules) {
+		d.checkSchedule(c, keys{"schedules", name}, c.Schedules[name])
+	}
 	for i, k := range c.APIKeys {
 		at := keys{"api_keys", fmt.Sprint(i)}
 		if k.Project != "" {
 			d.checkName(at.to("project"), k.Project)
 		}
-		if c.Agents[k.Agent] == nil && k.Agent != DefaultAgent {
-			d.reject(at.to("agent"), "names no agent of this file%s", didYouMean(k.Agent, sortedKeys(c.Agents)))
-		}
+		d.checkAgentName(c, at.to("agent"), k.Agent)
 		if j := slices.IndexFunc(c.APIKeys, func(o APIKey) bool { return o.Key == k.Key }); j < i {
 			d.reject(at.to("key"), "is the same as api_keys.%d.key; give each its own secret", j)
 		}
@@ -80,6 +82,27 @@ func (d *decoder) checkName(at keys, name string) {
 	}
 }
 
+func (d *decoder) checkAgentName(c *Config, at keys, name string) {
+	if c.Agents[name] == nil && name != DefaultAgent {
+		d.reject(at, "names no agent of this file%s", didYouMean(name, sortedKeys(c.Agents)))
+	}
+}
+
+func (d *decoder) checkPolicies(at keys, ps Policies, mcp bool) {
+	for _, g := range slices.Sorted(maps.Keys(ps)) {
+		switch at, p := at.to("tools", string(g)), ps[g]; {
+		case p.Background != nil && !mcp:
+			d.reject(at.to("background"), "is only for an MCP tool; a Go tool sets its own Background")
+		case p.NotSelf && p.Approvers == nil && !strings.Contains(string(g), "*") && ps.For(string(g)).Approvers == nil:
+			d.reject(at.to("not_self"), "leaves nobody who may approve; add approvers")
+		case p.NotSelf && p.AlwaysAllow:
+			d.reject(at.to("always_allow"), "needs requesters to approve their own calls; remove it or not_self")
+		case p.Approvers != nil && p.Approval == Never:
+			d.reject(at.to("approvers"), "are never asked, since approval is never; remove one of the two")
+		}
+	}
+}
+
 func (d *decoder) checkAgent(c *Config, at keys, a *Agent) {
 	if len(a.Models) == 0 {
 		d.reject(at.to("models"), "is empty; list a model, or remove the key")
@@ -87,6 +110,10 @@ func (d *decoder) checkAgent(c *Config, at keys, a *Agent) {
 	for i, name := range a.Models {
 		d.checkModelName(c, at.to("models", fmt.Sprint(i)), name)
 	}
+	for i, name := range a.Children {
+		d.checkAgentName(c, at.to("children", fmt.Sprint(i)), name)
+	}
+	d.checkPolicies(at, a.Tools, false)
 	for _, name := range sortedKeys(a.MCP) {
 		at, s := at.to("mcp", name), a.MCP[name]
 		// A URL that a secret completes can only be checked when it is used.
@@ -94,6 +121,7 @@ func (d *decoder) checkAgent(c *Config, at keys, a *Agent) {
 			d.checkURL(at.to("url"), string(s.URL))
 		}
 		d.checkHeaders(at.to("headers"), s.Headers)
+		d.checkPolicies(at, s.Tools, true)
 		d.checkName(at, name)
 	}
 	d.checkName(at, at[len(at)-1])

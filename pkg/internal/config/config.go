@@ -31,12 +31,24 @@ type Config struct {
 	Models      map[string]*Model    `yaml:"models"`
 	Providers   map[string]*Provider `yaml:"providers"`
 	DailyLimits DailyLimits          `yaml:"daily_limits"`
+	Slack       Slack                `yaml:"slack"`
+	Schedules   map[string]*Schedule `yaml:"schedules"`
+	Audit       Audit                `yaml:"audit"`
 	APIKeys     []APIKey             `yaml:"api_keys"`
+}
+
+// Audit says how long audit records are kept.
+type Audit struct {
+	RetentionDays int `yaml:"retention_days" default:"365" min:"1" max:"36500"`
 }
 
 // Agent is a set of instructions, models and tools.
 type Agent struct {
 	Instructions string `yaml:"instructions" prose:"true"`
+	// Description is for App Home, and for an agent that may start this one.
+	Description string `yaml:"description" prose:"true"`
+	// Children lists the other agents that it may start as sub-agents.
+	Children []string `yaml:"children"`
 	// Models lists the first choice and then the fallbacks.
 	Models []string `yaml:"models" default:"[auto]"`
 	Limits Limits   `yaml:"limits"`
@@ -55,6 +67,12 @@ type Limits struct {
 	Dollars         float64 `yaml:"dollars" default:"20" min:"0.0001"`
 	Tokens          int     `yaml:"tokens" default:"5000000" min:"1"`
 	ToolResultBytes int     `yaml:"tool_result_bytes" default:"100000" min:"1000" max:"16000000"`
+	// FanOut and Depth cap sub-agents, and Wait is the deadline of one, or of a plan.
+	FanOut int           `yaml:"fan_out" default:"5" min:"1" max:"20"`
+	Depth  int           `yaml:"depth" default:"2" min:"0" max:"5"`
+	Wait   time.Duration `yaml:"wait" default:"168h" min:"1s"`
+	// Schedules caps those of one channel, and those of one person.
+	Schedules int `yaml:"schedules" default:"20" min:"0" max:"200"`
 }
 
 // Server is an MCP server, reached over streamable HTTP.
@@ -68,6 +86,9 @@ type Server struct {
 	Timeout time.Duration `yaml:"timeout" default:"60s" min:"1ms"`
 	// ConnectTimeout covers connecting and listing the tools, which is all that a slow server can hold up.
 	ConnectTimeout time.Duration `yaml:"connect_timeout" default:"5s" min:"1ms" max:"1m"`
+	// TrustHints lets a tool that the server calls read-only run without approval, and be repeated.
+	TrustHints bool `yaml:"trust_hints"`
+	Only       Only `yaml:"only"`
 }
 
 // The model names that have no provider.

@@ -63,10 +63,10 @@ func TestAWholeFile(t *testing.T) {
 	equal(t, "agent", c.Agents[DefaultAgent], &Agent{
 		Instructions: "Grüße.\nAsk in #ops.\n",
 		Models:       []string{"anthropic/big", "gateway/team/small:8b"},
-		Limits:       Limits{Steps: 10, Slices: 100, Crashes: 5, Time: 90 * time.Minute, Dollars: 20, Tokens: 1000, ToolResultBytes: 100_000},
+		Limits:       Limits{Steps: 10, Slices: 100, Crashes: 5, Time: 90 * time.Minute, Dollars: 20, Tokens: 1000, ToolResultBytes: 100_000, FanOut: 5, Depth: 2, Wait: 168 * time.Hour, Schedules: 20},
 		MCP: map[string]*Server{"ops": {
 			URL: "https://mcp.example.com/${OPS_PATH}", Headers: map[string]Template{"Authorization": "Bearer ${OPS_TOKEN}", "X-Org": "007"},
-			Allow: []Glob{"*"}, Tools: Policies{"lookup": {Never, Safe}, "*": {Approval: Always}},
+			Allow: []Glob{"*"}, Tools: Policies{"lookup": {Approval: Never, Replay: Safe}, "*": {Approval: Always}},
 			Timeout: time.Minute, ConnectTimeout: 5 * time.Second,
 		}},
 	})
@@ -145,12 +145,12 @@ func TestTemplate(t *testing.T) {
 
 func TestTheMostSpecificPolicyWins(t *testing.T) {
 	ps := Policies{
-		"*": {Never, Safe}, "restart": {Approval: Never}, "restart*": {Always, Safe},
-		"get_*": {Never, Safe}, "*_key": {Approval: Always}, "get_secret_*": {Always, Never},
+		"*": {Approval: Never, Replay: Safe}, "restart": {Approval: Never}, "restart*": {Approval: Always, Replay: Safe},
+		"get_*": {Approval: Never, Replay: Safe}, "*_key": {Approval: Always}, "get_secret_*": {Approval: Always, Replay: Never},
 	}
 	for name, want := range map[string]Policy{
-		"other": {Never, Safe}, "restart": {Approval: Never}, "restart_all": {Always, Safe},
-		"get_secret_x": {Always, Never}, "get_key": {Approval: Always},
+		"other": {Approval: Never, Replay: Safe}, "restart": {Approval: Never}, "restart_all": {Approval: Always, Replay: Safe},
+		"get_secret_x": {Approval: Always, Replay: Never}, "get_key": {Approval: Always},
 	} {
 		equal(t, name, ps.For(name), want)
 	}

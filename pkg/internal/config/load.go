@@ -110,7 +110,8 @@ func Parse(name string, data []byte) (*Config, error) {
 
 // Default returns a new config with only the default agent, and every setting at its default.
 func Default() *Config {
-	c := &Config{Agents: map[string]*Agent{DefaultAgent: new(defaults[Agent]())}}
+	c := new(defaults[Config]())
+	c.Agents = map[string]*Agent{DefaultAgent: new(defaults[Agent]())}
 	newDecoder("").complete(c)
 	return c
 }

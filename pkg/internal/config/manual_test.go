@@ -34,7 +34,7 @@ func TestTheManualHasEveryKey(t *testing.T) {
 			r.Range = bounds
 		}
 		if leaf {
-			want[path] = r
+			want[regexp.MustCompile(`^agents\.<name>(\.mcp\.<name>)?\.tools\.<name>`).ReplaceAllString(path, "<policy>")] = r
 		}
 	})
 	got := map[string]row{}
@@ -88,12 +88,12 @@ func TestRecipesRunOnlyToolsThatRead(t *testing.T) {
 		}
 		s := c.Agents[DefaultAgent].MCP[name]
 		for tool := range strings.FieldsSeq(tools.read) {
-			if p := s.Tools.For(tool); !s.Allows(tool) || p != (Policy{Approval: Never, Replay: Safe}) {
+			if p := s.Tools.For(tool); !s.Allows(tool) || p.Approval != Never || p.Replay != Safe {
 				t.Errorf("%s: %s has %+v", name, tool, p)
 			}
 		}
 		for tool := range strings.FieldsSeq(tools.write) {
-			if p := s.Tools.For(tool); p != (Policy{}) {
+			if p := s.Tools.For(tool); p.Approval+p.Replay != "" {
 				t.Errorf("%s: %s has %+v", name, tool, p)
 			}
 		}

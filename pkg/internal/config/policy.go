@@ -1,9 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The words of a policy.
@@ -13,34 +16,80 @@ const (
 	Safe   = "safe"
 )
 
+// DefaultExpiry is how long an approval or a question waits.
+const DefaultExpiry = 24 * time.Hour
+
 // Policy says how a tool may be used. An empty field leaves the tool's default in force.
 type Policy struct {
 	Approval string `yaml:"approval" oneof:"always never"`
 	Replay   string `yaml:"replay" oneof:"never safe"`
+	// Approvers decide in the requester's place. NotSelf bars the requester even if listed.
+	Approvers []Approver `yaml:"approvers"`
+	NotSelf   bool       `yaml:"not_self"`
+	// AlwaysAllow offers the button of that name.
+	AlwaysAllow bool          `yaml:"always_allow"`
+	Expires     time.Duration `yaml:"expires" min:"1s" max:"720h"`
+	Only        Only          `yaml:"only"`
+	// Background is nil for a tool that answers at once.
+	Background *Background `yaml:"background"`
+}
+
+// Only limits who may use a tool, and where. A person passes by being in Users or in one of Groups.
+type Only struct {
+	Users    []UserID    `yaml:"users"`
+	Groups   []GroupID   `yaml:"groups"`
+	Channels []ChannelID `yaml:"channels"`
+}
+
+// Background makes an MCP tool report by callback.
+type Background struct {
+	CallbackArg string        `yaml:"callback_arg" required:"true"`
+	Timeout     time.Duration `yaml:"timeout" default:"1h" min:"1s" max:"720h"`
 }
 
 // Policies holds policies by tool name or glob.
 type Policies map[Glob]Policy
 
-// For returns the most specific policy that matches a tool: the one with its exact name, or else the glob with the most
-// other characters than "*". Policies are not merged, so that a broad "replay: safe" never reaches a tool that has its
-// own entry. Between equals, the stricter word wins.
-func (ps Policies) For(name string) Policy {
-	if p, ok := ps[Glob(name)]; ok {
-		return p
+// matching lists the globs that match a tool, the most specific first: its exact name, and then by how many other
+// characters than "*" they have.
+func (ps Policies) matching(name string) []Glob {
+	globs := slices.DeleteFunc(slices.Sorted(maps.Keys(ps)), func(g Glob) bool { return !g.Match(name) })
+	slices.SortStableFunc(globs, func(a, b Glob) int { return b.weight() - a.weight() })
+	return globs
+}
+
+func (g Glob) weight() int {
+	if !strings.Contains(string(g), "*") {
+		return math.MaxInt32
 	}
-	var best Policy
-	most := -1
-	for _, g := range slices.Sorted(maps.Keys(ps)) {
-		switch p, n := ps[g], len(g)-strings.Count(string(g), "*"); {
-		case !g.Match(name) || n < most:
-		case n > most:
-			best, most = p, n
-		default:
-			best = Policy{Approval: stricter(best.Approval, p.Approval, Always), Replay: stricter(best.Replay, p.Replay, Never)}
+	return len(g) - strings.Count(string(g), "*")
+}
+
+// For returns a tool's policy. What loosens comes from the most specific entry alone, so that a broad "replay: safe"
+// never reaches a tool that has its own; between equals the stricter wins. What tightens carries over from broader ones.
+func (ps Policies) For(name string) (best Policy) {
+	globs := ps.matching(name)
+	for i, g := range globs {
+		p := ps[g]
+		if i == 0 {
+			best = p
+		} else if g.weight() == globs[0].weight() {
+			best.Approval, best.Replay = stricter(best.Approval, p.Approval, Always), stricter(best.Replay, p.Replay, Never)
+			best.AlwaysAllow = best.AlwaysAllow && p.AlwaysAllow
+		}
+		if best.NotSelf, best.Expires = best.NotSelf || p.NotSelf, cmp.Or(best.Expires, p.Expires); best.Approvers == nil {
+			best.Approvers = p.Approvers
 		}
 	}
 	return best
+}
+
+// Limits returns the "only" of every entry that matches a tool. All of them hold.
+func (ps Policies) Limits(name string) (limits []Only) {
+	for _, g := range ps.matching(name) {
+		limits = append(limits, ps[g].Only)
+	}
+	return limits
 }
 
 func stricter(a, b, strict string) string {

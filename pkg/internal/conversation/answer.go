@@ -42,12 +42,15 @@ func (ev *Drafted) apply(s *State, _ *Entry) error {
 // TurnAnswered means that the turn has its answer, and only the delivery is left.
 type TurnAnswered struct {
 	Turn int `json:"turn"`
+	// Text is set in a conversation that has no thread to post it in.
+	Text string `json:"text,omitempty"`
 }
 
 func (ev *TurnAnswered) apply(s *State, e *Entry) error {
 	return s.change(ev.Turn, func(t *Turn) {
 		t.enter(PhaseCompleting, e)
-		t.Draft, t.Attempt.Answer = "", nil
+		t.Draft, t.Attempt.Answer, t.Owed, t.Parked = "", nil, nil, true
+		t.Reply = strings.TrimSpace(t.Reply + "\n\n" + ev.Text)
 	})
 }
 
@@ -58,7 +61,8 @@ func (t *Turn) reply() (text string, silent bool) {
 	if rest, ok := strings.CutPrefix(text, ReplaceDraft); ok {
 		draft, text = "", strings.TrimLeft(rest, ": \n")
 	}
-	if text == NoReply {
+	if word := strings.Trim(text, "*_`. "); word == NoReply || word == AllClear && t.Actor.Via == ViaSchedule {
+		draft = cmp.Or(draft, strings.Join(t.Owed, "\n\n"))
 		return draft, draft == ""
 	}
 	if text != "" && t.Attempt.Answer.Stop == model.Truncated {
@@ -75,26 +79,34 @@ func (d *decision) answer(t *Turn) {
 	switch stop := t.Attempt.Answer.Stop; {
 	case stop == model.Refused:
 		d.fail(t, Failure{Code: CodeRefused})
-	case len(t.Unshown) > 0:
+	case t.steered(), len(t.Unshown) > 0 && !t.Parked:
 		d.emit(&Drafted{Turn: t.ID, Text: text})
 		if text != "" {
 			d.emit(&Noted{Turn: t.ID, Text: draftNote})
 		}
+	case silent && d.s.awaited(t) != nil:
+		d.emit(&TurnAnswered{Turn: t.ID})
 	case silent:
 		d.end(t, &TurnEnded{Ending: Silent})
 	case text == "" && stop == model.Truncated:
 		d.fail(t, Failure{Code: CodeTruncated})
 	case text == "":
 		d.fail(t, Failure{Code: CodeEmpty})
+	case d.ID.Kind() != KindThread:
+		d.emit(&TurnAnswered{Turn: t.ID, Text: text})
 	default:
 		d.emit(&TurnAnswered{Turn: t.ID})
 		d.say(Post{Kind: PostReply, Turn: t.ID, Text: text})
 	}
 }
 
-// complete ends a turn once the last part of its reply is out.
+// complete ends a turn once the last part of its reply is out, unless it has more to wait for or to hear.
 func (d *decision) complete(t *Turn) {
-	if !slices.ContainsFunc(d.s.Outbox, func(p Post) bool { return p.Kind == PostReply && p.Turn == t.ID }) {
+	switch {
+	case slices.ContainsFunc(d.s.Outbox, func(p Post) bool { return p.Kind == PostReply && p.Turn == t.ID }):
+	case d.s.awaited(t) != nil, (len(t.Ready) > 0 || !t.Parked && len(t.Unshown) > 0) && t.AskedAt > d.s.StoppedAt:
+		d.emit(&TurnRested{Turn: t.ID})
+	default:
 		d.end(t, &TurnEnded{Ending: Answered})
 	}
 }

@@ -28,6 +28,13 @@ func (s Spend) Add(o Spend) Spend {
 	return s
 }
 
+func (s Spend) less(o Spend) Spend {
+	return s.Add(Spend{
+		Usage:   model.Usage{Input: -o.Input, Output: -o.Output, CacheRead: -o.CacheRead, CacheWrite: -o.CacheWrite},
+		Dollars: -o.Dollars, Unpriced: -o.Unpriced,
+	})
+}
+
 // Exceeds reports whether the spend has reached either cap. A zero cap is off.
 func (s Spend) Exceeds(dollars float64, tokens int) bool {
 	return dollars > 0 && s.Dollars >= dollars || tokens > 0 && s.Unpriced >= tokens
@@ -62,8 +69,8 @@ func (m *Meter) stepEnded(s Start, e *Entry) {
 
 // withinCaps reports whether a turn may take another step, and otherwise ends or blocks it.
 func (d *decision) withinCaps(t *Turn) bool {
-	caps := d.Rules.Caps
-	fresh := Spend{Dollars: t.Spend.Dollars - t.Allowed.Dollars, Unpriced: t.Spend.Unpriced - t.Allowed.Unpriced}
+	caps := d.caps()
+	fresh := t.Spend.less(t.Allowed)
 	switch {
 	case t.Steps >= caps.Steps:
 		d.fail(t, Failure{Code: CodeStepLimit, Limit: fmt.Sprintf("%d steps", caps.Steps)})
@@ -106,7 +113,9 @@ func (ev *Fenced) apply(s *State, e *Entry) error {
 	if ev.Crash && inRound || slices.ContainsFunc(starts, func(st Start) bool { return st.open() && (ev.Crash || st.Epoch >= s.FencedBy) }) {
 		s.Crashes++
 	}
-	s.FencedBy = e.Epoch
+	if s.FencedBy = e.Epoch; s.Joined {
+		s.doubt(e.At, true)
+	}
 	return nil
 }
 

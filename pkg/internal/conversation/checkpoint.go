@@ -28,9 +28,13 @@ func (ev *Checkpoint) apply(s *State, _ *Entry) error {
 func (s *State) Checkpoint(logBytes int, mailbox []Mail, now Time) *Checkpoint {
 	size := weight(s.Transcript) + weight(s.Aside) + 45*len(s.Seen)
 	for _, t := range s.Turns {
-		size += 400 + weight(t.Requests) + weight(t.Unshown) + len(t.Draft)
+		size += 400 + weight(t.Requests) + weight(t.Unshown) + len(t.Draft) + len(t.Reply)
 	}
-	if logBytes < 2*size+checkpointSlack || s.Erasing || len(s.Inbox)+len(s.Outbox) > 0 {
+	for _, w := range s.Waits {
+		size += 200 + len(w.Input) + len(w.Task) + 2000*len(w.Stages)
+	}
+	size += 1000*len(s.Audit) + 20*len(s.Passed)
+	if logBytes < 2*size+checkpointSlack || s.Erasing || len(s.Inbox)+len(s.Outbox)+len(s.Errands) > 0 {
 		return nil
 	}
 	if t := s.current(); t != nil && len(t.Calls) > 0 {

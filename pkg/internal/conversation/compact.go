@@ -29,7 +29,7 @@ func (s *State) tokens() int {
 type Summarise struct {
 	Start    Key
 	Turn     int
-	Actor    Person
+	Actor    Actor
 	Messages []Message
 }
 

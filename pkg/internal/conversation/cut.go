@@ -33,14 +33,23 @@ func (o Cut) settle(d *decision) {
 		PostResult{Start: o.Start, Retry: true, Unsure: true, Reason: "the slice ended"}.settle(d)
 		return
 	}
+	switch {
+	case d.s.takingIn(o.Start) && o.Whole: // Left open, so that it counts as lost and the next one is bare.
+		d.dueBy(d.Now)
+	case d.s.takingIn(o.Start):
+		d.emit(&IntakeDelayed{Until: d.Now, Reason: "the slice ended"})
+	case o.Start == keyPaint:
+		PaintResult{Look: d.Memo.Shown, Failed: true, Unsure: true}.settle(d)
+	}
 	limit := o.Timeout.Round(time.Second).String()
 	switch t, c := d.s.step(o.Start); {
 	case t == nil:
 	case c != nil && (o.Whole || c.Replay == ReplayNever):
-		d.endUnknown(t, *c, "it was still running at the end of the "+limit+" that a worker has")
+		d.lose(t, *c, "it was still running at the end of the "+limit+" that a worker has")
 	case c != nil:
 		d.emit(&StepCut{Turn: t.ID, Call: c.ID})
 	case !o.Whole:
+		d.discard(t)
 		d.emit(&StepCut{Turn: t.ID})
 	case t.Attempt.Compacting > 0:
 		Summarised{Start: o.Start}.settle(d)

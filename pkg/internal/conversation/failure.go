@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/model"
@@ -19,6 +20,7 @@ const (
 	CodeSpendLimit    model.Code = "spend_limit"
 	CodeDailyLimit    model.Code = "daily_limit"
 	CodeStepTooLong   model.Code = "step_too_long"
+	CodeStageLost     model.Code = "stage_lost"
 	CodeUndeliverable model.Code = "undeliverable"
 )
 
@@ -49,6 +51,8 @@ type Failure struct {
 	// Step is the number of the turn's step that failed.
 	Step      int  `json:"step,omitempty"`
 	BlockedAt Time `json:"blockedAt,omitempty"`
+	// Final is set if nobody is there to resume the turn, whatever its code allows.
+	Final bool `json:"final,omitempty"`
 }
 
 // Class is how a failure is handled.
@@ -100,15 +104,25 @@ var classes = map[model.Code]Class{
 	CodeSpendLimit: blocking("limit", "This request has used its budget of {limit}. Shall I go on?"),
 	CodeDailyLimit: blocking("limit",
 		"{limit} is used up. It starts afresh at midnight UTC, or whoever runs me can raise it."),
+	CodeStageLost:     killing("cancelled", "It was {limit}."),
 	CodeUndeliverable: killing("delivery", "I could not post my answer."),
 }
 
 // Class looks the failure up. A code that this release does not know is handled as unknown.
 func (f *Failure) Class() Class {
-	if c, ok := classes[f.Code]; ok {
-		return c
+	c, ok := classes[f.Code]
+	if !ok {
+		c = classes[model.Unknown]
 	}
-	return classes[model.Unknown]
+	if f.Final {
+		c.Disposition = TerminalKilled
+	}
+	return c
+}
+
+// severity ranks killed above failed, and failed above blocked.
+func (f *Failure) severity() int {
+	return slices.Index([]Disposition{ActiveBlocked, TerminalFailed, TerminalKilled}, f.Class().Disposition)
 }
 
 // Words explains the failure to a person. It holds nothing that a provider wrote.
@@ -122,8 +136,8 @@ func (f *Failure) poisons() bool {
 }
 
 func (d *decision) label(t *Turn, f Failure) *Failure {
-	f.Step = t.Steps
-	f.Ref = Digest(d.ID, t.ID, d.s.Last.Post)[:8]
+	f.Step, f.Final = t.Steps, d.ID.Kind() == KindSchedule
+	f.Ref = Digest(d.ID, t.ID, d.s.Last.Post, t.Steps)[:8]
 	return &f
 }
 

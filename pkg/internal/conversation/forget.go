@@ -29,14 +29,15 @@ func (ev *Erased) apply(s *State, e *Entry) error {
 // atRest reports whether forgetting would cut nothing short. A blocked turn has no deadline, so it does not count.
 func (s *State) atRest() bool {
 	working := find(s.Turns, func(t *Turn) bool { return t.Phase != PhaseEnded && t.Phase != PhaseBlocked })
-	return working == nil && len(s.Inbox)+len(s.Outbox)+len(s.Sweep.Posts) == 0
+	return working == nil && len(s.Inbox)+len(s.Outbox)+len(s.Sweep.Posts)+len(s.Errands)+len(s.Audit) == 0 && s.Repaint.At == 0 &&
+		s.Schedule.Definition == nil && s.openWait(func(*Wait) bool { return true }) == nil
 }
 
 // retain forgets a conversation on request, or once it has been idle for the retention period.
 func (d *decision) retain() {
 	s := d.s
 	switch {
-	case s.Erasing || !s.atRest():
+	case s.Erasing || !s.atRest() || len(d.plan.Effects) > 0:
 		return
 	case s.Forget:
 	case s.ActiveAt == 0 || d.Rules.Retention == 0 || !d.reached(s.ActiveAt.Add(d.Rules.Retention)):
@@ -47,6 +48,7 @@ func (d *decision) retain() {
 		return
 	}
 	d.emit(&Checkpoint{State: State{Seen: stillSeen(s.Seen, d.Mail, d.Now), Last: s.Last, StoppedAt: s.StoppedAt, Erasing: true}})
+	d.plan.Memo.Shown = d.s.Look(d.Rules.Stream)
 	d.erase()
 }
 

@@ -16,6 +16,27 @@ var idPattern = regexp.MustCompile(`^[a-z]+:[A-Za-z0-9._:-]{1,200}$`)
 // Valid reports whether the id is well formed.
 func (id ID) Valid() bool { return idPattern.MatchString(string(id)) }
 
+// Kind is the part of an id before its first colon.
+type Kind string
+
+// The kinds of conversation. A home is one person's App Home.
+const (
+	KindThread   Kind = "slack"
+	KindAPI      Kind = "api"
+	KindChild    Kind = "child"
+	KindSchedule Kind = "schedule"
+	KindHome     Kind = "home"
+)
+
+// Kind says what the conversation is.
+func (id ID) Kind() Kind {
+	kind, _, _ := strings.Cut(string(id), ":")
+	return Kind(kind)
+}
+
+// Home returns the conversation of a person's App Home.
+func Home(user string) ID { return ID(string(KindHome) + ":" + user) }
+
 // Thread is a place in Slack.
 type Thread struct {
 	Channel string `json:"channel"`

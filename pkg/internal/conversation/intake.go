@@ -1,11 +1,6 @@
 package conversation
 
-import (
-	"errors"
-	"slices"
-
-	"github.com/baton-agent/baton/pkg/model"
-)
+import "slices"
 
 // Seen remembers that a piece of mail was taken.
 type Seen struct {
@@ -24,20 +19,27 @@ type MailTaken struct {
 	Mail
 }
 
+func (s *State) see(mailID string, e *Entry) {
+	if !s.HasTaken(mailID) {
+		s.Seen = append(s.Seen, Seen{Hash: Digest(mailID), At: e.At})
+	}
+}
+
 func (ev *MailTaken) apply(s *State, e *Entry) error {
 	if err := ev.validate(); err != nil {
 		return err
 	}
-	s.Seen = append(s.Seen, Seen{Hash: Digest(ev.ID), At: e.At})
-	s.ActiveAt = e.At
+	s.Seen, s.ActiveAt = append(s.Seen, Seen{Hash: Digest(ev.ID), At: e.At}), e.At
 	switch ev.Kind {
-	case MailMessage:
-		s.Inbox = append(s.Inbox, ev.Mail)
-	case MailStop:
-		s.StoppedAt = max(s.StoppedAt, ev.SentAt)
+	case MailMessage, MailEdit, MailDelete, MailStop, MailDecision:
+		s.enqueue(Pending{Mail: ev.Mail})
 	case MailForget:
 		s.Forget = true
-	case MailResume:
+	case MailTask:
+		s.adopt(&ev.Mail, e)
+	case MailReport:
+		s.queueReport(&ev.Mail, e)
+	default:
 	}
 	return nil
 }
@@ -51,65 +53,43 @@ func (d *decision) takeMail() {
 			d.emit(&Opened{Agent: d.Rules.Agent})
 		}
 		d.emit(&MailTaken{Mail: m})
-		switch m.Kind {
-		case MailStop:
-			d.stop(m)
-		case MailResume:
-			d.resume(m)
-		case MailMessage, MailForget:
+		d.handle(m)
+	}
+}
+
+// handle acts on the mail that needs no routing.
+func (d *decision) handle(m Mail) {
+	switch m.Kind {
+	case MailResume:
+		d.resume(m)
+	case MailSettle:
+		d.settle(m)
+	case MailAsk:
+		d.relay(m)
+	case MailTask:
+		if t := d.s.Turn(d.s.Last.Turn); m.SentAt <= d.s.StoppedAt {
+			d.stopTurn(t, "stopped")
 		}
-	}
-}
-
-// Route is the fate of a message.
-type Route string
-
-// The routes.
-const (
-	// RouteTurn opens a turn for the message.
-	RouteTurn Route = "turn"
-	// RouteSteer adds it to a turn that its sender already has.
-	RouteSteer Route = "steer"
-)
-
-// Routed takes a message out of the inbox.
-type Routed struct {
-	Mail  string `json:"mail"`
-	Route Route  `json:"route"`
-	Turn  int    `json:"turn,omitempty"`
-}
-
-func (ev *Routed) apply(s *State, e *Entry) error {
-	i := slices.IndexFunc(s.Inbox, func(m Mail) bool { return m.ID == ev.Mail })
-	if i < 0 || s.Inbox[i].Message == nil {
-		return errors.New("the message is not in the inbox")
-	}
-	m := s.Inbox[i]
-	s.Inbox = slices.Delete(s.Inbox, i, i+1)
-	msg := Message{
-		Kind: Request, Mail: m.ID, From: Person{ID: m.From}, TS: m.Message.TS, SentAt: m.SentAt,
-		Parts: []model.Part{{Text: m.Message.Text}},
-	}
-	if ev.Route == RouteTurn {
-		s.openTurn(msg.From, e)
-	}
-	return s.change(ev.Turn, func(t *Turn) { t.ask(msg) })
-}
-
-func (d *decision) route() {
-	for len(d.s.Inbox) > 0 {
-		m := d.s.Inbox[0]
-		stopped := m.SentAt <= d.s.StoppedAt
-		t := find(d.s.Turns, func(t *Turn) bool { return t.Actor.ID == m.From && t.steerable() })
-		if t != nil && !stopped {
-			d.emit(&Routed{Mail: m.ID, Route: RouteSteer, Turn: t.ID})
-		} else {
-			d.emit(&Routed{Mail: m.ID, Route: RouteTurn, Turn: d.s.Last.Turn + 1})
+	case MailReport:
+		if m.Report.Notice {
+			d.passOnNotice(m.Report)
 		}
-		if stopped {
-			d.stopTurn(d.s.Turn(d.s.Last.Turn), "stopped")
-		} else {
-			d.resumeOnMessage(m.From)
-		}
+	case MailReceipt:
+		d.undelivered(*m.Receipt)
+	case MailOrder:
+		d.order(m)
+	case MailVisit:
+		d.errand(Errand{Visit: m.Visit})
+	default:
 	}
 }
+
+// Ignored says why mail that needed no routing changed nothing.
+type Ignored struct {
+	Mail   string `json:"mail"`
+	Reason string `json:"reason"`
+}
+
+func (*Ignored) apply(*State, *Entry) error { return nil }
+
+func (d *decision) ignore(m Mail, reason string) { d.emit(&Ignored{Mail: m.ID, Reason: reason}) }

@@ -17,6 +17,9 @@ const (
 	StageFailed Stage = "failed"
 )
 
+// Stages lists them all.
+var Stages = []Stage{Idle, Preparing, Streaming, Completing, Waiting, Blocked, Interrupted, StageFailed}
+
 // Lifecycle is a view of a turn. It follows from the log alone, and never from a clock.
 type Lifecycle struct {
 	Stage        Stage  `json:"stage"`
@@ -35,11 +38,11 @@ func (t *Turn) Lifecycle() Lifecycle {
 		l.Stage = StageFailed
 	case t.Phase == PhaseEnded:
 		l.Stage = Idle
-	case t.Phase == PhaseBlocked:
+	case t.Phase == PhaseBlocked, t.Stuck != nil && t.Phase == PhaseWaiting:
 		l.Stage = Blocked
 	case t.Phase == PhaseCompleting:
 		l.Stage = Completing
-	case t.Attempt.RetryAt != 0:
+	case t.Attempt.RetryAt != 0, t.Phase == PhaseWaiting:
 		l.Stage = Waiting
 	case t.HadOutput:
 		l.Stage = Streaming

@@ -30,15 +30,19 @@ type Attempt struct {
 	// Blocked is the failure that the turn has already announced, if it resumed by itself.
 	Blocked *Failure `json:"blocked,omitempty"`
 	Answer  *Answer  `json:"answer,omitempty"`
+	// Wrote is set while the log has text from a call that has not ended.
+	Wrote bool `json:"wrote,omitempty"`
 }
 
 // CallModel asks a model for the turn's next response.
 type CallModel struct {
-	Start      Key
-	Turn       int
-	Actor      Person
-	Model      string
-	Transcript []Message
+	Start Key
+	Turn  int
+	Actor Actor
+	// Logs asks for the text to be reported in batches, and Shows for it to be streamed to the thread.
+	Logs, Shows bool
+	Model       string
+	Transcript  []Message
 }
 
 // Key implements [Effect].
@@ -56,7 +60,7 @@ func (ev *ModelStarted) apply(s *State, e *Entry) error {
 	return s.change(ev.Turn, func(t *Turn) {
 		t.stepStarted(e)
 		t.Attempt.Start, t.Attempt.Compacting, t.Attempt.RetryAt = s.start(e), ev.Compacting, 0
-		t.UpdatedAt = e.At
+		t.UpdatedAt, t.LastModelStart, t.Parked = e.At, s.Last.Start, false
 	})
 }
 
@@ -77,9 +81,7 @@ func (s *State) step(k Key) (*Turn, *Call) {
 
 // callModel also covers a call that a crash left open: it is simply made again.
 func (d *decision) callModel(t *Turn) {
-	if d.running(t.Attempt.Start) {
-		return
-	}
+	d.discard(t)
 	if len(t.Attempt.Failures) >= len(d.Rules.Models) {
 		d.allModelsFailed(t)
 		return
@@ -95,25 +97,8 @@ func (d *decision) callModel(t *Turn) {
 	d.emit(&ModelStarted{Turn: t.ID, Model: name})
 	d.perform(CallModel{
 		Start: Key(t.Attempt.Start.ID), Turn: t.ID, Actor: t.Actor, Model: name, Transcript: slices.Clip(d.s.Transcript),
+		Logs: t.Streams, Shows: d.Rules.Stream && d.ID.Kind() == KindThread && t.Draft == "" && len(d.s.Outbox) == 0,
 	})
-}
-
-// Writing reports that a model call has produced text and is still going.
-type Writing struct{ Start Key }
-
-// OutputBegan marks a turn's first output. A quick call does not log it, since its end says the same.
-type OutputBegan struct {
-	Turn int `json:"turn"`
-}
-
-func (ev *OutputBegan) apply(s *State, _ *Entry) error {
-	return s.change(ev.Turn, func(t *Turn) { t.HadOutput = true })
-}
-
-func (o Writing) settle(d *decision) {
-	if t, _ := d.s.step(o.Start); t != nil && !t.HadOutput {
-		d.emit(&OutputBegan{Turn: t.ID})
-	}
 }
 
 // Responded is the outcome of a [CallModel] that succeeded.
@@ -172,6 +157,9 @@ func (o Responded) settle(d *decision) {
 	if t == nil {
 		return
 	}
+	if o.Stop == model.Refused {
+		d.discard(t)
+	}
 	d.emit(&ModelEnded{Turn: t.ID, Parts: o.Parts, Stop: o.Stop, Prefix: o.Prefix, Spend: o.Spend})
 	for i, c := range slices.Clone(t.Calls) {
 		switch {
@@ -212,6 +200,7 @@ func (o ModelError) settle(d *decision) {
 	if t == nil {
 		return
 	}
+	d.discard(t)
 	d.emit(&ModelFailed{Turn: t.ID, Failure: o.Failure})
 	switch o.Failure.Code { //nolint:exhaustive // Another model may get past any other failure.
 	case model.Cancelled:
@@ -243,7 +232,7 @@ func (f *Failure) hope() int {
 	if f.transient() {
 		return 3
 	}
-	return slices.Index([]Disposition{TerminalKilled, TerminalFailed, ActiveBlocked}, f.Class().Disposition)
+	return 2 - f.severity()
 }
 
 func (d *decision) allModelsFailed(t *Turn) {

@@ -16,8 +16,8 @@ type Input struct {
 	Mail []Mail
 	// Outcomes are the results of effects since the last decision.
 	Outcomes []Outcome
-	// Verdicts is the last plan's, or nil at the start of a slice.
-	Verdicts map[int]Verdict
+	// Memo is the last plan's, or [State.Memo] at the start of a slice.
+	Memo Memo
 	// Closing forbids new steps, as the slice is near its end. Closed forbids every new effect.
 	Closing, Closed bool
 }
@@ -27,9 +27,26 @@ type Plan struct {
 	Events  []Event
 	Effects []Effect
 	// Due is when to decide again if nothing else happens first, or zero for never.
-	Due Time
-	// Verdicts holds the present tool policy's view of open calls, by call id. It lasts for one slice.
+	Due  Time
+	Memo Memo
+}
+
+// Memo is what one decision leaves for the next in its slice, and is not worth a write.
+type Memo struct {
+	// Verdicts holds the present tool policy's view of open calls, by call id.
 	Verdicts map[int]Verdict
+	// Shown is the decoration that Slack has.
+	Shown Look
+}
+
+// Memo starts a slice. It takes the last one to have painted all that it logged; a fence puts that in doubt.
+func (s *State) Memo(r Rules) Memo {
+	shown := s.Look(r.Stream)
+	if shown.Busy { // Slack lets that status lapse.
+		shown.Stage = ""
+	}
+	shown.Orphan = r.Stream && int(shown.StreamsFrom) <= s.Last.Start
+	return Memo{Shown: shown}
 }
 
 // Effect is something for the worker to do. Its outcome comes back in a later [Input].
@@ -47,6 +64,9 @@ const (
 	keyVet Key = -1 - iota
 	keySweep
 	keyErase
+	keyErrands
+	keyPaint
+	keyPrepare
 )
 
 // Outcome is what came of an effect.
@@ -60,7 +80,7 @@ func (s *State) Wants(k Key) bool {
 		return true
 	}
 	t, _ := s.step(k)
-	return t != nil || s.posting(k) != nil
+	return t != nil || s.posting(k) != nil || s.takingIn(k)
 }
 
 // pauseRecheck is the safety net for a wake that is lost when an agent is unpaused.
@@ -75,7 +95,7 @@ type decision struct {
 
 // Next decides what happens next. It changes neither argument.
 func Next(s *State, in Input) Plan {
-	d := &decision{Input: in, s: s.clone(), plan: Plan{Verdicts: maps.Clone(in.Verdicts)}}
+	d := &decision{Input: in, s: s.clone(), plan: Plan{Memo: Memo{Verdicts: maps.Clone(in.Memo.Verdicts), Shown: in.Memo.Shown}}}
 	for _, o := range in.Outcomes {
 		o.settle(d)
 	}
@@ -85,8 +105,16 @@ func Next(s *State, in Input) Plan {
 	d.giveUpIfCrashing()
 	d.takeMail()
 	d.route()
-	d.runTurns()
+	d.expire()
+	for logged := -1; logged < len(d.plan.Events); { // Each of these can give the others more to do.
+		logged = len(d.plan.Events)
+		d.keepTime()
+		d.runPlans()
+		d.runTurns()
+	}
 	d.post()
+	d.runErrands()
+	d.paint()
 	d.sweep()
 	d.retain()
 	return d.plan

@@ -1,12 +1,14 @@
 package conversation
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/markdown"
+	"github.com/baton-agent/baton/pkg/model"
 )
 
 const (
@@ -14,6 +16,8 @@ const (
 	PartLimit = 10000
 	// deliveryLimit is how long a post is retried.
 	deliveryLimit = 24 * time.Hour
+	// maxWhisperTries is low, since a private post cannot be looked for and holds up those behind it.
+	maxWhisperTries = 2
 )
 
 // PostKind tells an answer from everything else that is said.
@@ -23,14 +27,30 @@ type PostKind string
 const (
 	PostReply  PostKind = "reply"
 	PostNotice PostKind = "notice"
+	// PostCard shows a wait. Its Text and Footer are our own, and may mention anyone.
+	PostCard PostKind = "card"
 )
 
 // Post is one Slack message in the outbox, which is sent strictly in order.
 type Post struct {
-	ID      int      `json:"id"`
-	Kind    PostKind `json:"kind"`
-	Turn    int      `json:"turn,omitempty"`
-	Text    string   `json:"text"`
+	ID   int      `json:"id"`
+	Kind PostKind `json:"kind"`
+	Turn int      `json:"turn,omitempty"`
+	Text string   `json:"text,omitempty"`
+	// Literal is shown below Text just as it is, and Footer below that.
+	Literal string `json:"literal,omitempty"`
+	Footer  string `json:"footer,omitempty"`
+	// Mention lists people whom the text may notify, besides those in the thread.
+	Mention []string `json:"mention,omitempty"`
+	// File and SignIn take the text's place.
+	File   *model.File `json:"file,omitempty"`
+	SignIn *SignIn     `json:"signIn,omitempty"`
+	// Edits is the earlier post that this one replaces. TS is that post's, if known, and it was queued after Since.
+	Edits int    `json:"edits,omitempty"`
+	TS    string `json:"ts,omitempty"`
+	Since Time   `json:"since,omitempty"`
+	// Channel is set for the post with which a schedule opens a thread.
+	Channel string   `json:"channel,omitempty"`
 	Buttons []Button `json:"buttons,omitempty"`
 	// Only names the one person who may see the post. Slack does not keep such a post, so it cannot be looked for.
 	Only string `json:"only,omitempty"`
@@ -41,6 +61,13 @@ type Post struct {
 	RetryAt  Time  `json:"retryAt,omitempty"`
 	// Unsure is set once a try may have landed without our knowing.
 	Unsure bool `json:"unsure,omitempty"`
+}
+
+// SignIn stands for a link with which a person connects an account.
+type SignIn struct {
+	Wait   int    `json:"wait"`
+	Agent  string `json:"agent"`
+	Server string `json:"server"`
 }
 
 // Button is a control under a post. A click comes back as mail.
@@ -62,12 +89,21 @@ func (ev *PostQueued) apply(s *State, e *Entry) error {
 	p := ev.Post
 	p.QueuedAt, s.Last.Post = e.At, p.ID
 	s.Outbox = append(s.Outbox, p)
+	if p.Channel != "" {
+		s.Schedule.Opening = p.ID
+	}
 	return nil
 }
 
-// say queues a post, in parts if it is long. The parts are logged, so every release sends the same ones.
+// say queues a post, if there is a thread, in parts if it is long. The parts are logged, so every release sends the same ones.
 func (d *decision) say(p Post) {
+	if d.ID.Kind() != KindThread {
+		return
+	}
 	parts := markdown.Split(p.Text, PartLimit)
+	if p.File != nil {
+		parts = []string{""}
+	}
 	for i, text := range parts {
 		part := p
 		part.ID, part.Text = d.s.Last.Post+1, text
@@ -87,10 +123,16 @@ func (d *decision) whisper(m Mail, text string) {
 
 // SendPost sends a post. With Look, it first looks for the tag, and sends only if that is missing.
 type SendPost struct {
-	Start Key
-	Post  Post
-	Tag   string
-	Look  bool
+	Start  Key
+	Post   Post
+	Thread Thread
+	// Tag is that of the post or, for an edit, of the one that it replaces.
+	Tag  string
+	Look bool
+	// Completes is the model call whose stream, if it has one, becomes this post.
+	Completes Key
+	// Pingable lists whom the text may notify.
+	Pingable []string
 }
 
 // Key implements [Effect].
@@ -108,8 +150,10 @@ func (ev *PostStarted) apply(s *State, e *Entry) error {
 	})
 }
 
+func (s *State) post(id int) *Post { return find(s.Outbox, func(p *Post) bool { return p.ID == id }) }
+
 func (s *State) changePost(id int, f func(*Post)) error {
-	p := find(s.Outbox, func(p *Post) bool { return p.ID == id })
+	p := s.post(id)
 	if p == nil {
 		return errors.New("the post is not in the outbox")
 	}
@@ -130,93 +174,23 @@ func (d *decision) post() {
 		return
 	}
 	d.emit(&PostStarted{Post: p.ID})
-	d.perform(SendPost{Start: Key(p.Start.ID), Post: *p, Tag: Tag(d.ID, p.ID), Look: p.Unsure && p.Only == ""})
-}
-
-// PostResult is the outcome of [SendPost]. With no Reason, the post stands in the thread.
-type PostResult struct {
-	Start Key
-	TS    string
-	// Reason is Slack's error code, or ours.
-	Reason string
-	// Retry is set if a later try may succeed, and Unsure if this one may have.
-	Retry, Unsure bool
-	RetryAfter    time.Duration
-}
-
-// PostDelayed closes a try that is to be repeated.
-type PostDelayed struct {
-	Post   int    `json:"post"`
-	Until  Time   `json:"until"`
-	Reason string `json:"reason"`
-	Unsure bool   `json:"unsure,omitempty"`
-}
-
-func (ev *PostDelayed) apply(s *State, _ *Entry) error {
-	s.Crashes = 0
-	return s.changePost(ev.Post, func(p *Post) {
-		p.Start, p.RetryAt, p.Unsure = Start{}, ev.Until, p.Unsure || ev.Unsure
-		p.Tries++
-	})
-}
-
-// PostEnded takes a post out of the outbox: delivered or, with a Reason, given up.
-type PostEnded struct {
-	Post   int    `json:"post"`
-	TS     string `json:"ts,omitempty"`
-	Reason string `json:"reason,omitempty"`
-}
-
-func (ev *PostEnded) apply(s *State, e *Entry) error {
-	err := s.changePost(ev.Post, func(p *Post) {
-		if p.Unsure && p.Only == "" {
-			s.Sweep.add(p, e.At)
-		}
-		// A notice about a crash is no progress past it.
-		if p.Kind == PostReply || s.current() == nil || ev.Reason != "" {
-			s.Crashes = 0
-		}
-	})
-	s.Outbox = slices.DeleteFunc(s.Outbox, func(p Post) bool { return p.ID == ev.Post })
-	return err
-}
-
-func (o PostResult) settle(d *decision) {
-	switch p := d.s.posting(o.Start); {
-	case p == nil:
-	case o.Reason == "":
-		d.emit(&PostEnded{Post: p.ID, TS: o.TS})
-	default:
-		d.delay(p, o)
+	e := SendPost{
+		Start: Key(p.Start.ID), Post: *p, Thread: d.thread(p.Channel), Tag: Tag(d.ID, cmp.Or(p.Edits, p.ID)),
+		Look: p.Unsure && p.findable(), Pingable: slices.Concat(d.s.People, p.Mention),
 	}
+	if t := d.s.Turn(p.Turn); t != nil && p.Kind == PostReply {
+		e.Completes = Key(t.LastModelStart)
+	}
+	d.perform(e)
 }
 
-// delay sets a time for another try at a post, or gives it up if none could succeed.
-func (d *decision) delay(p *Post, o PostResult) {
-	if !o.Retry || p.Only != "" || d.Now.Sub(p.QueuedAt) >= deliveryLimit {
-		d.abandon(*p, o.Reason)
-		return
+// thread is where a post goes: the conversation's own, or the top of a channel.
+func (d *decision) thread(channel string) Thread {
+	if thread, ok := d.ID.Thread(); ok {
+		return thread
 	}
-	wait := o.RetryAfter
-	if wait <= 0 {
-		wait = d.jitter(backoff(p.Tries + 1))
-	}
-	d.emit(&PostDelayed{Post: p.ID, Until: d.Now.Add(min(wait, time.Hour)), Reason: o.Reason, Unsure: o.Unsure})
+	return Thread{Channel: channel}
 }
 
-// abandon gives a post up. A reply takes its later parts and its turn with it, and the model is told.
-func (d *decision) abandon(p Post, reason string) {
-	d.emit(&PostEnded{Post: p.ID, Reason: reason})
-	t := d.s.Turn(p.Turn)
-	if p.Kind != PostReply || t == nil {
-		return
-	}
-	for _, rest := range slices.Clone(d.s.Outbox) {
-		if rest.Kind == PostReply && rest.Turn == p.Turn {
-			d.emit(&PostEnded{Post: rest.ID, Reason: reason})
-		}
-	}
-	d.end(t, &TurnEnded{Ending: Undeliverable, Failure: d.label(t, Failure{Code: CodeUndeliverable, Detail: reason})})
-	d.emit(&Noted{Text: fmt.Sprintf("Your last answer could not be delivered from the words %.60q onwards. "+
-		"Nobody has seen that text, so do not treat it as said.", p.Text)})
-}
+// findable reports whether a repeat of the post would stand beside it, and can be found.
+func (p *Post) findable() bool { return p.Only == "" && p.Edits == 0 }

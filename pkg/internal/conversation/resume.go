@@ -39,6 +39,15 @@ func (ev *TurnBlocked) apply(s *State, e *Entry) error {
 
 // block says what is wrong, unless the turn resumed by itself and has already said just that.
 func (d *decision) block(t *Turn, f Failure) {
+	switch d.ID.Kind() {
+	case KindSchedule: // Its next run is the retry.
+		d.fail(t, f)
+		return
+	case KindChild: // Only its parent resumes it.
+		f.RetryAfterMs = 0
+		defer d.report(t)
+	default:
+	}
 	said := t.Attempt.Blocked
 	failure := d.label(t, f)
 	failure.BlockedAt = d.Now
@@ -101,19 +110,22 @@ func (d *decision) resume(m Mail) {
 	t := d.s.Turn(m.Turn)
 	if m.Turn == 0 {
 		for i := range slices.Backward(d.s.Turns) {
-			if t = &d.s.Turns[i]; t.Resumable() {
+			if t = &d.s.Turns[i]; t.Resumable() || t.Stuck != nil {
 				break
 			}
 		}
 	}
 	switch {
-	case t != nil && !m.Operator && m.From != t.Actor.ID:
+	case t != nil && !m.Operator && m.From != t.Actor.ID && !slices.Contains(t.Actor.Approvers, m.From):
+		d.ignore(m, "the sender did not make the request")
 		d.whisper(m, "Only the person who made this request can start it again.")
+	case t != nil && d.resumePlans(t):
 	case t != nil && t.Resumable():
 		d.emit(&TurnResumed{Turn: t.ID, By: m.From})
 	case t != nil && m.Turn != 0 && t.Ending == Stopped && !t.Rerun:
 		d.emit(&TurnRerun{Turn: t.ID, By: m.From, SentAt: m.SentAt})
 	default:
+		d.ignore(m, "nothing is waiting to be started again")
 		d.whisper(m, "This request is not waiting to be started again. If you still need it, send me a new message.")
 	}
 }

@@ -13,7 +13,14 @@ type Rules struct {
 	// Retention is how long an idle conversation is kept. Zero keeps it for good.
 	Retention time.Duration
 	// Paused holds back every step.
-	Paused bool
+	Paused    bool
+	FollowUps FollowUps
+	// Stream shows an answer in Slack as it is written.
+	Stream bool
+	// GateTimeout is how long a plan's gate waits for approval.
+	GateTimeout time.Duration
+	// Schedule is what the config says, in the conversation of one of its schedules.
+	Schedule *Definition
 }
 
 // Caps end a runaway turn.
@@ -27,4 +34,6 @@ type Caps struct {
 	// Dollars caps the steps that have a price, and Tokens the others.
 	Dollars float64
 	Tokens  int
+	// FanOut is how many children a turn may have at once.
+	FanOut int
 }

@@ -10,8 +10,16 @@ type State struct {
 	Agent string `json:"agent,omitempty"`
 	// Seen recognises repeated mail.
 	Seen []Seen `json:"seen,omitempty"`
-	// Inbox holds mail that was taken and has not been routed.
-	Inbox []Mail `json:"inbox,omitempty"`
+	// Inbox holds mail that was taken and has not been routed, and Early mail whose target has not come.
+	Inbox  []Pending `json:"inbox,omitempty"`
+	Early  []Pending `json:"early,omitempty"`
+	Intake Intake    `json:"intake,omitzero"`
+	// Joined is set once the bot takes part in the thread, and Muted while it is to keep out.
+	Joined bool `json:"joined,omitempty"`
+	Muted  bool `json:"muted,omitempty"`
+	// People have spoken in the thread. Passed holds the timestamps of messages that were kept only as context.
+	People []string `json:"people,omitempty"`
+	Passed []string `json:"passed,omitempty"`
 	// StoppedAt is when the newest stop was sent. It also stops older requests that arrive after it.
 	StoppedAt  Time      `json:"stoppedAt,omitempty"`
 	Transcript []Message `json:"transcript,omitempty"`
@@ -23,6 +31,17 @@ type State struct {
 	Turns  []Turn `json:"turns,omitempty"`
 	Outbox []Post `json:"outbox,omitempty"`
 	Sweep  Sweep  `json:"sweep,omitzero"`
+	// Waits holds every open wait and the newest ended ones, oldest first.
+	Waits   []Wait  `json:"waits,omitempty"`
+	Grants  []Grant `json:"grants,omitempty"`
+	Repaint Repaint `json:"repaint,omitzero"`
+	// Errands and Audit hold what has yet to be written elsewhere.
+	Errands     []Errand `json:"errands,omitempty"`
+	Audit       []Record `json:"audit,omitempty"`
+	ErrandRetry Retry    `json:"errandRetry,omitzero"`
+	// Origin is set in a child, and Schedule in a schedule's conversation.
+	Origin   Origin   `json:"origin,omitzero"`
+	Schedule Schedule `json:"schedule,omitzero"`
 	// Crashes counts takeovers since the last progress.
 	Crashes int `json:"crashes,omitempty"`
 	// FencedBy is the epoch of the last fence.
@@ -39,10 +58,15 @@ type State struct {
 
 // Counters number things. They outlive forgetting, so that no tag or idempotency key is used twice.
 type Counters struct {
-	Turn  int `json:"turn,omitempty"`
-	Call  int `json:"call,omitempty"`
-	Post  int `json:"post,omitempty"`
-	Start int `json:"start,omitempty"`
+	Turn   int `json:"turn,omitempty"`
+	Call   int `json:"call,omitempty"`
+	Post   int `json:"post,omitempty"`
+	Start  int `json:"start,omitempty"`
+	Wait   int `json:"wait,omitempty"`
+	Errand int `json:"errand,omitempty"`
+	Record int `json:"record,omitempty"`
+	// Letter is when the last letter was sent.
+	Letter Time `json:"letter,omitempty"`
 }
 
 // Start marks an effect whose start is logged and whose end is not. The zero value means that none is open.
@@ -74,7 +98,13 @@ func (s *State) Fold(e *Entry) error {
 func (s *State) clone() *State {
 	c := *s
 	c.Seen = slices.Clip(s.Seen)
-	c.Inbox = slices.Clone(s.Inbox)
+	c.Inbox, c.Early, c.Errands = slices.Clone(s.Inbox), slices.Clone(s.Early), slices.Clone(s.Errands)
+	c.People, c.Passed, c.Grants, c.Audit = slices.Clip(s.People), slices.Clip(s.Passed), slices.Clip(s.Grants), slices.Clip(s.Audit)
+	c.Schedule.Runs = slices.Clone(s.Schedule.Runs)
+	c.Waits = slices.Clone(s.Waits)
+	for i, w := range c.Waits {
+		c.Waits[i] = w.clone()
+	}
 	c.Transcript = slices.Clip(s.Transcript)
 	c.Aside = slices.Clip(s.Aside)
 	c.Outbox = slices.Clone(s.Outbox)
@@ -85,7 +115,7 @@ func (s *State) clone() *State {
 		t.Requests = slices.Clip(t.Requests)
 		t.Unshown = slices.Clip(t.Unshown)
 		t.Attempt.Failures = slices.Clip(t.Attempt.Failures)
-		t.Calls = slices.Clone(t.Calls)
+		t.Calls, t.Ready, t.Owed = slices.Clone(t.Calls), slices.Clip(t.Ready), slices.Clip(t.Owed)
 	}
 	return &c
 }
@@ -100,7 +130,7 @@ func find[T any](list []T, match func(*T) bool) *T {
 	return nil
 }
 
-// Opened is a conversation's first event. Its agent never changes.
+// Opened is a conversation's first event. Only a schedule from the config ever changes its agent.
 type Opened struct {
 	Agent string `json:"agent"`
 }

@@ -15,6 +15,8 @@ const maxSweepFailures = 24
 // Sweep lists the posts that may stand twice.
 type Sweep struct {
 	Posts []int `json:"posts,omitempty"`
+	// Channel is set if they are at the top of one.
+	Channel string `json:"channel,omitempty"`
 	// Since is when the oldest of them was queued, and From when the newest ended.
 	Since    Time `json:"since,omitempty"`
 	From     Time `json:"from,omitempty"`
@@ -26,13 +28,14 @@ func (s *Sweep) add(p *Post, now Time) {
 	if len(s.Posts) == 0 {
 		s.Since = p.QueuedAt
 	}
-	s.Posts, s.From, s.At = append(s.Posts, p.ID), now, now.Add(sweepAfter[0])
+	s.Posts, s.Channel, s.From, s.At = append(s.Posts, p.ID), p.Channel, now, now.Add(sweepAfter[0])
 }
 
 // RemoveDuplicates deletes all but the first post with each of the tags.
 type RemoveDuplicates struct {
-	Tags  []string
-	Since Time
+	Thread Thread
+	Tags   []string
+	Since  Time
 	// StartedAt is when the look was decided on.
 	StartedAt Time
 }
@@ -45,7 +48,7 @@ func (d *decision) sweep() {
 	if len(sweep.Posts) == 0 || !d.reached(sweep.At) || !d.mayAct() {
 		return
 	}
-	e := RemoveDuplicates{Since: sweep.Since, StartedAt: d.Now}
+	e := RemoveDuplicates{Thread: d.thread(sweep.Channel), Since: sweep.Since, StartedAt: d.Now}
 	for _, id := range sweep.Posts {
 		e.Tags = append(e.Tags, Tag(d.ID, id))
 	}

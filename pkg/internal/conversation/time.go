@@ -21,3 +21,14 @@ func (t Time) UTC() time.Time { return time.UnixMilli(int64(t)).UTC() }
 func backoff(try int) time.Duration {
 	return min(time.Second<<min(max(try, 1), 6), time.Minute)
 }
+
+// clockSlack is how far Slack's clock and ours may differ where it matters which of two things came first.
+const clockSlack = 250 * time.Millisecond
+
+// retryAt is when to try again after a number of tries: at the service's hint, or else by backoff.
+func (d *decision) retryAt(tries int, hint time.Duration) Time {
+	if hint <= 0 {
+		hint = d.jitter(backoff(tries + 1))
+	}
+	return d.Now.Add(min(hint, time.Hour))
+}

@@ -9,6 +9,10 @@ type MessageKind string
 const (
 	// Request is what a turn's actor asked for.
 	Request MessageKind = "request"
+	// Context is what other people and bots said, and what came with a request. It gives no orders.
+	Context MessageKind = "context"
+	// Settled is what came of a wait.
+	Settled MessageKind = "outcome"
 	// Note is from the runtime.
 	Note MessageKind = "note"
 	// Summary stands for the messages that compaction removed.
@@ -24,18 +28,20 @@ type Message struct {
 	Kind  MessageKind  `json:"kind"`
 	Turn  int          `json:"turn,omitempty"`
 	Parts []model.Part `json:"parts,omitempty"`
-	// Mail, From, TS and SentAt are set for what a person said.
+	// Mail, From, Place, TS and SentAt are set for what a person said.
 	Mail   string `json:"mail,omitempty"`
 	From   Person `json:"from,omitzero"`
+	Place  Place  `json:"place,omitzero"`
 	TS     string `json:"ts,omitempty"`
 	SentAt Time   `json:"sentAt,omitempty"`
 	// Prefix identifies the request that a response answered. Its reasoning is valid only behind that prefix.
 	Prefix string `json:"prefix,omitempty"`
-}
-
-// Person is someone in the conversation.
-type Person struct {
-	ID string `json:"id"`
+	// Wait, Tool and Status are set for an outcome.
+	Wait   int    `json:"wait,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+	Status string `json:"status,omitempty"`
+	// Steers is set for a note about a change to the request.
+	Steers bool `json:"steers,omitempty"`
 }
 
 func note(turn int, text string) Message {
@@ -71,9 +77,10 @@ func (ev *Shown) apply(s *State, _ *Entry) error {
 
 // show brings the transcript up to date for a turn's model call.
 func (d *decision) show(t *Turn) {
-	if n := len(d.s.Transcript); n > 0 && t.Steps > 0 && len(t.Unshown) == 0 {
-		if last := d.s.Transcript[n-1]; last.Turn != t.ID || last.Kind == Response {
-			d.emit(&Noted{Turn: t.ID, Text: "Go on with this request, which is not finished:\n" + t.RequestText()})
+	if n := len(d.s.Transcript); n > 0 && t.Steps > 0 {
+		last := d.s.Transcript[n-1]
+		if last.Turn != t.ID && !t.steered() || last.Kind == Response && len(t.Unshown) == 0 {
+			d.emit(&Noted{Turn: t.ID, Text: "You are working for " + t.Actor.ID + " again, on this request, which is not finished:\n" + t.RequestText()})
 		}
 	}
 	if len(t.Unshown)+len(d.s.Aside) > 0 {

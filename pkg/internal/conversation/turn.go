@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ type Phase string
 const (
 	PhaseQueued     Phase = "queued"
 	PhaseRunning    Phase = "running"
+	PhaseWaiting    Phase = "waiting"
 	PhaseBlocked    Phase = "blocked"
 	PhaseCompleting Phase = "completing"
 	PhaseEnded      Phase = "ended"
@@ -37,9 +39,11 @@ const keptTurns = 10
 
 // Turn is the work from one request to its ending.
 type Turn struct {
-	ID    int    `json:"id"`
-	Actor Person `json:"actor"`
-	// Requests holds the message that opened the turn, and those that steered it.
+	ID    int   `json:"id"`
+	Actor Actor `json:"actor"`
+	// Mail is the id of the mail that opened it.
+	Mail string `json:"mail,omitempty"`
+	// Requests holds the message that opened the turn, those that steered it, and what came with them.
 	Requests []Message `json:"requests,omitempty"`
 	// Unshown holds messages that the model will see at the turn's next step.
 	Unshown []Message `json:"unshown,omitempty"`
@@ -55,6 +59,24 @@ type Turn struct {
 	Attempt Attempt `json:"attempt,omitzero"`
 	// Calls is the open tool round.
 	Calls []Call `json:"calls,omitempty"`
+	// Ready holds approved calls that have not started.
+	Ready []Call `json:"ready,omitempty"`
+	// Parked is set while the model has nothing new to hear from the turn's waits. Waited stays set once it had any.
+	Parked bool `json:"parked,omitempty"`
+	Waited bool `json:"waited,omitempty"`
+	// Owed is what is said in the model's place if it is silent about an outcome.
+	Owed []string `json:"owed,omitempty"`
+	// Stuck is set while a plan can go no further.
+	Stuck *Failure `json:"stuck,omitempty"`
+	// Report is set if the turn only posts a schedule's result.
+	Report *Report `json:"report,omitempty"`
+	// Reply is the answer, in a conversation that has no thread to post it in.
+	Reply string `json:"reply,omitempty"`
+	// Streams logs text as it is written. LastModelStart is the id of the newest model call.
+	Streams        bool `json:"streams,omitempty"`
+	LastModelStart int  `json:"lastModelStart,omitempty"`
+	// HadLine is set if the turn may have shown a progress line.
+	HadLine bool `json:"hadLine,omitempty"`
 	// Draft is an answer that a steer overtook before it was posted.
 	Draft     string `json:"draft,omitempty"`
 	Progress  string `json:"progress,omitempty"`
@@ -85,7 +107,7 @@ func (s *State) current() *Turn {
 }
 
 // openTurn moves the turns in memory, so pointers to them do not survive it.
-func (s *State) openTurn(actor Person, e *Entry) *Turn {
+func (s *State) openTurn(actor Actor, e *Entry) *Turn {
 	excess := -keptTurns
 	for _, t := range s.Turns {
 		if t.Phase == PhaseEnded {
@@ -93,7 +115,7 @@ func (s *State) openTurn(actor Person, e *Entry) *Turn {
 		}
 	}
 	s.Turns = slices.DeleteFunc(s.Turns, func(t Turn) bool {
-		if t.Phase != PhaseEnded {
+		if t.Phase != PhaseEnded || s.Repaint.At != 0 && t.UpdatedAt >= s.Repaint.Since && excess < keptTurns {
 			return false
 		}
 		excess--
@@ -105,19 +127,35 @@ func (s *State) openTurn(actor Person, e *Entry) *Turn {
 }
 
 func (t *Turn) ask(m Message) {
-	m.Turn = t.ID
+	m.Turn, t.Mail = t.ID, cmp.Or(t.Mail, m.Mail)
 	t.AskedAt = max(t.AskedAt, m.SentAt)
 	t.Requests = append(t.Requests, m)
 	t.Unshown = append(t.Unshown, m)
 }
 
-func (t *Turn) steerable() bool { return t.Phase != PhaseCompleting && t.Phase != PhaseEnded }
+func (t *Turn) stoppable() bool {
+	return t.Phase != PhaseCompleting && t.Phase != PhaseEnded && t.Report == nil
+}
+
+// steerable is false for a turn that waits, so that a message meanwhile leaves its waits as they are.
+func (t *Turn) steerable() bool { return t.stoppable() && t.Phase != PhaseWaiting }
+
+// steered reports whether the actor has said something that the model has not seen.
+func (t *Turn) steered() bool {
+	return slices.ContainsFunc(t.Unshown, func(m Message) bool { return m.Kind == Request || m.Steers })
+}
+
+func (t *Turn) working() bool {
+	return t.Phase == PhaseQueued || t.Phase == PhaseRunning || t.Phase == PhaseCompleting
+}
 
 // RequestText is everything that the actor asked for in this turn.
 func (t *Turn) RequestText() string {
-	texts := make([]string, len(t.Requests))
-	for i, m := range t.Requests {
-		texts[i] = model.Text(m.Parts)
+	var texts []string
+	for _, m := range t.Requests {
+		if m.Kind == Request {
+			texts = append(texts, model.Text(m.Parts))
+		}
 	}
 	return strings.Join(texts, "\n")
 }
@@ -146,9 +184,9 @@ func (ev *TurnEnded) apply(s *State, e *Entry) error {
 	return s.change(ev.Turn, func(t *Turn) {
 		t.enter(PhaseEnded, e)
 		t.Ending, t.AbortReason, t.Failure = ev.Ending, ev.AbortReason, ev.Failure
-		t.Attempt, t.Progress = Attempt{}, ""
+		t.Attempt, t.Progress, t.Ready, t.Parked, t.Stuck = Attempt{}, "", nil, false, nil
 		if !t.Resumable() {
-			t.Unshown, t.Draft = nil, ""
+			t.Unshown, t.Draft, t.Owed = nil, "", nil
 		}
 		if ev.Failure.poisons() {
 			s.Transcript = slices.DeleteFunc(slices.Clone(s.Transcript), func(m Message) bool { return m.Turn == t.ID && m.Kind != Summary })
@@ -159,14 +197,27 @@ func (ev *TurnEnded) apply(s *State, e *Entry) error {
 
 // end closes what the turn has open, and tells later turns if its request was left unanswered.
 func (d *decision) end(t *Turn, ev *TurnEnded) {
-	d.closeCalls(t)
+	d.discard(t)
+	if d.closeCalls(t); len(t.Ready) > 0 {
+		d.emit(&CallsReadied{Turn: t.ID})
+		d.closeCalls(t)
+	}
+	d.withdrawAll(t, "the turn ended")
 	ev.Turn = t.ID
 	d.emit(ev)
+	switch {
+	case d.ID.Kind() == KindChild:
+		d.report(t)
+	case d.ID.Kind() == KindSchedule:
+		d.runEnded(t)
+	case t.Report != nil && ev.Failure != nil:
+		d.send(ID(t.Actor.ID), Mail{Kind: MailReceipt, Receipt: &Receipt{Run: t.Report.Run, Reason: ev.Failure.Detail}})
+	}
 	if ev.Failure.poisons() {
 		d.emit(&Noted{Text: "The last request failed, and it and the work on it are not shown. Tools may have run for it."})
 	} else if t.Steps > 0 && (ev.Ending == Stopped || ev.Ending == Failed) {
-		d.emit(&Noted{Text: fmt.Sprintf("The work on the last request ended as %s, and no answer was posted. "+
-			"Do not go on with it unless you are asked to.", ev.Ending)})
+		d.emit(&Noted{Text: fmt.Sprintf("The work on the request %.80q ended as %s, and no answer was posted. "+
+			"Nothing of it is pending any more. Do not go on with it unless you are asked to.", t.RequestText(), ev.Ending)})
 	}
 }
 
@@ -174,6 +225,7 @@ func (d *decision) end(t *Turn, ev *TurnEnded) {
 func (d *decision) runTurns() {
 	d.resumeOnTime()
 	for {
+		d.wakeTurns()
 		t := d.s.current()
 		if t == nil {
 			t = find(d.s.Turns, func(t *Turn) bool { return t.Phase == PhaseQueued })
@@ -194,10 +246,18 @@ func (d *decision) advance(t *Turn) {
 	switch {
 	case t.Phase == PhaseCompleting:
 		d.complete(t)
+	case t.Report != nil:
+		d.postReport(t)
 	case len(t.Calls) > 0:
 		d.runCalls(t)
+	case d.running(t.Attempt.Start):
+	case len(t.Ready) > 0:
+		d.emit(&CallsReadied{Turn: t.ID})
+	case d.listening(t):
 	case t.Attempt.Answer != nil:
 		d.answer(t)
+	case d.s.resting(t):
+		d.emit(&TurnRested{Turn: t.ID})
 	default:
 		d.callModel(t)
 	}

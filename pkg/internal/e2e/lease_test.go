@@ -125,7 +125,7 @@ func TestTakeoverWithinTheLeasePlusTwoSeconds(t *testing.T) {
 			if took := time.Since(killed); took > 12*time.Second {
 				t.Errorf("killed %s into the step, the takeover took %s of virtual time", after, took)
 			}
-			r.Settle()
+			th.awaitPosts(1)
 			th.wantPosts("Done")
 		})
 	}

@@ -1,7 +1,8 @@
-// Package effect performs the core's effects: model calls, tool calls, Slack posts and erasure.
+// Package effect performs the core's effects: it reads Slack, calls models and tools, posts, paints and runs errands.
 package effect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/skill"
 	"github.com/baton-agent/baton/pkg/internal/slackout"
 	"github.com/baton-agent/baton/pkg/internal/slice"
 	"github.com/baton-agent/baton/pkg/internal/state"
@@ -23,6 +25,7 @@ type World struct {
 	Models    platform.Models
 	Tools     *toolbox.Toolbox
 	Slack     *slackout.Client
+	Skills    []skill.Skill
 	Retention time.Duration
 
 	// unpaused maps an agent to when it was last seen not to be paused.
@@ -38,15 +41,32 @@ type agent struct {
 	settings *config.Agent
 	tools    *toolbox.Session
 	files    fileCache
+	// schedule is set in the conversation of a schedule from the config.
+	schedule *conversation.Definition
+	canvas   canvas
+	streams  streams
 }
 
-// Open returns a conversation's agent. One that the config no longer has is stood in for by the default.
+// Open returns a conversation's agent. One that the config no longer has is stood in for by the channel's.
 func (w *World) Open(id conversation.ID, name string) slice.Agent {
-	if w.Config.Agents[name] == nil {
-		name = config.DefaultAgent
-	}
 	thread, _ := id.Thread()
-	return &agent{World: w, id: id, thread: thread, name: name, settings: w.Config.Agents[name], tools: w.Tools.Open(name, id)}
+	entry, schedule := configured(w.Config, id)
+	if entry != nil {
+		name = entry.Agent
+	}
+	if w.Config.Agents[name] == nil {
+		name = w.Config.Slack.AgentFor(thread.Channel)
+	}
+	return &agent{
+		World: w, id: id, thread: thread, name: name, settings: w.Config.Agents[name], tools: w.Tools.Open(name, id), schedule: schedule,
+		canvas: canvas{unmarked: map[string]bool{}}, streams: streams{open: map[conversation.Key]*slackout.Stream{}},
+	}
+}
+
+// Configures reports whether the config has a schedule with this id, which exists before any mail does.
+func (w *World) Configures(id conversation.ID) bool {
+	entry, _ := configured(w.Config, id)
+	return entry != nil
 }
 
 func (a *agent) Close() { a.tools.Close() }
@@ -54,9 +74,12 @@ func (a *agent) Close() { a.tools.Close() }
 func (a *agent) Rules(ctx context.Context) conversation.Rules {
 	limits := a.settings.Limits
 	r := conversation.Rules{
-		Agent: a.name, Retention: a.Retention, Paused: a.paused(ctx),
+		Agent: a.name, Retention: a.Retention, Paused: a.paused(ctx), Schedule: a.schedule,
+		FollowUps: conversation.FollowUps(a.Config.Slack.FollowUps), Stream: a.Config.Slack.Stream,
+		GateTimeout: cmp.Or(a.settings.Tools.For("run_plan").Expires, config.DefaultExpiry),
 		Caps: conversation.Caps{
 			Steps: limits.Steps, Slices: limits.Slices, Crashes: limits.Crashes, Time: limits.Time, Dollars: limits.Dollars, Tokens: limits.Tokens,
+			FanOut: limits.FanOut,
 		},
 	}
 	r.Models = a.models(ctx)
@@ -117,6 +140,16 @@ func (a *agent) Perform(ctx context.Context, e conversation.Effect, at slice.Pla
 		return a.sendPost(ctx, e, at)
 	case conversation.RemoveDuplicates:
 		return a.removeDuplicates(ctx, e, at)
+	case conversation.Read:
+		return a.read(ctx, e, at)
+	case conversation.Consider:
+		return a.consider(ctx, e, at)
+	case conversation.Paint:
+		return a.paint(ctx, e)
+	case conversation.RunErrands:
+		return a.runErrands(ctx, e, at)
+	case conversation.Prepare:
+		return a.prepare(ctx, e, at)
 	case conversation.Erase:
 		err := state.Erase(ctx, a.Platform.Store, a.id, at.Checkpoint, a.Platform.Now())
 		if err != nil {

@@ -3,20 +3,18 @@ package effect
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/prompt"
+	"github.com/baton-agent/baton/pkg/internal/skill"
 	"github.com/baton-agent/baton/pkg/internal/slice"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
 const (
-	// writingAfter spares a quick call the entry that says it has begun to write.
-	writingAfter = time.Second
-	maxDetail    = 1000
+	maxDetail = 1000
 	// summaryTokens is the longest summary.
 	summaryTokens = 4000
 )
@@ -27,15 +25,14 @@ func (a *agent) callModel(ctx context.Context, e conversation.CallModel, at slic
 	}
 	tools, notes := a.tools.Offer(ctx, e.Actor)
 	req, prefix := prompt.Build(prompt.Input{
-		Model: e.Model, System: prompt.System(a.settings.Instructions, notes), Tools: tools, Transcript: e.Transcript,
+		Model: e.Model, System: prompt.System(a.settings.Instructions, a.skills(tools), notes), Tools: tools, Transcript: e.Transcript,
 		Files: a.loadFiles(ctx, prompt.Files(e.Transcript, e.Turn), at),
 	})
 	req.MaxTokens, req.CacheKey = a.Config.Model(e.Model).MaxOutputTokens, conversation.Digest(a.id)
 
-	writing := time.AfterFunc(time.Hour, func() { at.Report(conversation.Writing{Start: e.Start}) })
-	defer writing.Stop()
-	began := sync.OnceFunc(func() { writing.Reset(writingAfter) })
-	resp, spend, err := a.generate(ctx, e.Model, e.Actor, req, func(string) { began() }, at)
+	write, end := a.follow(ctx, e, at)
+	resp, spend, err := a.generate(ctx, e.Model, e.Actor, req, write, at)
+	end()
 	if err != nil {
 		return conversation.ModelError{Start: e.Start, Failure: a.failure(e.Model, err)}
 	}
@@ -48,8 +45,16 @@ func (a *agent) callModel(ctx context.Context, e conversation.CallModel, at slic
 	return out
 }
 
+// skills are listed only where they can be loaded.
+func (a *agent) skills(offered []model.Tool) []skill.Skill {
+	if slices.ContainsFunc(offered, func(t model.Tool) bool { return t.Name == "load_skill" }) {
+		return a.Skills
+	}
+	return nil
+}
+
 // generate makes one call, and counts what it cost.
-func (a *agent) generate(ctx context.Context, name string, actor conversation.Person, req *model.Request, onText func(string), at slice.Place,
+func (a *agent) generate(ctx context.Context, name string, actor conversation.Actor, req *model.Request, onText func(string), at slice.Place,
 ) (*model.Response, conversation.Spend, error) {
 	m, err := a.Models.Open(name)
 	if err != nil {

@@ -34,7 +34,7 @@ type dailyCap struct {
 	tally, words string
 }
 
-func (a *agent) dailyCaps(actor conversation.Person) []dailyCap {
+func (a *agent) dailyCaps(actor conversation.Actor) []dailyCap {
 	date := a.Platform.Now().UTC().Format(time.DateOnly)
 	var caps []dailyCap
 	if b := a.Config.DailyLimits.Person; b != (config.Budget{}) {
@@ -47,7 +47,7 @@ func (a *agent) dailyCaps(actor conversation.Person) []dailyCap {
 }
 
 // overDailyLimit returns the failure for a cap that is used up. A tally that cannot be read stops nobody.
-func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Person, at slice.Place) *conversation.Failure {
+func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at slice.Place) *conversation.Failure {
 	ctx, cancel := context.WithTimeout(ctx, tallyLimit)
 	defer cancel()
 	for _, c := range a.dailyCaps(actor) {
@@ -64,7 +64,7 @@ func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Person, a
 }
 
 // tally counts a call when it returns and not when it is logged, since one that a crash repeats is paid for twice.
-func (a *agent) tally(ctx context.Context, actor conversation.Person, spend conversation.Spend, at slice.Place) {
+func (a *agent) tally(ctx context.Context, actor conversation.Actor, spend conversation.Spend, at slice.Place) {
 	ctx, cancel := context.WithTimeout(ctx, tallyLimit)
 	defer cancel()
 	add := state.Tally{MicroDollars: int64(math.Ceil(spend.Dollars * 1e6)), Tokens: int64(tokens(spend.Usage))}

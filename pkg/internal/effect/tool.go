@@ -20,15 +20,24 @@ func (a *agent) vet(ctx context.Context, e conversation.Vet) conversation.Outcom
 }
 
 func (a *agent) runTool(ctx context.Context, e conversation.RunTool, at slice.Place) conversation.Outcome {
-	out := a.tools.Run(ctx, e)
-	var kept []model.File
-	for _, f := range out.Result.Files {
-		if stored, err := a.storeFile(ctx, f, at); err != nil {
-			out.Result.Text += fmt.Sprintf("\n[The file %q could not be stored.]", f.Name)
-		} else {
-			kept = append(kept, stored)
-		}
+	e.Actor.Place = a.place(ctx, e.Actor.Place) // The channel may have been shared since the request.
+	if err := at.Live(ctx); err != nil {
+		return conversation.ToolReturned{Start: e.Start, Lost: "it was cancelled"}
 	}
-	out.Result.Files = kept
+	out := a.tools.Run(ctx, e)
+	store := func(files []model.File) (kept []model.File) {
+		for _, f := range files {
+			if stored, err := a.storeFile(ctx, f, at); err != nil {
+				out.Result.Text += fmt.Sprintf("\n[The file %q could not be stored, and is lost.]", f.Name)
+			} else {
+				kept = append(kept, stored)
+			}
+		}
+		return kept
+	}
+	if e.Actor.Via == conversation.ViaAPI && len(out.Attach) > 0 {
+		out.Result.Text, out.Attach = out.Result.Text+"\n[This conversation has no thread, so nothing was attached after all.]", nil
+	}
+	out.Result.Files, out.Attach = store(out.Result.Files), store(out.Attach)
 	return out
 }

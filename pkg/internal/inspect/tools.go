@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baton-agent/baton/pkg/internal/builtin"
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/toolbox"
 )
@@ -29,7 +30,9 @@ func (w Worker) checkTools(ctx context.Context) []Finding {
 }
 
 func (w Worker) tools(ctx context.Context) (tools []Tool, findings []Finding) {
-	box, err := toolbox.New(toolbox.Options{Config: w.Config, Tools: w.Tools, Secrets: w.Platform.Secrets, HTTPClient: w.Platform.HTTP})
+	box, err := toolbox.New(toolbox.Options{
+		Config: w.Config, Tools: w.Tools, Natives: new(builtin.Kit).Tools(), Secrets: w.Platform.Secrets, HTTPClient: w.Platform.HTTP,
+	})
 	if err != nil {
 		return nil, []Finding{Fail("tools", err.Error(), "Correct the tool's definition in the worker's main.go.")}
 	}

@@ -27,6 +27,8 @@ type Tool struct {
 	Name        string
 	Description string
 	Schema      json.RawMessage
+	// ReadOnly is the server's own word.
+	ReadOnly bool
 }
 
 // Client is a connection to a server, made when first needed and again when it breaks. It is safe for concurrent use.
@@ -175,7 +177,7 @@ func list(ctx context.Context, session *sdk.ClientSession) ([]Tool, error) {
 			if err != nil {
 				return nil, err
 			}
-			tools = append(tools, Tool{Name: t.Name, Description: t.Description, Schema: schema})
+			tools = append(tools, Tool{Name: t.Name, Description: t.Description, Schema: schema, ReadOnly: t.Annotations != nil && t.Annotations.ReadOnlyHint})
 		}
 		if len(tools) > maxTools {
 			return nil, fmt.Errorf("the server has over %d tools", maxTools)

@@ -24,6 +24,7 @@ type Store struct {
 	blobs   map[string]blob
 	paused  map[string]bool
 	tallies map[string]tally
+	rows    map[rowKey]state.Row
 }
 
 type blob struct {
@@ -41,7 +42,7 @@ func NewStore() *Store {
 	return &Store{
 		heads: map[conversation.ID]state.Head{}, logs: map[conversation.ID]map[int64]state.Record{},
 		mail: map[conversation.ID]map[string]state.MailItem{}, blobs: map[string]blob{},
-		paused: map[string]bool{}, tallies: map[string]tally{},
+		paused: map[string]bool{}, tallies: map[string]tally{}, rows: map[rowKey]state.Row{},
 	}
 }
 
@@ -138,6 +139,18 @@ func (s *Store) Due(_ context.Context, until conversation.Time, limit int) ([]st
 	}
 	slices.SortFunc(rows, func(a, b state.Due) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.ID, b.ID)) })
 	return rows[:min(len(rows), limit)], nil
+}
+
+// Recent implements [state.Heads].
+func (s *Store) Recent(_ context.Context, q state.Search) (rows []state.Listed, _ error) {
+	defer s.lock()()
+	for id, head := range s.heads {
+		row := state.Listed{ID: id, Hints: head.Hints}
+		if row.Checkpoint = 0; row.Agent != "" && q.Finds(row) {
+			rows = append(rows, row)
+		}
+	}
+	return q.Newest(rows), nil
 }
 
 // putIfAbsent reports whether it stored the value.

@@ -42,6 +42,7 @@ const (
 	// BlindPosts counts posts that were sent although the thread could not be checked for them first.
 	BlindPosts        Name = "BlindPosts"
 	DuplicatesRemoved Name = "DuplicatesRemoved"
+	ScheduleFailures  Name = "ScheduleFailures"
 	// MCPUnavailable counts the times that a server was down, or disabled for a missing secret.
 	MCPUnavailable Name = "MCPUnavailable"
 )

@@ -2,6 +2,7 @@
 package prompt
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -149,13 +150,15 @@ const maxFiles = 10
 // only if a model has taken it before, so that one which models refuse harms no later turn.
 func Files(transcript []conversation.Message, turn int) []string {
 	var keys []string
-	answered := map[int]bool{turn: true}
+	// A file that belongs to no turn was first shown to the turn whose message follows it.
+	answered, owner := map[int]bool{turn: true}, turn
 	for _, m := range slices.Backward(transcript) {
 		if m.Kind == conversation.Response {
 			answered[m.Turn] = true
 		}
+		owner = cmp.Or(m.Turn, owner)
 		for _, p := range m.Parts {
-			if p.File != nil && answered[m.Turn] && len(keys) < maxFiles {
+			if p.File != nil && answered[owner] && len(keys) < maxFiles {
 				keys = append(keys, p.File.Key)
 			}
 		}

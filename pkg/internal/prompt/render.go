@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // ourTags matches text that could pass for the start or the end of one of the tags that frame a message.
-var ourTags = regexp.MustCompile(`(?i)<(\s*/?\s*(?:request|note|summary|context|transcript)\b)`)
+var ourTags = regexp.MustCompile(`(?i)<(\s*/?\s*(?:request|note|summary|context|outcome|transcript)\b)`)
 
 // tag frames text, which cannot break out of it. attrs holds names and values in turn; empty values are left out.
 func tag(name, text string, attrs ...string) string {
@@ -31,13 +32,15 @@ func render(m conversation.Message) string {
 	text := model.Text(m.Parts)
 	switch m.Kind {
 	case conversation.Request:
-		return tag("request", text, "from", m.From.ID, "sent", sent(m))
+		return tag("request", text, "from", m.From.ID, "name", m.From.Name, "in", place(m.Place), "sent", sent(m))
+	case conversation.Settled:
+		return tag("outcome", text, "wait", strconv.Itoa(m.Wait), "tool", m.Tool, "status", m.Status)
 	case conversation.Note:
 		return tag("note", text)
 	case conversation.Summary:
 		return tag("summary", text)
 	default:
-		return tag("context", text, "from", m.From.ID, "sent", sent(m))
+		return tag("context", text, "from", m.From.ID, "name", m.From.Name, "sent", sent(m))
 	}
 }
 
@@ -46,5 +49,21 @@ func sent(m conversation.Message) string {
 	if m.SentAt == 0 {
 		return ""
 	}
-	return m.SentAt.UTC().In(time.UTC).Format("Monday 2 January 2006, 15:04 MST")
+	zone, err := time.LoadLocation(m.From.Zone)
+	if err != nil || zone == time.Local {
+		zone = time.UTC
+	}
+	return m.SentAt.UTC().In(zone).Format("Monday 2 January 2006, 15:04 -07:00 ") + zone.String()
+}
+
+func place(p conversation.Place) string {
+	switch {
+	case p.DM:
+		return "a direct message"
+	case p.Channel == "":
+		return ""
+	case p.Shared:
+		return fmt.Sprintf("#%s (%s), which people outside the organisation can read", p.Name, p.Channel)
+	}
+	return fmt.Sprintf("#%s (%s)", p.Name, p.Channel)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/baton-agent/baton/pkg/batontest"
+	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 )
 
@@ -17,8 +18,8 @@ func storable(t *testing.T, in Inbound, err error) {
 	if err == nil {
 		_, err = conversation.DecodeMail(data)
 	}
-	if err != nil || !in.Thread.ID().Valid() {
-		t.Errorf("mail for %q: %v", in.Thread.ID(), err)
+	if err != nil || !in.ID.Valid() {
+		t.Errorf("mail for %q: %v", in.ID, err)
 	}
 }
 
@@ -35,7 +36,7 @@ func FuzzParseEvent(f *testing.F) {
 	}
 	f.Add([]byte(`{"type":"event_callback","event":{"type":"message","channel":"C1#","ts":7,"blocks":[null]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		in, err := ParseEvent(body)
+		in, err := ParseEvent(body, &config.Slack{})
 		storable(t, in, err)
 	})
 }

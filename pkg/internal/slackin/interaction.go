@@ -5,9 +5,13 @@ import (
 	"errors"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 )
+
+// ActionUnlink is the action of App Home's button that forgets a linked account. Its value names the account.
+const ActionUnlink = "baton_unlink"
 
 type interaction struct {
 	Type string `json:"type"`
@@ -43,18 +47,21 @@ func ParseInteraction(body []byte) (Inbound, error) {
 		return ignore("not a click"), nil
 	}
 	action := click.Actions[0]
-	turn, err := strconv.Atoi(action.Value)
-	if action.ID != conversation.ActionResume || err != nil || turn <= 0 {
-		return ignore("unknown action"), nil //nolint:nilerr // Another release's button is no fault of the sender's.
+	if action.ID == ActionUnlink {
+		return visit(click.User.ID, action.TS, conversation.Visit{Tab: "home", Unlink: action.Value}), nil
 	}
-	return checked(Inbound{
-		Thread: conversation.Thread{
-			Channel: cmp.Or(click.Container.ChannelID, click.Channel.ID),
-			TS:      cmp.Or(click.Container.ThreadTS, click.Message.ThreadTS, click.Message.TS),
-		},
-		Mail: &conversation.Mail{
-			ID: "click:" + action.TS + ":" + click.User.ID, Kind: conversation.MailResume,
-			SentAt: TimeOf(action.TS), From: click.User.ID, Turn: turn,
-		},
-	}), nil
+	mail := &conversation.Mail{ID: "click:" + action.TS + ":" + click.User.ID, SentAt: TimeOf(action.TS), From: click.User.ID}
+	number, _ := strconv.Atoi(action.Value) // Anything else is zero.
+	switch choice, decides := strings.CutPrefix(action.ID, conversation.ActionDecide+":"); {
+	case number > 0 && decides:
+		mail.Kind, mail.Decision = conversation.MailDecision, &conversation.Decision{Wait: number, Choice: choice}
+	case number > 0 && action.ID == conversation.ActionResume:
+		mail.Kind, mail.Turn = conversation.MailResume, number
+	default:
+		return ignore("unknown action"), nil
+	}
+	return inThread(conversation.Thread{
+		Channel: cmp.Or(click.Container.ChannelID, click.Channel.ID),
+		TS:      cmp.Or(click.Container.ThreadTS, click.Message.ThreadTS, click.Message.TS),
+	}, mail, false), nil
 }

@@ -47,6 +47,7 @@ type Client struct {
 	self               cache[Self]
 	users              cache[User]
 	channels           cache[Channel]
+	groups             cache[[]string]
 }
 
 // New returns a client. It makes no call.

@@ -32,6 +32,12 @@ func (c *Client) Unreact(ctx context.Context, channel, ts, name string) error {
 	}), "no_reaction", ReasonMessageGone)
 }
 
+// CannotUnreact reports whether Slack is throttling removals, so that a reaction added now might stay too long.
+func (c *Client) CannotUnreact() bool {
+	_, left := c.throttled.get("reactions.remove ")
+	return left > 0
+}
+
 // Status is the state of Slack's agent session for a thread.
 type Status string
 

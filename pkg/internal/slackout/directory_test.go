@@ -13,14 +13,14 @@ import (
 func TestUsers(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
 	const team = batontest.SlackTeam
-	for given, want := range map[batontest.SlackUser]slackout.User{
+	for given, want := range map[*batontest.SlackUser]slackout.User{
 		{ID: "U1", Name: "Zoë", TimeZone: "Europe/Oslo"}: {ID: "U1", Team: team, Name: "Zoë", TimeZone: "Europe/Oslo"},
 		{ID: "U2", Guest: true}:                          {ID: "U2", Team: team, Name: "u2", TimeZone: "UTC", Guest: true},
 		{ID: "W3", Outsider: true}:                       {ID: "W3", Team: "T0OUTSIDE", Name: "w3", TimeZone: "UTC", Outsider: true},
 		{ID: "U4", Bot: true, Deactivated: true}:         {ID: "U4", Team: team, Name: "u4", TimeZone: "UTC", Bot: true, Deactivated: true},
 	} {
 		r.failed(second(r.User(r.ctx, given.ID)), slackout.Error{Reason: "user_not_found"})
-		r.slack.SetUser(given)
+		r.slack.SetUser(*given)
 		got, err := r.User(r.ctx, given.ID)
 		r.same(given.ID, []any{got, err}, []any{want, nil})
 	}

@@ -74,6 +74,17 @@ func (c *Client) RemoveDuplicates(ctx context.Context, thread conversation.Threa
 	return removed, err
 }
 
+// KeepFirst deletes all but the first of our posts with a tag, and returns that one's timestamp, or "".
+func (c *Client) KeepFirst(ctx context.Context, thread conversation.Thread, tag string, since time.Time) (ts string, err error) {
+	_, err = c.removeWhere(ctx, thread, since, func(m seen) bool {
+		if m.tagged(tag) && ts == "" {
+			ts = m.TS
+		}
+		return m.tagged(tag) && m.TS != ts
+	})
+	return ts, err
+}
+
 // removeStrays deletes the posts that fell into the channel because their thread was gone.
 func (c *Client) removeStrays(ctx context.Context, thread conversation.Thread, tags []string, since time.Time) (int, error) {
 	return c.removeWhere(ctx, conversation.Thread{Channel: thread.Channel}, since, func(m seen) bool { return m.tagged(tags...) })

@@ -38,8 +38,9 @@ type Message struct {
 	Pingable []string
 	// Quiet makes the post a small context line. That is decoration: it fails at once while Slack throttles us.
 	Quiet bool
-	// Plain shows the text as it is, without reading it as Markdown.
-	Plain bool
+	// Card means that Text and Footer are our own mrkdwn, which may mention anyone. Literal stands between them as it is.
+	Card            bool
+	Literal, Footer string
 }
 
 func (m Message) metadata() slack.MsgOption {
@@ -57,7 +58,13 @@ func (m Message) formats(update bool) []slack.MsgOption {
 	}
 	var formats []slack.MsgOption
 	switch {
-	case m.Plain:
+	case m.Card:
+		blocks := append([]slack.Block{slack.NewSectionBlock(own(text), nil, nil)}, plainSections(m.Literal)...)
+		if m.Footer != "" {
+			blocks = append(blocks, slack.NewSectionBlock(own(m.Footer), nil, nil))
+		}
+		notification := slack.MsgOptionText(strings.TrimSpace(text+" "+m.Footer), false)
+		return []slack.MsgOption{slack.MsgOptionCompose(slack.MsgOptionBlocks(append(blocks, actions(m.Buttons)...)...), notification)}
 	case m.Quiet:
 		formats = append(formats, withBlocks(slack.NewContextBlock("", mrkdwn(text, m.Pingable))))
 	case update || len(m.Buttons) > 0:
@@ -89,6 +96,10 @@ func refusedFormat(err error) bool {
 // mrkdwn is verbatim, since otherwise Slack makes a mention of a bare "@here".
 func mrkdwn(markdown string, pingable []string) *slack.TextBlockObject {
 	return slack.NewTextBlockObject(slack.MarkdownType, ping.Mrkdwn(markdown, pingable), false, true)
+}
+
+func own(text string) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.MarkdownType, text, false, true)
 }
 
 func plain(text string) *slack.TextBlockObject {

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/baton-agent/baton/pkg/batontest"
+	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/slackin"
 	"github.com/baton-agent/baton/pkg/internal/slackout"
 )
@@ -43,13 +44,14 @@ var everyKind = map[string]batontest.SlackChannel{
 func (r *rig) useEverything() error {
 	r.slack.Post(batontest.SlackMessage{Channel: "C1", User: "UANN", Files: []batontest.SlackFile{{Name: "a", Data: []byte("a")}}})
 	file := r.slack.Messages("C1")[1].Files[0].ID
+	r.slack.SetUser(batontest.SlackUser{ID: "UANN", Groups: []string{"S1"}})
 	ts, err := r.Send(r.ctx, r.thread, confidential)
 	errs := []error{
 		err, r.Update(r.ctx, r.thread, ts, confidential), r.Delete(r.ctx, r.thread, ts),
 		second(r.Send(r.ctx, r.thread, slackout.Message{Text: "a", Only: "UANN"})),
 		r.React(r.ctx, "C1", r.thread.TS, "eyes"), r.Unreact(r.ctx, "C1", r.thread.TS, "eyes"),
 		r.SetStatus(r.ctx, r.thread, slackout.Processing, "a"), r.SuggestPrompts(r.ctx, r.thread, []slackout.Prompt{{Title: "a", Message: "a"}}),
-		r.PublishHome(r.ctx, "UANN", nil), second(r.User(r.ctx, "UANN")), second(r.Upload(r.ctx, r.thread, report)),
+		second(r.InGroup(r.ctx, "S1", "UANN")), r.PublishHome(r.ctx, "UANN", nil), second(r.User(r.ctx, "UANN")), second(r.Upload(r.ctx, r.thread, report)),
 		second(r.Download(r.ctx, r.slack.APIURL()+"files-pri/"+file+"/download", 1)),
 	}
 	s, err := r.StartStream(r.ctx, r.thread, slackout.Recipient{User: "UANN"}, slackout.Message{})
@@ -73,7 +75,7 @@ func (r *rig) hearEverything() (heard, used []string) {
 			if name == "message" {
 				name = messages
 			}
-			in, err := slackin.ParseEvent(e.Body)
+			in, err := slackin.ParseEvent(e.Body, &config.Slack{})
 			r.ok(err)
 			if heard = append(heard, name); in.Ignored == "" {
 				used = append(used, name)
@@ -100,7 +102,7 @@ func TestTheManifestHasEveryScopeAndEventThatIsUsed(t *testing.T) {
 	r.ok(r.useEverything())
 	heard, used := r.hearEverything()
 	r.same("the subscriptions that bring events under those scopes", heard, m.Settings.Subscriptions.Events)
-	for _, name := range []string{"app_mention", "message.im", "agent_session_stopped"} {
+	for _, name := range []string{"app_mention", "message.im", "agent_session_stopped", "app_home_opened"} {
 		r.same("ingress acts on "+name, slices.Contains(used, name), true)
 	}
 	r.same("buttons can be clicked", m.Settings.Interactivity.Enabled, true)

@@ -100,8 +100,8 @@ func TestAnEphemeralPost(t *testing.T) {
 func TestUpdateKeepsTheTagAndDeleteCanBeRepeated(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
 	ts := r.send(slackout.Message{Text: "a", Tag: "t1"})
-	r.ok(r.Update(r.ctx, r.thread, ts, slackout.Message{Text: "*b*", Plain: true}))
-	r.same("post", []any{r.find("t1"), r.only().Text, r.only().Markdown}, []any{ts, "*b*", false})
+	r.ok(r.Update(r.ctx, r.thread, ts, slackout.Message{Text: "Heading", Card: true, Literal: "*b*"}))
+	r.same("post", []any{r.find("t1"), r.only().Text, r.only().Markdown}, []any{ts, "Heading\n*b*", false})
 	r.ok(r.Delete(r.ctx, r.thread, ts))
 	r.ok(r.Delete(r.ctx, r.thread, ts))
 	r.failed(r.Update(r.ctx, r.thread, ts, slackout.Message{Text: "c"}), slackout.Error{Reason: slackout.ReasonMessageGone})

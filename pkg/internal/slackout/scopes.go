@@ -21,6 +21,7 @@ var Scopes = []Scope{
 	{"mpim:history", "Hear and read the group messages that it was added to."},
 	{"mpim:read", "Learn who is in a group message."},
 	{"reactions:write", "Mark a message as taken up, and as answered."},
+	{"usergroups:read", "Learn whether someone is in a group that may approve or use a tool."},
 	{"users:read", "Learn a person's name and time zone, and whether they are a guest or an outsider."},
 }
 

@@ -105,7 +105,7 @@ func (c *Client) AppendStream(ctx context.Context, s *Stream, textSoFar string) 
 func (c *Client) StopStream(ctx context.Context, s *Stream, m Message) error {
 	whole := ping.Markdown(strings.ToValidUTF8(m.Text, "\uFFFD"), m.Pingable)
 	rest, continues := strings.CutPrefix(whole, s.shown)
-	if continues && s.broken == nil && len(whole) <= maxStream && len(m.Buttons) == 0 && !m.Quiet && !m.Plain {
+	if continues && s.broken == nil && len(whole) <= maxStream && len(m.Buttons) == 0 && !m.Quiet && !m.Card {
 		err := c.stop(ctx, s.thread, s.TS, chunk(rest), m.metadata())
 		if err != nil {
 			s.broken = err

@@ -1,6 +1,7 @@
 package slice
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -16,8 +17,11 @@ const lookEvery = time.Second
 // loop is what one decision leaves for the next.
 type loop struct {
 	*slice
+	agent    Agent
+	chosen   string
+	effects  *effects
 	outcomes []conversation.Outcome
-	verdicts map[int]conversation.Verdict
+	memo     *conversation.Memo
 	lookAt   time.Time
 	// stepped is set once a step has started.
 	stepped bool
@@ -25,7 +29,12 @@ type loop struct {
 
 // work decides, logs and performs until nothing is left to do now, and then releases.
 func (s *slice) work(ctx context.Context) (string, error) {
-	l := &loop{slice: s, lookAt: time.Now().Add(lookEvery)}
+	l := &loop{slice: s, effects: newEffects(), lookAt: time.Now().Add(lookEvery)}
+	l.choose()
+	defer func() {
+		l.effects.cancel(func(conversation.Key) bool { return true })
+		l.agent.Close()
+	}()
 	for ctx.Err() == nil {
 		in, err := l.gather(ctx)
 		if err != nil {
@@ -39,7 +48,7 @@ func (s *slice) work(ctx context.Context) (string, error) {
 		}
 		due := plan.Due != 0 && plan.Due <= in.Now
 		switch {
-		case s.effects.busy():
+		case l.effects.busy():
 			l.wait(ctx, plan.Due.Sub(in.Now))
 		case len(plan.Events) > 0: // Only a plan that changes nothing has seen every timer.
 		case s.mailbox.unreadable != nil:
@@ -68,11 +77,30 @@ func (l *loop) gather(ctx context.Context) (conversation.Input, error) {
 			return conversation.Input{}, err
 		}
 	}
+	l.choose()
+	rules := l.agent.Rules(ctx)
+	if l.memo == nil {
+		l.memo = new(l.journal.State.Memo(rules))
+	}
 	return conversation.Input{
-		ID: l.id, Epoch: l.journal.epoch, Rules: l.agent.Rules(ctx), Now: l.now(),
-		Mail: l.mailbox.mail, Outcomes: l.outcomes, Verdicts: l.verdicts,
+		ID: l.id, Epoch: l.journal.epoch, Rules: rules, Now: l.now(), Mail: l.mailbox.mail, Outcomes: l.outcomes, Memo: *l.memo,
 		Closing: passed(l.clock.soft), Closed: passed(l.clock.cut) || l.mailbox.unreadable != nil,
 	}, nil
+}
+
+// choose opens the conversation's agent. Until the log names one, the mail that will open the conversation may.
+func (l *loop) choose() {
+	name := l.journal.State.Agent
+	for _, m := range l.mailbox.mail {
+		name = cmp.Or(name, m.Agent)
+	}
+	if l.agent != nil && (l.journal.State.Agent != "" || name == l.chosen) {
+		return
+	}
+	if l.agent != nil {
+		l.agent.Close()
+	}
+	l.agent, l.chosen = l.Open(l.id, name), name
 }
 
 func endsStep(o conversation.Outcome) bool {
@@ -108,7 +136,7 @@ func (l *loop) commit(ctx context.Context, plan conversation.Plan) (bool, error)
 		}
 	}
 	l.lease.note(l.journal.hints(), len(plan.Events) > 0 && len(l.outcomes) > 0)
-	l.outcomes, l.verdicts = nil, plan.Verdicts
+	l.outcomes, l.memo = nil, &plan.Memo
 	l.effects.cancel(func(k conversation.Key) bool { return !s.Wants(k) })
 	l.perform(ctx, plan.Effects)
 
@@ -127,13 +155,14 @@ func (l *loop) perform(ctx context.Context, effects []conversation.Effect) {
 	elapsed := time.Since(l.clock.began)
 	whole := elapsed < l.clock.timeout/20 || !l.stepped && elapsed < l.clock.timeout/2
 	for _, e := range effects {
-		l.stepped = l.stepped || e.Key() > 0
-		at := Place{Seq: l.journal.Seq, Checkpoint: l.journal.Checkpoint, Live: l.lease.live, Log: l.log}
+		_, reads := e.(conversation.Read)
+		l.stepped = l.stepped || e.Key() > 0 && !reads
+		agent, at := l.agent, Place{Seq: l.journal.Seq, Checkpoint: l.journal.Checkpoint, Live: l.lease.live, Log: l.log}
 		l.effects.start(ctx, e.Key(), whole, func(ctx context.Context, report func(conversation.Outcome)) conversation.Outcome {
 			if at.Report = report; at.Live(ctx) != nil {
 				return nil // Dropped, since ctx has ended.
 			}
-			return l.agent.Perform(ctx, e, at)
+			return agent.Perform(ctx, e, at)
 		})
 	}
 }

@@ -39,6 +39,15 @@ func (j *journal) observe(seq int64, events []conversation.Event) {
 				count(name)
 			}
 			j.observeFailure("turn failed", ev.Turn, ev.Failure)
+		case *conversation.Routed:
+			if ev.Reason != "" {
+				j.log.Info("not answered", "mail", ev.Mail, "reason", ev.Reason)
+			}
+		case *conversation.RunEnded:
+			if ev.Result == conversation.RunFailed {
+				count(metrics.ScheduleFailures)
+				j.log.Error("scheduled run failed", "run", ev.Run, "reason", ev.Reason)
+			}
 		case *conversation.Swept:
 			j.p.Metrics.Count(metrics.DuplicatesRemoved, ev.Removed)
 		}

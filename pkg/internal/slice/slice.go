@@ -39,6 +39,8 @@ type Runner struct {
 	Lease    time.Duration
 	// Open returns a conversation's agent. name is empty if the conversation has none yet.
 	Open func(id conversation.ID, name string) Agent
+	// Configures reports whether the config makes a conversation, so that no mail has to.
+	Configures func(id conversation.ID) bool
 }
 
 // Wake is a verified wake.
@@ -69,8 +71,6 @@ type slice struct {
 	lease   *lease
 	journal *journal
 	mailbox *mailbox
-	agent   Agent
-	effects *effects
 }
 
 // Run looks at a conversation, and works on it for as long as there is work and time. It reports whether the wake is
@@ -80,6 +80,11 @@ func (r *Runner) Run(ctx context.Context, w Wake) (spent bool) {
 	ctx, stop := context.WithDeadline(ctx, s.clock.exit)
 	defer stop()
 	s.lease = newLease(r, w, s.log)
+	if r.Configures(w.ID) {
+		if _, err := s.lease.head(ctx); errors.Is(err, state.ErrNotFound) {
+			s.log.Info("creating a schedule from the config", "error", r.Platform.Store.Announce(ctx, w.ID, s.now()))
+		}
+	}
 	old, err := s.lease.acquire(ctx)
 	if errors.Is(err, state.ErrConflict) {
 		return s.lease.yield(ctx)
@@ -118,10 +123,6 @@ func (s *slice) hold(ctx context.Context, old state.Head) (string, error) {
 	}
 	how, err := "", s.load(ctx, old)
 	if err == nil {
-		s.agent = s.Open(s.id, s.journal.State.Agent)
-		defer s.agent.Close()
-		s.effects = newEffects()
-		defer s.effects.cancel(func(conversation.Key) bool { return true })
 		how, err = s.work(ctx)
 	}
 	if state.Unreadable(err) {

@@ -178,6 +178,45 @@ func checkSettings(f fixture) {
 	f.same(got(f.Tally(f.ctx, "day")), state.Tally{MicroDollars: 2, Tokens: 20})
 }
 
+func checkRows(f fixture) {
+	row := func(name, stamp string) state.Row {
+		return state.Row{Space: "s", Name: name, Value: "größe " + stamp, Stamp: stamp, Expires: time.Unix(4e9, 0)}
+	}
+	_, err := f.Row(f.ctx, "s", "a/1")
+	f.is(err, state.ErrNotFound)
+	f.is(f.SwapRow(f.ctx, row("a/1", "x"), "gone"), state.ErrConflict)
+	for range 2 { // Each write may meet itself.
+		f.ok(f.SwapRow(f.ctx, row("a/1", "x"), ""))
+	}
+	f.is(f.SwapRow(f.ctx, row("a/1", "y"), ""), state.ErrConflict)
+	for range 2 {
+		f.ok(f.SwapRow(f.ctx, row("a/1", "y"), "x"))
+	}
+	f.is(f.SwapRow(f.ctx, row("a/1", "z"), "x"), state.ErrConflict)
+	f.same(got(f.Row(f.ctx, "s", "a/1")), row("a/1", "y"))
+
+	f.ok(f.PutRow(f.ctx, row("a/2", "")))
+	f.ok(f.PutRow(f.ctx, row("b/1", "")))
+	f.same(got(f.ListRows(f.ctx, "s", "a/", "a/"+state.LastName)), []state.Row{row("a/1", "y"), row("a/2", "")})
+	f.ok(f.DeleteRow(f.ctx, "s", "a/1"))
+	f.same(len(got(f.ListRows(f.ctx, "s", "", state.LastName))), 2)
+}
+
+func checkRecent(f fixture) {
+	var rows []state.Listed
+	for i := range 6 {
+		hints := state.Hints{Agent: fmt.Sprint("agent", i%2), Stage: conversation.Stages[i%3], Audience: "C1", ActiveAt: conversation.Time(100 - i)}
+		rows = append(rows, state.Listed{ID: conversation.ID(fmt.Sprintf("slack:C1:%d.1", i)), Hints: hints})
+		f.ok(f.Announce(f.ctx, rows[i].ID, 1))
+		got(f.Acquire(f.ctx, rows[i].ID, "a", 1, 2))
+		f.ok(f.Release(f.ctx, rows[i].ID, 1, state.Update{Holder: "a", Hints: &hints}))
+	}
+	f.same(got(f.Recent(f.ctx, state.Search{Limit: 5})), rows[:5])
+	f.same(got(f.Recent(f.ctx, state.Search{
+		Limit: 5, Stages: conversation.Stages[:2], Since: 97, Match: func(row state.Listed) bool { return row.Agent == "agent1" },
+	})), []state.Listed{rows[1], rows[3]})
+}
+
 func checkQueue(f fixture) {
 	messages := make([]wake.Message, 12) // More than one batch.
 	for i := range messages {

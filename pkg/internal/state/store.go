@@ -95,6 +95,7 @@ type Store interface {
 	Items
 	Blobs
 	Settings
+	Rows
 }
 
 // Heads holds the mail counter, the lease and the timer.
@@ -113,6 +114,8 @@ type Heads interface {
 	BackOff(ctx context.Context, id conversation.ID, u Update) error
 	// Due lists up to limit conversations that are due by until, oldest first. It may lag behind the heads.
 	Due(ctx context.Context, until conversation.Time, limit int) ([]Due, error)
+	// Recent lists conversations by their last activity, newest first. It may lag too.
+	Recent(ctx context.Context, q Search) ([]Listed, error)
 }
 
 // Items holds the log and the mailbox. Every read is consistent.

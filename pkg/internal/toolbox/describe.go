@@ -69,8 +69,8 @@ func (b *Toolbox) Describe(ctx context.Context, agent string) (Description, erro
 	entries, troubles := s.survey(ctx, s.servers)
 	for _, e := range entries {
 		info := ToolInfo{
-			Name: e.name, ConfigName: e.ownName, Source: e.source, Approval: e.approval, Replay: e.replay, Timeout: e.timeout,
-			Offered: e.withheld() == "", WhyNot: e.withheld(),
+			Name: e.name, ConfigName: e.ownName, Source: e.source, Approval: e.Approval, Replay: conversation.Replay(e.Replay), Timeout: e.timeout,
+			Offered: e.unusable == "", WhyNot: e.unusable,
 		}
 		if e.unusable == "" {
 			info.Tokens = (len(e.name) + len(e.description) + len(e.schema.offered) + bytesPerToken - 1) / bytesPerToken

@@ -1,7 +1,6 @@
 package toolbox
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/config"
-	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/mcp"
 	"github.com/baton-agent/baton/pkg/tool"
 )
@@ -36,30 +34,26 @@ type entry struct {
 	// unusable, if set, says why the tool is out whatever its policy.
 	unusable string
 
-	approval      string
+	// base is the tool's own policy, and standing what this agent's config makes of it.
+	base config.Policy
+	standing
 	needsApproval func(json.RawMessage) bool
-	replay        conversation.Replay
 	timeout       time.Duration
+	// background is how long a callback is waited for.
+	background time.Duration
 
+	// server is set for an MCP tool, and readOnly is that server's own word.
+	server   *server
+	readOnly bool
+	// native is set in place of run and check for one of Baton's own.
+	native     *Native
 	run, check runner
 }
 
-// under returns a copy of the entry with the config's policy laid over its own.
-func (e entry) under(policies config.Policies) *entry {
-	p := policies.For(e.ownName)
-	e.approval, e.replay = cmp.Or(p.Approval, e.approval), cmp.Or(conversation.Replay(p.Replay), e.replay)
+// with returns a copy of the entry with its standing under an agent.
+func (e entry) with(agent *config.Agent) *entry {
+	e.standing, _ = e.under(agent)
 	return &e
-}
-
-// noApprovals is why a call that needs approval cannot run.
-const noApprovals = "it needs a person's approval, which this version of Baton cannot ask for"
-
-// withheld says why the tool is neither offered nor run, or returns "".
-func (e *entry) withheld() string {
-	if e.unusable == "" && e.approval == config.Always {
-		return noApprovals
-	}
-	return e.unusable
 }
 
 func byName(a, b *entry) int { return strings.Compare(a.name, b.name) }

@@ -21,16 +21,18 @@ import (
 )
 
 const (
-	maxProgressBytes = 300
-	maxErrorBytes    = 1000
-	maxImages        = 4
-	// maxImageBytes and maxImagePixels are Bedrock's limits, the lowest among the providers.
-	maxImageBytes  = 3_750_000
+	maxProgressBytes   = 300
+	maxErrorBytes      = 1000
+	maxImages          = 4
+	maxAttachments     = 5
+	maxAttachmentBytes = 20 << 20
+	// MaxImageBytes and maxImagePixels are Bedrock's limits, the lowest among the providers.
+	MaxImageBytes  = 3_750_000
 	maxImagePixels = 8000
 )
 
 // present makes a result fit to log and to show to a model.
-func (s *Session) present(r mcp.Result) conversation.Result {
+func (s *Session) present(r mcp.Result) conversation.ToolReturned {
 	out := conversation.Result{
 		IsError:  r.IsError,
 		Progress: shorten(strings.Join(strings.Fields(s.clean(r.Progress)), " "), maxProgressBytes),
@@ -47,32 +49,52 @@ func (s *Session) present(r mcp.Result) conversation.Result {
 			out.Files = append(out.Files, f)
 		}
 	}
-	// Secrets go first, or the cut could leave half of one.
-	text, limit := s.clean(r.Text), s.agent.Limits.ToolResultBytes
-	if len(text)+len(notes) > limit {
+	var attach []model.File
+	for _, f := range r.Files {
+		name := cmp.Or(shorten(strings.Join(strings.Fields(s.clean(f.Name)), " "), maxProgressBytes), "file")
+		if len(attach) == maxAttachments || len(f.Data) == 0 || len(f.Data) > maxAttachmentBytes {
+			notes += fmt.Sprintf("\n\n[Not attached: %q. A result has at most %d files, of 1 to %d bytes.]", name, maxAttachments, maxAttachmentBytes)
+			continue
+		}
+		notes += fmt.Sprintf("\n\n[Attached in the thread: %q.]", name)
+		attach = append(attach, model.File{Name: name, Data: []byte(s.opts.Secrets.RedactKnown(string(f.Data)))})
+	}
+	out.Text = s.fit(r.Text, notes)
+	return conversation.ToolReturned{Result: out, Attach: attach, Started: r.Started && !r.IsError}
+}
+
+// fit cuts a result's text to the limit. Secrets go first, or the cut could leave half of one.
+func (s *Session) fit(text, notes string) string {
+	text = s.clean(text)
+	if limit := s.agent.Limits.ToolResultBytes; len(text)+len(notes) > limit {
 		notes = fmt.Sprintf("\n\n[Cut off here: the whole result has %d bytes, and the limit is %d. "+
 			"If you need the rest, ask for less at a time.]", len(text), limit) + notes
 		text = prefix(text, limit-len(notes))
 	}
-	if out.Text = text + notes; strings.TrimSpace(out.Text) == "" {
-		out.Text = "[The tool returned no text.]"
+	if strings.TrimSpace(text+notes) == "" {
+		return "[The tool returned no text.]"
 	}
-	return out
+	return text + notes
 }
 
-// imageFile checks an image, since one that a provider refuses would fail every later request.
-func (s *Session) imageFile(n int, img tool.Image) (model.File, error) {
-	c, format, err := image.DecodeConfig(bytes.NewReader(img.Data))
+// ImageType checks an image, since one that a provider refuses would fail every later request. Its error completes "it …".
+func ImageType(data []byte) (mediaType string, err error) {
+	c, format, err := image.DecodeConfig(bytes.NewReader(data))
 	switch {
 	case err != nil || !strings.Contains("png jpeg gif webp", format) || min(c.Width, c.Height) == 0:
-		return model.File{}, errors.New("is not a PNG, JPEG, GIF or WebP file")
-	case len(img.Data) > maxImageBytes:
-		return model.File{}, fmt.Errorf("is over %d bytes", maxImageBytes)
+		return "", errors.New("is not a PNG, JPEG, GIF or WebP file")
+	case len(data) > MaxImageBytes:
+		return "", fmt.Errorf("is over %d bytes", MaxImageBytes)
 	case max(c.Width, c.Height) > maxImagePixels:
-		return model.File{}, fmt.Errorf("is over %d pixels on a side", maxImagePixels)
+		return "", fmt.Errorf("is over %d pixels on a side", maxImagePixels)
 	}
-	name := cmp.Or(shorten(s.clean(img.Name), maxProgressBytes), fmt.Sprintf("image-%d.%s", n, format))
-	return model.File{Name: name, MediaType: "image/" + format, Data: img.Data}, nil
+	return "image/" + format, nil
+}
+
+func (s *Session) imageFile(n int, img tool.Image) (model.File, error) {
+	mediaType, err := ImageType(img.Data)
+	name := cmp.Or(shorten(s.clean(img.Name), maxProgressBytes), fmt.Sprintf("image-%d.%s", n, strings.TrimPrefix(mediaType, "image/")))
+	return model.File{Name: name, MediaType: mediaType, Data: img.Data}, err
 }
 
 // clean returns valid UTF-8 without the secrets that we hold.

@@ -21,7 +21,7 @@ import (
 
 const token = "s3cret-token"
 
-var actor = conversation.Person{ID: "U1"}
+var actor = conversation.Actor{Person: conversation.Person{ID: "U1"}}
 
 // output collects logs and metrics.
 type output struct {

@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"net/url"
 	"syscall"
 
+	"github.com/baton-agent/baton/pkg/internal/callback"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/mcp"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
@@ -23,28 +25,51 @@ var (
 // Run runs a call, or with Check asks its tool whether it was done. It vets the call again first, and returns soon after
 // ctx or the tool's timeout ends, whatever the tool does.
 func (s *Session) Run(ctx context.Context, run conversation.RunTool) conversation.ToolReturned {
-	result, lost := s.run(ctx, run)
-	return conversation.ToolReturned{Start: run.Start, Result: result, Lost: lost}
+	out := s.vetAndRun(ctx, run)
+	out.Start = run.Start
+	return out
 }
 
-func (s *Session) run(ctx context.Context, run conversation.RunTool) (_ conversation.Result, lost string) {
+func refused(text string) conversation.ToolReturned {
+	return conversation.ToolReturned{Result: conversation.Result{IsError: true, Text: text}}
+}
+
+func (s *Session) vetAndRun(ctx context.Context, run conversation.RunTool) conversation.ToolReturned {
 	e, args, refusal := s.admit(ctx, run.Actor, run.Call.Call)
+	if refusal == "" {
+		v := s.judge(ctx, e, run.Actor, args)
+		if refusal = v.Refusal; v.Approval != nil && !run.Approved {
+			refusal = e.name + " was not run, because it needs a person's approval."
+		}
+	}
 	if ctx.Err() != nil || s.life.Err() != nil {
 		refusal = "Not run: it was cancelled before it started."
 	}
 	switch {
-	case run.Check && (refusal != "" || e.check == nil):
-		return conversation.Result{}, "its worker was lost, and it could not be checked"
+	case run.Check && (refusal != "" || e.check == nil && e.native == nil):
+		return conversation.ToolReturned{Lost: "its worker was lost, and it could not be checked"}
 	case refusal != "":
-		return conversation.Result{IsError: true, Text: refusal}, ""
-	}
-	f := e.run
-	if run.Check {
-		f = e.check
+		return refused(refusal)
+	case e.native != nil:
+		return s.runNative(ctx, e, run, args)
 	}
 	call := tool.Call{
 		IdempotencyKey: run.IdempotencyKey, Conversation: string(s.id), Agent: s.agentName, Requester: run.Actor.ID,
 		Secret: s.opts.Secrets.Get,
+	}
+	if e.background > 0 {
+		var err error
+		if call.CallbackURL, err = callback.URL(ctx, s.opts.Secrets, s.opts.PublicURL, s.id, run.Call.ID); err != nil {
+			return refused(s.refusal(e, err))
+		}
+	}
+	return s.run(ctx, e, run, call, args)
+}
+
+func (s *Session) run(ctx context.Context, e *entry, run conversation.RunTool, call tool.Call, args json.RawMessage) conversation.ToolReturned {
+	f, lost := e.run, ""
+	if run.Check {
+		f = e.check
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, e.timeout, errTimedOut)
 	defer cancel()
@@ -62,7 +87,7 @@ func (s *Session) run(ctx context.Context, run conversation.RunTool) (_ conversa
 	}
 	switch {
 	case err == nil:
-		return s.present(result), ""
+		return s.present(result)
 	case errors.Is(err, errNotDone):
 		lost = "its worker was lost, and a check found no sign of it yet"
 	case run.Check:
@@ -72,7 +97,7 @@ func (s *Session) run(ctx context.Context, run conversation.RunTool) (_ conversa
 	}
 	if lost != "" {
 		s.log.Warn("tool call has no result", "tool", e.name, "turn", run.Turn, "reason", lost, "error", s.errorText(err))
-		return conversation.Result{}, lost
+		return conversation.ToolReturned{Lost: lost}
 	}
 	text := s.opts.Secrets.Redact(err.Error())
 	if failure, ok := errors.AsType[*mcp.Error](err); ok {
@@ -82,7 +107,7 @@ func (s *Session) run(ctx context.Context, run conversation.RunTool) (_ conversa
 		}
 		text = fmt.Sprintf("%s was not run, because %s.", e.name, failure.Reason)
 	}
-	return s.present(mcp.Result{IsError: true, Result: tool.Text(text)}), ""
+	return s.present(mcp.Result{IsError: true, Result: tool.Text(text)})
 }
 
 // whyLost says why a failed call may have had its effect all the same, or returns "" if it plainly failed. People read
@@ -101,7 +126,7 @@ func whyLost(ctx context.Context, e *entry, err error) string {
 		return "it was cancelled while it was running"
 	case isRemote:
 		return remote.Reason
-	case errors.Is(err, tool.ErrUnknownOutcome):
+	case unknown(err):
 		return "it could not tell whether it had worked"
 	case unanswered(err):
 		return "a request that it made got no answer"
@@ -118,3 +143,5 @@ func unanswered(err error) bool {
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, syscall.ECONNRESET) ||
 		isHTTP && (request.Timeout() || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF))
 }
+
+func unknown(err error) bool { return errors.Is(err, tool.ErrUnknownOutcome) }

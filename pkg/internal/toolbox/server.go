@@ -100,10 +100,19 @@ func (s *Session) remote(srv *server, t mcp.Tool) *entry {
 	e := entry{
 		name: s.nameFor(srv.name, t.Name), ownName: t.Name, source: "mcp:" + srv.name,
 		description: shorten(s.clean(t.Description), maxDescriptionBytes),
-		approval:    config.Always, replay: conversation.ReplayNever, timeout: srv.config.Timeout,
-		run: func(ctx context.Context, _ tool.Call, args json.RawMessage) (mcp.Result, error) {
-			return srv.client.Call(ctx, t.Name, args)
-		},
+		base:        config.Policy{Approval: config.Always, Replay: config.Never}, timeout: srv.config.Timeout, server: srv, readOnly: t.ReadOnly,
+	}
+	background := srv.config.Tools.For(t.Name).Background
+	if background != nil {
+		e.background, t.Schema = background.Timeout, without(t.Schema, background.CallbackArg)
+	}
+	e.run = func(ctx context.Context, call tool.Call, args json.RawMessage) (mcp.Result, error) {
+		if background != nil {
+			args = with(args, background.CallbackArg, call.CallbackURL)
+		}
+		result, err := srv.client.Call(ctx, t.Name, args)
+		result.Started = background != nil
+		return result, err
 	}
 	if strings.TrimSpace(e.description) == "" { // Bedrock refuses an empty one.
 		e.description = "A tool of the MCP server " + srv.name + "."
@@ -115,7 +124,7 @@ func (s *Session) remote(srv *server, t mcp.Tool) *entry {
 		e.unusable = "its schema " + s.errorText(err)
 		s.log.Warn("MCP tool is unusable", "server", srv.name, "tool", e.name, "error", e.unusable)
 	}
-	return e.under(srv.config.Tools)
+	return e.with(s.agent)
 }
 
 // nameFor returns the model's name for a server's tool: <server>_<tool>, with a hash added if that had to be altered or

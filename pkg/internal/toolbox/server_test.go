@@ -49,7 +49,7 @@ func TestAServersPolicies(t *testing.T) {
 		r := openOps(t, s, `allow: ["get_*", restart, hinted], deny: ["*secret"],
 			tools: {"get_*": {approval: never, replay: safe}, restart: {approval: never}, drop: {approval: never}}`)
 		names, notes := r.offered()
-		equal(t, "offered", append(names, notes...), []string{"ops_get_host", "ops_restart"})
+		equal(t, "offered", append(names, notes...), []string{"ops_get_host", "ops_hinted", "ops_restart"})
 		for name, want := range map[string]string{
 			"ops_hinted": "needs a person's approval", "ops_get_secret": "allow and deny", "ops_drop": "allow and deny", "ops_get_host": "missing properties",
 		} {
@@ -212,7 +212,7 @@ func TestDescribe(t *testing.T) {
 		"scale|Go|by arguments|never|true||true",
 		"ops_drop|mcp:ops|always|never|false|the server's|false",
 		"ops_lookup|mcp:ops|never|safe|true||true",
-		"ops_restart|mcp:ops|always|never|false|it needs a p|true",
+		"ops_restart|mcp:ops|always|never|true||true",
 	})
 	equal(t, "servers", d.Servers, []toolbox.ServerInfo{{Name: "off", Trouble: "UNSET: secret is not set", Disabled: true}, {Name: "ops"}})
 	equal(t, "unmatched", d.Unmatched, []toolbox.Unmatched{

@@ -44,7 +44,7 @@ func (b *Toolbox) Open(agent string, id conversation.ID) *Session {
 		return s
 	}
 	for _, e := range b.local {
-		s.local = append(s.local, e.under(s.agent.Tools))
+		s.local = append(s.local, e.with(s.agent))
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.agent.MCP)) {
 		c := s.agent.MCP[name]
@@ -56,12 +56,20 @@ func (b *Toolbox) Open(agent string, id conversation.ID) *Session {
 }
 
 // Offer returns the tools that the model may call, in a stable order, and notes for it about servers that are out.
-func (s *Session) Offer(ctx context.Context, _ conversation.Person) (tools []model.Tool, notes []string) {
+func (s *Session) Offer(ctx context.Context, actor conversation.Actor) (tools []model.Tool, notes []string) {
+	if actor.Place.Shared && !s.opts.Config.Slack.SharedChannelTools {
+		return nil, []string{"You have none, because this channel is shared with people outside the organisation. If the request needs them, say so."}
+	}
 	entries, troubles := s.survey(ctx, s.servers)
 	for _, e := range entries {
-		if e.withheld() == "" {
-			tools = append(tools, model.Tool{Name: e.name, Description: e.description, Schema: e.schema.offered})
+		if s.barred(ctx, e, actor) != "" {
+			continue
 		}
+		t := model.Tool{Name: e.name, Description: e.description, Schema: e.schema.offered}
+		if e.native != nil && e.native.More != nil {
+			t.Description += e.native.More(s.scope(actor))
+		}
+		tools = append(tools, t)
 	}
 	for _, t := range troubles {
 		notes = append(notes, t.note())

@@ -35,6 +35,11 @@ type Options struct {
 	// HTTPClient lends its transport to the MCP servers.
 	HTTPClient *http.Client
 	Now        func() time.Time
+	Natives    []Native
+	// InGroup reports whether a user is in a Slack user group.
+	InGroup func(ctx context.Context, group, user string) (bool, error)
+	// PublicURL is ingress's, for callbacks.
+	PublicURL string
 }
 
 // Toolbox holds what all slices share. It never changes, so it is safe for concurrent use.
@@ -57,6 +62,9 @@ func New(opts Options) (*Toolbox, error) {
 	var errs []error
 	for _, t := range builtIn(opts.Now) {
 		errs = append(errs, b.add(t, SourceBuiltIn))
+	}
+	for i := range opts.Natives {
+		errs = append(errs, b.addNative(&opts.Natives[i]))
 	}
 	for _, t := range opts.Tools {
 		errs = append(errs, b.add(t, SourceGo))
@@ -88,15 +96,15 @@ func (b *Toolbox) add(t tool.Tool, source string) error {
 	}
 	e := &entry{
 		name: def.Name, ownName: def.Name, source: source, description: def.Description, schema: s,
-		approval: cmp.Or(string(def.Approval), ApprovalByArguments), needsApproval: def.NeedsApproval,
-		replay: conversation.Replay(cmp.Or(def.Replay, tool.ReplayNever)), timeout: cmp.Or(def.Timeout, defaultTimeout),
+		base:          config.Policy{Approval: cmp.Or(string(def.Approval), ApprovalByArguments), Replay: string(cmp.Or(def.Replay, tool.ReplayNever))},
+		needsApproval: def.NeedsApproval, timeout: cmp.Or(def.Timeout, defaultTimeout), background: def.Background,
 		run: func(ctx context.Context, call tool.Call, args json.RawMessage) (mcp.Result, error) {
 			result, err := def.Run(ctx, call, args)
 			return mcp.Result{Result: result}, err
 		},
 	}
 	if def.Check != nil {
-		e.replay = conversation.ReplayCheck
+		e.base.Replay = string(conversation.ReplayCheck)
 		e.check = func(ctx context.Context, call tool.Call, args json.RawMessage) (mcp.Result, error) {
 			result, done, err := def.Check(ctx, call, args)
 			if err == nil && !done {

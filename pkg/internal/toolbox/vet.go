@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,31 +19,57 @@ const maxArgumentBytes = 1 << 20
 
 // Vet applies the present policy and the tool's schema to a call. If ctx ends first, a server that has not answered
 // yet counts as down.
-func (s *Session) Vet(ctx context.Context, actor conversation.Person, call model.Call) conversation.Verdict {
-	e, _, refusal := s.admit(ctx, actor, call)
+func (s *Session) Vet(ctx context.Context, actor conversation.Actor, call model.Call) conversation.Verdict {
+	e, args, refusal := s.admit(ctx, actor, call)
 	if refusal != "" {
 		return conversation.Verdict{Refusal: refusal}
 	}
-	return conversation.Verdict{Replay: e.replay}
+	return s.judge(ctx, e, actor, args)
+}
+
+// judge says what an admitted call needs. That can depend on a Go tool's own code, which may panic.
+func (s *Session) judge(ctx context.Context, e *entry, actor conversation.Actor, args json.RawMessage) conversation.Verdict {
+	v, err := guard(context.WithoutCancel(ctx), func() (v conversation.Verdict, err error) {
+		v = conversation.Verdict{Replay: conversation.Replay(e.Replay), Background: e.background, Approval: s.approval(e, actor, args)}
+		if e.native != nil && e.native.Wait != nil {
+			v.Wait, err = e.native.Wait(s.scope(actor), args)
+		}
+		return v, err
+	})
+	if err != nil {
+		return conversation.Verdict{Refusal: s.refusal(e, err)}
+	}
+	if w := v.Wait; w != nil {
+		policy := e.wait(w.Kind)
+		if w.Timeout = cmp.Or(w.Timeout, policy.Timeout); w.Kind == conversation.WaitPlan { // Its gates go by the tool's policy.
+			w.Approvers, w.NotSelf = policy.Approvers, policy.NotSelf
+		}
+	}
+	return v
+}
+
+func (s *Session) refusal(e *entry, err error) string {
+	if p, ok := errors.AsType[*panicked](err); ok {
+		s.logPanic(e, p)
+	}
+	return fmt.Sprintf("%s was not run, because %s.", e.name, s.errorText(err))
 }
 
 // admit returns a call's tool and arguments, or a refusal in words for the model.
-func (s *Session) admit(ctx context.Context, actor conversation.Person, call model.Call) (_ *entry, _ json.RawMessage, refusal string) {
+func (s *Session) admit(ctx context.Context, actor conversation.Actor, call model.Call) (_ *entry, _ json.RawMessage, refusal string) {
 	e, troubles := s.lookup(ctx, call.Name)
 	switch {
 	case e == nil && len(troubles) > 0:
 		return nil, nil, "Not run. " + troubles[0].note()
 	case e == nil:
 		return nil, nil, fmt.Sprintf("There is no tool named %q. %s", shorten(call.Name, 2*maxNameBytes), s.inventory(ctx, actor))
-	case e.withheld() != "":
-		return nil, nil, fmt.Sprintf("%s was not run, because %s. %s", e.name, e.withheld(), s.inventory(ctx, actor))
+	}
+	if why := s.barred(ctx, e, actor); why != "" {
+		return nil, nil, fmt.Sprintf("%s was not run, because %s. %s", e.name, why, s.inventory(ctx, actor))
 	}
 	args, err := guard(context.WithoutCancel(ctx), func() (json.RawMessage, error) { return e.arguments(call.Input) })
-	if p, ok := errors.AsType[*panicked](err); ok {
-		s.logPanic(e, p)
-	}
 	if err != nil {
-		return nil, nil, fmt.Sprintf("%s was not run, because %s.", e.name, s.errorText(err))
+		return nil, nil, s.refusal(e, err)
 	}
 	return e, args, ""
 }
@@ -56,7 +83,7 @@ func (s *Session) lookup(ctx context.Context, name string) (*entry, []trouble) {
 	return find(entries, name), troubles
 }
 
-func (s *Session) inventory(ctx context.Context, actor conversation.Person) string {
+func (s *Session) inventory(ctx context.Context, actor conversation.Actor) string {
 	tools, _ := s.Offer(ctx, actor)
 	if len(tools) == 0 {
 		return "There are no tools now."
@@ -86,9 +113,6 @@ func (e *entry) arguments(input string) (json.RawMessage, error) {
 	}
 	if err := e.schema.resolved.Validate(value); err != nil {
 		return nil, fmt.Errorf("its arguments do not fit its schema: %w", err)
-	}
-	if e.approval == ApprovalByArguments && e.needsApproval(args) {
-		return nil, fmt.Errorf("with these arguments %s", noApprovals)
 	}
 	return args, nil
 }

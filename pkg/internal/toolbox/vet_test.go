@@ -35,7 +35,6 @@ func TestARefusedCallIsNotRun(t *testing.T) {
 		``:                            `missing properties: ["replicas"]`,
 		`{"replicas": "3"}`:           `want "integer"`,
 		`{"replicas": 3, "force": 1}`: "force",
-		`{"replicas": 50}`:            "needs a person's approval",
 		`{"replicas": 0}`:             "it crashed",
 		strings.Repeat("x", 1<<20+1):  "over the limit",
 	} {
@@ -43,6 +42,8 @@ func TestARefusedCallIsNotRun(t *testing.T) {
 		contains(t, refusal, "scale was not run", want)
 		equal(t, "Run", r.run("scale", input), failed(refusal))
 	}
+	equal(t, "needs approval", r.vet("scale", `{"replicas": 50}`).Approval != nil, true)
+	contains(t, r.run("scale", `{"replicas": 50}`).Result.Text, "needs a person's approval")
 	equal(t, "runs", runs, 0)
 	equal(t, "verdict", r.vet("scale", `{"replicas": 3}`), conversation.Verdict{Replay: conversation.ReplayNever})
 	equal(t, "result", r.run("scale", `{"replicas": 3}`), answered("3"))
@@ -56,14 +57,14 @@ func TestTheConfigOverridesAGoToolsPolicy(t *testing.T) {
 
 	r := open(t, "", tools...)
 	names, _ := r.offered()
-	equal(t, "offered", names, []string{"read_a", "scale"})
+	equal(t, "offered", names, []string{"guarded", "read_a", "scale"})
 	contains(t, r.run("guarded", "").Result.Text, "needs a person's approval")
 
 	r = open(t, `tools: {"*": {approval: never}, "read_*": {replay: safe}, current_time: {approval: always}}`, tools...)
 	equal(t, "guarded", r.run("guarded", "null"), answered("ran"))
 	equal(t, "scale", r.run("scale", `{"replicas": 50}`), answered("50"))
 	equal(t, "read_a", r.vet("read_a", ""), conversation.Verdict{Replay: conversation.ReplaySafe})
-	contains(t, r.vet("current_time", "").Refusal, "needs a person's approval")
+	equal(t, "current_time needs approval", r.vet("current_time", "").Approval != nil, true)
 }
 
 func TestAnUnknownAgentHasNoTools(t *testing.T) {

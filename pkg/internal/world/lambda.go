@@ -68,7 +68,10 @@ func (w *World) work(m memory.Received) bool {
 // schedule runs the heartbeat each minute. It skips one that would find nothing, which makes long waits cheap.
 func (w *World) schedule() {
 	for Sleep(w.life, time.Minute) {
-		if w.due(wake.Horizon) {
+		w.mu.Lock()
+		scheduled := len(w.opts.Config.Schedules) > 0
+		w.mu.Unlock()
+		if scheduled || w.due(wake.Horizon) {
 			w.Go(func(context.Context) { _ = w.Beat() }) // The next one makes up for a failure.
 		}
 	}

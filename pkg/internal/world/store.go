@@ -116,6 +116,30 @@ func (s store) AddTally(c ctx, name, writeID string, add state.Tally, expires ti
 	return write(c, s.p, Call{Op: "store.AddTally", Key: name}, func(c ctx) error { return s.real.AddTally(c, name, writeID, add, expires) })
 }
 
+func (s store) Recent(c ctx, q state.Search) ([]state.Listed, error) {
+	return gate(c, s.p, Call{Op: "store.Recent"}, func(c ctx) ([]state.Listed, error) { return s.real.Recent(c, q) })
+}
+
+func (s store) Row(c ctx, space, name string) (state.Row, error) {
+	return gate(c, s.p, Call{Op: "store.Row", Key: space + name}, func(c ctx) (state.Row, error) { return s.real.Row(c, space, name) })
+}
+
+func (s store) PutRow(c ctx, r state.Row) error {
+	return write(c, s.p, Call{Op: "store.PutRow", Key: r.Space + r.Name}, func(c ctx) error { return s.real.PutRow(c, r) })
+}
+
+func (s store) SwapRow(c ctx, r state.Row, was string) error {
+	return write(c, s.p, Call{Op: "store.SwapRow", Key: r.Space + r.Name}, func(c ctx) error { return s.real.SwapRow(c, r, was) })
+}
+
+func (s store) DeleteRow(c ctx, space, name string) error {
+	return write(c, s.p, Call{Op: "store.DeleteRow", Key: space + name}, func(c ctx) error { return s.real.DeleteRow(c, space, name) })
+}
+
+func (s store) ListRows(c ctx, space, first, last string) ([]state.Row, error) {
+	return gate(c, s.p, Call{Op: "store.ListRows", Key: space}, func(c ctx) ([]state.Row, error) { return s.real.ListRows(c, space, first, last) })
+}
+
 // queue does the same for the queue.
 type queue struct{ p *Process }
 

@@ -120,6 +120,8 @@ func (w *World) getenv(name string) string {
 		return batontest.SlackSigningSecret
 	case secrets.WakeKey:
 		return WakeKey
+	case "BATON_PUBLIC_URL":
+		return Origin
 	case "SLACK_API_URL":
 		return w.Slack.APIURL()
 	}

@@ -1,0 +1,168 @@
+package conversation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The choices of a [Decision]. A question's are in question.go.
+const (
+	ChoiceApprove = "approve"
+	ChoiceDeny    = "deny"
+	ChoiceAlways  = "always"
+	ChoiceLink    = "link"
+)
+
+// literalLimit is the most arguments in one post, in bytes.
+const literalLimit = 9000
+
+// Decision is a click on a card, or its like from the API or an operator.
+type Decision struct {
+	Wait   int    `json:"wait"`
+	Choice string `json:"choice"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Grant lets a tool run for a requester without asking, in this conversation.
+type Grant struct {
+	Tool      string `json:"tool"`
+	Requester string `json:"requester"`
+}
+
+func (s *State) granted(w *Wait, tool string, a Actor) bool {
+	return w.Always && !w.NotSelf && slices.Contains(s.Grants, Grant{Tool: tool, Requester: a.ID})
+}
+
+func (w *Wait) offersAlways() bool {
+	return w.Always && !w.NotSelf && !w.Actor.Impersonal && slices.Contains(w.Approvers, w.Actor.ID)
+}
+
+// approvalCards has as many posts as the arguments need. The last has the buttons.
+func (w *Wait) approvalCards() (cards []Post) {
+	for rest := visible(w.Input); rest != "" || len(cards) == 0; {
+		head := prefix(rest, literalLimit)
+		cards, rest = append(cards, Post{Literal: head}), rest[len(head):]
+	}
+	what := fmt.Sprintf("to run `%s`", w.Tool)
+	if w.Stage != "" {
+		what = fmt.Sprintf("to start the stage `%s`", w.Stage)
+	}
+	for i := range cards {
+		cards[i].Text = fmt.Sprintf("%s asks %s, with:", upper(w.Actor.mention()), what)
+		if len(cards) > 1 {
+			cards[i].Text += fmt.Sprintf(" (part %d of %d)", i+1, len(cards))
+		}
+	}
+	last := &cards[len(cards)-1]
+	if w.End != nil {
+		last.Footer = w.verdict("")
+		return cards
+	}
+	who := mentions(slices.DeleteFunc(slices.Clone(w.Approvers), func(id string) bool { return w.NotSelf && id == w.Actor.ID }))
+	last.Footer = fmt.Sprintf("For %s to decide, by %s.", strings.Join(who, " or "), slackDate(w.Deadline))
+	last.Buttons = []Button{w.button("Approve", ChoiceApprove), w.button("Deny", ChoiceDeny)}
+	if w.offersAlways() {
+		last.Buttons = append(last.Buttons, w.button("Always allow", ChoiceAlways))
+	}
+	return cards
+}
+
+func upper(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
+
+// Reasons why a decision changed nothing, which the API tells apart.
+const (
+	ReasonDecided    = "it was already decided"
+	ReasonNotAllowed = "the sender may not decide it"
+)
+
+// decide applies the first valid decision. Any other is explained to its sender alone, and uses nothing up.
+func (d *decision) decide(p *Pending) {
+	w := d.s.Wait(p.Decision.Wait)
+	if w != nil && w.End == nil && p.SentAt > w.Deadline {
+		d.endWait(w.ID, Settlement{Ending: Expired})
+		w = d.s.Wait(p.Decision.Wait)
+	}
+	reason, words := ReasonDecided, "This is no longer waiting for a decision. Your click changed nothing."
+	switch {
+	case w == nil:
+	case w.End != nil && w.End.By != "":
+		words = fmt.Sprintf("This was already %s by %s. Your click changed nothing.", w.End.Ending, decider(w.End.By))
+	case w.End != nil:
+		words = fmt.Sprintf("This has ended as %s. Your click changed nothing.", w.End.Ending)
+	default:
+		if reason, words = ReasonNotAllowed, w.objection(p); words == "" {
+			d.emit(&Routed{Mail: p.ID, Route: RouteWait, Turn: w.Turn})
+			d.choose(w, p)
+			return
+		}
+	}
+	d.emit(&Routed{Mail: p.ID, Route: RouteSkip, Reason: reason})
+	d.whisper(p.Mail, words)
+}
+
+// objection says why a decision on an open wait is not valid, or returns "".
+func (w *Wait) objection(p *Pending) string {
+	choice := p.Decision.Choice
+	listed := slices.Contains(w.Approvers, p.From) ||
+		slices.ContainsFunc(p.reading().Groups, func(g string) bool { return slices.Contains(w.Approvers, g) })
+	switch {
+	case !w.offers(choice):
+		return "That is not one of the choices here."
+	case w.Kind == WaitSignIn && p.From != w.Actor.ID:
+		return "Only the person who asked can connect their account."
+	case w.Kind == WaitSignIn, p.Operator && choice != ChoiceAlways:
+	case !listed:
+		return "You are not one of those who may decide this. Your click changed nothing."
+	case w.NotSelf && p.From == w.Actor.ID && choice != ChoiceDeny:
+		return "You cannot approve your own request. One of the other approvers has to."
+	case choice == ChoiceAlways && p.From != w.Actor.ID:
+		return "Only the person who asked can allow this for good. You can still approve it once."
+	}
+	return ""
+}
+
+func (w *Wait) offers(choice string) bool {
+	return slices.ContainsFunc(w.cards(), func(p Post) bool {
+		return slices.ContainsFunc(p.Buttons, func(b Button) bool { return b.Action == ActionDecide+":"+choice })
+	})
+}
+
+func (d *decision) choose(w *Wait, p *Pending) {
+	end := Settlement{Ending: Approved, By: p.From, Mail: p.ID, Text: p.Decision.Reason, Always: p.Decision.Choice == ChoiceAlways}
+	switch {
+	case w.Kind == WaitSignIn:
+		d.sendLink(w)
+	case w.Kind == WaitQuestion:
+		d.pick(w, p)
+	case p.Decision.Choice == ChoiceDeny:
+		end.Ending = Denied
+		fallthrough
+	default:
+		d.endWait(w.ID, end)
+	}
+}
+
+// CallsReadied opens a round of the calls that were approved.
+type CallsReadied struct {
+	Turn int `json:"turn"`
+}
+
+func (ev *CallsReadied) apply(s *State, _ *Entry) error {
+	return s.change(ev.Turn, func(t *Turn) { t.Calls, t.Ready = slices.Clone(t.Ready), nil })
+}
+
+// heardResults passes on the results of approved calls. Their own round was closed long ago, so they come as outcomes.
+func (s *State) heardResults(t *Turn) {
+	for _, c := range t.Calls {
+		if c.Result.Wait != 0 {
+			continue
+		}
+		status := "approved by " + c.ApprovedBy + ", and run"
+		if c.Result.IsError {
+			status = "approved by " + c.ApprovedBy + ", but it gave an error or no result"
+		}
+		t.owe(c.Call.Name, status, c.Result.Text)
+		s.tell(t, WaitApproval, outcome(t.ID, c.Wait, c.Call.Name, status, c.Result.parts()...))
+	}
+}

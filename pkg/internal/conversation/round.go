@@ -1,0 +1,157 @@
+package conversation
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+// maxParallel is how many safe calls run side by side. Any other call runs alone, in the model's order.
+const maxParallel = 8
+
+// runCalls starts the calls that can start now.
+func (d *decision) runCalls(t *Turn) {
+	running, alone := 0, false
+	for _, c := range t.Calls {
+		if d.running(c.Start) {
+			running++
+			alone = alone || c.Replay != ReplaySafe
+		}
+	}
+	for _, c := range slices.Clone(t.Calls) {
+		if c.Result != nil || d.running(c.Start) {
+			continue
+		}
+		if c.Replay == ReplayNever {
+			d.lose(t, c, "its worker was lost")
+			continue
+		}
+		if !d.mayStep() {
+			return
+		}
+		v, ok := d.plan.Memo.Verdicts[c.ID]
+		if !ok {
+			d.perform(Vet{Actor: t.Actor, Calls: slices.Clone(t.Calls)})
+			return
+		}
+		unapproved := v.Approval != nil && c.ApprovedBy == "" && !d.s.granted(v.Approval, c.Call.Name, t.Actor)
+		acts := c.Replay == "" && c.ApprovedBy == "" && (v.Replay != ReplaySafe || unapproved || v.Wait != nil)
+		switch {
+		case c.Replay != "" && (v.Refusal != "" || v.Replay != c.Replay || unapproved):
+			d.lose(t, c, "its worker was lost")
+		case v.Refusal != "":
+			d.endCall(t, c.ID, Result{Text: v.Refusal, IsError: true})
+		case acts && d.listening(t):
+			return
+		case acts && t.steered():
+			d.endCall(t, c.ID, Result{IsError: true, Text: "Not run: the requester has said more. Read that, and call again if it is still wanted."})
+		case unapproved:
+			d.await(t, c, *v.Approval, "")
+		case v.Wait != nil:
+			d.await(t, c, *v.Wait, "")
+		case alone || running >= maxParallel || running > 0 && v.Replay != ReplaySafe:
+			return
+		case running > 0 && t.Steps >= d.Rules.Caps.Steps, running == 0 && !d.withinCaps(t):
+			return
+		default:
+			d.startCall(t, c, v)
+			running, alone = running+1, v.Replay != ReplaySafe
+		}
+	}
+}
+
+func (d *decision) startCall(t *Turn, c Call, v Verdict) {
+	check := c.Replay == ReplayCheck
+	d.emit(&ToolStarted{Turn: t.ID, Call: c.ID, Replay: v.Replay, Check: check, BackgroundMs: v.Background.Milliseconds()})
+	c.Replay = v.Replay
+	d.perform(RunTool{
+		Start: Key(d.s.Last.Start), Turn: t.ID, Actor: t.Actor, Call: c, Check: check, Approved: v.Approval != nil,
+		IdempotencyKey: fmt.Sprintf("%s-%d", Digest(d.ID), c.ID),
+	})
+}
+
+func (d *decision) endCall(t *Turn, call int, r Result) {
+	d.emit(&ToolEnded{Turn: t.ID, Call: call, Result: r})
+	delete(d.plan.Memo.Verdicts, call)
+}
+
+// lose closes a call that started and gave no result. Background work may have begun, so its callback is still awaited.
+func (d *decision) lose(t *Turn, c Call, why string) {
+	if c.BackgroundMs == 0 {
+		d.endUnknown(t, c, why)
+		return
+	}
+	d.awaitCallback(t, c, "It is unknown whether the work began, because "+why+".")
+	if c.Early == "" {
+		d.announce(Post{Kind: PostNotice, Turn: t.ID, Text: fmt.Sprintf("The outcome of `%s` is unknown, because %s. "+
+			"I have not run it again, and will report here if it calls back.", c.Call.Name, why)})
+	}
+}
+
+// endUnknown closes a call that started and gave no result. If it may have had an effect, the thread is told too.
+func (d *decision) endUnknown(t *Turn, c Call, why string) {
+	if c.Replay == ReplaySafe {
+		d.endCall(t, c.ID, Result{IsError: true, Text: "The call gave no result, because " + why + "."})
+		return
+	}
+	d.endCall(t, c.ID, Result{IsError: true, Unknown: true, Text: "The outcome of this call is unknown, because " + why +
+		". It may or may not have had its effect, and it was not run again. Do not repeat it unless you have " +
+		"made sure that it did not happen, or the person asks you to."})
+	d.announce(Post{Kind: PostNotice, Turn: t.ID, Text: fmt.Sprintf("The outcome of `%s` is unknown, because %s. "+
+		"It may or may not have taken effect, and I have not run it again.", c.Call.Name, why)})
+}
+
+// closeCalls gives every open call a result, so that the transcript stays well formed when a turn ends early.
+func (d *decision) closeCalls(t *Turn) {
+	for _, c := range slices.Clone(t.Calls) {
+		switch {
+		case c.Result != nil:
+		case c.Replay != "":
+			d.endUnknown(t, c, "the turn ended while it was running")
+		default:
+			d.endCall(t, c.ID, Result{IsError: true, Text: "Not run: the turn ended first."})
+		}
+	}
+}
+
+// ToolReturned is the outcome of [RunTool].
+type ToolReturned struct {
+	Start  Key
+	Result Result
+	// Lost, if set, says why there is no result: "it timed out after 30s".
+	Lost string
+	// Started means that the result will come by callback.
+	Started bool
+	// Wait, if set, takes the result's place: the person has to sign in again.
+	Wait *Wait
+	// Withdraw is a wait that the call takes back.
+	Withdraw int
+	// Notice and Attach are for people, and not for the model.
+	Notice string
+	Attach []model.File
+}
+
+func (o ToolReturned) settle(d *decision) {
+	t, c := d.s.step(o.Start)
+	switch {
+	case c == nil:
+		return
+	case o.Lost != "":
+		d.lose(t, *c, o.Lost)
+	case o.Wait != nil:
+		d.await(t, *c, *o.Wait, "The call did not run. Make it again once they have signed in.")
+	case o.Started && c.BackgroundMs > 0:
+		d.awaitCallback(t, *c, o.Result.Text)
+	case o.Withdraw != 0:
+		d.endCall(t, c.ID, d.withdraw(t, o.Withdraw))
+	default:
+		d.endCall(t, c.ID, o.Result)
+	}
+	if o.Notice != "" {
+		d.announce(Post{Kind: PostNotice, Turn: t.ID, Text: o.Notice})
+	}
+	for _, f := range o.Attach {
+		d.announce(Post{Kind: PostNotice, Turn: t.ID, File: &f})
+	}
+}

@@ -1,0 +1,448 @@
+package conversation
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+// WaitKind says what is waited for.
+type WaitKind string
+
+// The kinds of wait.
+const (
+	WaitApproval   WaitKind = "approval"
+	WaitQuestion   WaitKind = "question"
+	WaitSignIn     WaitKind = "sign_in"
+	WaitBackground WaitKind = "background"
+	WaitChild      WaitKind = "child"
+	WaitPlan       WaitKind = "plan"
+)
+
+// WaitEnding is how a wait ended.
+type WaitEnding string
+
+// The endings.
+const (
+	Approved WaitEnding = "approved"
+	Denied   WaitEnding = "denied"
+	// Done is an answered question, a sign-in, a callback, or a child or plan that finished.
+	Done    WaitEnding = "done"
+	Expired WaitEnding = "expired"
+	// Withdrawn means that the turn no longer wanted it.
+	Withdrawn WaitEnding = "withdrawn"
+	// Unshown means that it could not be put to anyone.
+	Unshown WaitEnding = "unshown"
+	// Broken is a child or a plan that failed, is blocked or was stopped.
+	Broken WaitEnding = "broken"
+)
+
+const (
+	// keptWaits is how many ended waits stay in the state, so that a late click can be told who came first.
+	keptWaits = 20
+	// maxOpenWaits bounds a conversation's open waits.
+	maxOpenWaits = 50
+	// relayGrace lets a decision that was made just in time reach the conversation that asked.
+	relayGrace = 30 * time.Minute
+)
+
+// Ref names a wait in another conversation.
+type Ref struct {
+	ID   ID  `json:"id"`
+	Wait int `json:"wait,omitempty"`
+}
+
+// Wait is something that a turn waits for, with no worker running.
+type Wait struct {
+	ID   int      `json:"id,omitempty"`
+	Kind WaitKind `json:"kind"`
+	// Turn is zero for what a schedule asks in this thread.
+	Turn int `json:"turn,omitempty"`
+	// Call is the id of the tool call that opened it, and Tool and Input are that call's.
+	Call  int    `json:"call,omitempty"`
+	Tool  string `json:"tool,omitempty"`
+	Input string `json:"input,omitempty"`
+	Actor Actor  `json:"actor,omitzero"`
+	// Agent is the one that asks or, for a child, the one that is to run it.
+	Agent string `json:"agent,omitempty"`
+	// Timeout sets the deadline when the wait opens.
+	Timeout  time.Duration `json:"-"`
+	OpenedAt Time          `json:"openedAt,omitempty"`
+	Deadline Time          `json:"deadline,omitempty"`
+
+	// Approvers are users and groups. NotSelf bars the requester, and Always offers "Always allow".
+	Approvers []string   `json:"approvers,omitempty"`
+	NotSelf   bool       `json:"notSelf,omitempty"`
+	Always    bool       `json:"always,omitempty"`
+	Questions []Question `json:"questions,omitempty"`
+	// Server is the MCP server to sign in to.
+	Server string `json:"server,omitempty"`
+	// Task is what Child was given.
+	Task   string      `json:"task,omitempty"`
+	Child  ID          `json:"child,omitempty"`
+	Stages []PlanStage `json:"stages,omitempty"`
+	// Plan and Stage are set for a stage's gate or child.
+	Plan  int    `json:"plan,omitempty"`
+	Stage string `json:"stage,omitempty"`
+	// For is the wait of a child or a schedule that this one puts to people on its behalf.
+	For Ref `json:"for,omitzero"`
+
+	Cards []Card      `json:"cards,omitempty"`
+	End   *Settlement `json:"end,omitempty"`
+}
+
+// Settlement is what came of a wait.
+type Settlement struct {
+	Ending WaitEnding `json:"ending"`
+	By     string     `json:"by,omitempty"`
+	// Mail is the id of the mail that decided it.
+	Mail string `json:"mail,omitempty"`
+	// Text is a result, an answer or a reason.
+	Text string `json:"text,omitempty"`
+	// Always approves the tool for this requester from now on.
+	Always  bool     `json:"always,omitempty"`
+	Failure *Failure `json:"failure,omitempty"`
+	Spend   Spend    `json:"spend,omitzero"`
+	At      Time     `json:"at,omitempty"`
+}
+
+// Wait returns a wait by id, or nil.
+func (s *State) Wait(id int) *Wait { return find(s.Waits, func(w *Wait) bool { return w.ID == id }) }
+
+func (s *State) openWait(match func(*Wait) bool) *Wait {
+	return find(s.Waits, func(w *Wait) bool { return w.End == nil && match(w) })
+}
+
+// own reports whether a turn's own call opened the wait, so that its model hears the outcome.
+func (w *Wait) own() bool { return w.Turn != 0 && w.Plan == 0 && w.For.ID == "" }
+
+// ForPeople reports whether a person has to act.
+func (w *Wait) ForPeople() bool {
+	return w.Kind == WaitApproval || w.Kind == WaitQuestion || w.Kind == WaitSignIn
+}
+
+func (s *State) awaited(t *Turn) *Wait {
+	return s.openWait(func(w *Wait) bool { return w.Turn == t.ID && w.own() })
+}
+
+// WaitOpened starts a wait. It moves the waits in memory, so pointers to them do not survive it.
+type WaitOpened struct {
+	Wait
+}
+
+func (ev *WaitOpened) apply(s *State, e *Entry) error {
+	ended := 0
+	for i := range slices.Backward(s.Waits) {
+		if s.Waits[i].End == nil {
+			continue
+		}
+		if ended++; ended > keptWaits {
+			s.Waits = slices.Delete(s.Waits, i, i+1)
+		}
+	}
+	w := ev.clone()
+	w.OpenedAt, s.Last.Wait = e.At, w.ID
+	s.Waits = append(s.Waits, w)
+	if !w.own() {
+		return nil
+	}
+	return s.change(w.Turn, func(t *Turn) {
+		t.Parked, t.Waited = true, true
+		t.HadLine = t.HadLine || w.Kind == WaitBackground || w.Kind == WaitChild
+	})
+}
+
+func (w Wait) clone() Wait {
+	w.Questions, w.Stages, w.Cards = slices.Clone(w.Questions), slices.Clone(w.Stages), slices.Clone(w.Cards)
+	return w
+}
+
+// open logs a wait, and then shows it or sends what starts it.
+func (d *decision) open(w Wait) int {
+	w.ID, w.Agent = d.s.Last.Wait+1, cmp.Or(w.Agent, d.s.Agent)
+	w.Deadline = cmp.Or(w.Deadline, d.Now.Add(w.Timeout))
+	fresh := w.Kind == WaitChild && w.Child == ""
+	if fresh {
+		w.Child = ID(fmt.Sprintf("%s:%s.%d", KindChild, Digest(d.ID), w.ID))
+	}
+	d.emit(&WaitOpened{Wait: w})
+	switch {
+	case fresh:
+		d.spawn(&w)
+	case w.Kind == WaitChild:
+		d.send(w.Child, Mail{Kind: MailResume, From: w.Actor.ID})
+	case !w.ForPeople():
+	case d.relays():
+		w.For = Ref{ID: d.ID, Wait: w.ID}
+		d.sendHome(Mail{Kind: MailAsk, Ask: &w})
+	default:
+		d.showCards(&w)
+	}
+	return w.ID
+}
+
+// await closes a call with a result that says that it is pending, and opens its wait.
+func (d *decision) await(t *Turn, c Call, w Wait, detail string) {
+	w.Turn, w.Call, w.Tool, w.Actor = t.ID, c.ID, c.Call.Name, t.Actor
+	if w.Kind == WaitApproval {
+		w.Input = cmp.Or(c.Call.Input, "{}")
+	}
+	if w.Approvers == nil && w.Kind != WaitSignIn {
+		w.Approvers = t.Actor.deciders()
+	}
+	if refusal := d.cannotWait(t, &w); refusal != "" {
+		d.endCall(t, c.ID, Result{IsError: true, Text: "Not run: " + refusal + "."})
+		return
+	}
+	id := d.open(w)
+	text := fmt.Sprintf("Pending, as wait %d: %s The outcome will come in a later message.", id, pendingWords[w.Kind])
+	if detail != "" {
+		text += "\n\n" + detail
+	}
+	d.endCall(t, c.ID, Result{Text: text, Wait: id})
+}
+
+var pendingWords = map[WaitKind]string{
+	WaitApproval:   "it has not run, and needs approval on its card. Nothing that anyone types approves it.",
+	WaitQuestion:   "the questions have been put to the person.",
+	WaitSignIn:     "the person has been sent a private link to sign in.",
+	WaitBackground: "the work goes on in the background.",
+	WaitChild:      "the sub-agent is working.",
+	WaitPlan:       "the plan is running.",
+}
+
+func (d *decision) cannotWait(t *Turn, w *Wait) string {
+	open := 0
+	for _, other := range d.s.Waits {
+		if other.End == nil {
+			open++
+		}
+	}
+	switch {
+	case w.Kind == WaitBackground: // It has started already.
+	case open >= maxOpenWaits:
+		return fmt.Sprintf("this conversation already waits for %d things", maxOpenWaits)
+	case w.Kind == WaitChild && d.s.children(t) >= d.Rules.Caps.FanOut:
+		return fmt.Sprintf("at most %d sub-agents may run at once", d.Rules.Caps.FanOut)
+	case w.Kind == WaitApproval && !slices.ContainsFunc(w.Approvers, func(id string) bool { return !w.NotSelf || id != t.Actor.ID }):
+		return "it needs approval, and the config names nobody who may give it"
+	}
+	return ""
+}
+
+// WaitEnded settles a wait. Only the first settlement is ever logged.
+type WaitEnded struct {
+	Wait int `json:"wait"`
+	Settlement
+}
+
+func (ev *WaitEnded) apply(s *State, e *Entry) error {
+	w := s.Wait(ev.Wait)
+	if w == nil || w.End != nil {
+		return errors.New("the wait is not open")
+	}
+	end := ev.Settlement
+	end.At = e.At
+	s.auditWait(w, &end)
+	was := *w
+	*w = Wait{ID: w.ID, Kind: w.Kind, Turn: w.Turn, Tool: w.Tool, End: &Settlement{Ending: end.Ending, By: end.By, Mail: end.Mail, At: e.At}}
+	if grant := (Grant{Tool: was.Tool, Requester: was.Actor.ID}); end.Always && !slices.Contains(s.Grants, grant) {
+		s.Grants = append(s.Grants, grant)
+	}
+	if t := s.Turn(was.Turn); t != nil {
+		t.Spend, t.UpdatedAt = t.Spend.Add(end.Spend), e.At
+		if was.own() {
+			s.hear(t, &was, &end)
+		}
+	}
+	return nil
+}
+
+// hear passes a wait's outcome to its turn.
+func (s *State) hear(t *Turn, w *Wait, end *Settlement) {
+	if end.Ending == Approved {
+		t.Ready = append(t.Ready, Call{ID: w.Call, Call: model.Call{Name: w.Tool, Input: w.Input}, Wait: w.ID, ApprovedBy: end.By})
+		return
+	}
+	status := w.status(end)
+	if end.Ending != Withdrawn && (w.Kind == WaitApproval || w.Kind == WaitBackground) {
+		t.owe(w.Tool, status, end.Text)
+	}
+	s.tell(t, w.Kind, outcome(t.ID, w.ID, w.Tool, status, model.Part{Text: end.Text}))
+}
+
+// tell gives a turn an outcome. The model is called once the last wait of a kind has ended, so that it sees them together.
+func (s *State) tell(t *Turn, kind WaitKind, m Message) {
+	t.Unshown = append(t.Unshown, m)
+	if s.openWait(func(w *Wait) bool { return w.Turn == t.ID && w.own() && w.Kind == kind }) == nil {
+		t.Parked = false
+	}
+}
+
+func outcome(turn, wait int, tool, status string, parts ...model.Part) Message {
+	return Message{Kind: Settled, Turn: turn, Wait: wait, Tool: tool, Status: status, Parts: parts}
+}
+
+// status is the runtime's own word on a wait, which nothing that a model or a tool wrote can change.
+func (w *Wait) status(end *Settlement) string {
+	switch {
+	case end.Ending == Denied:
+		return "denied by " + end.By + ", and not run"
+	case end.Ending == Expired && w.Kind == WaitBackground:
+		return "timed out with no callback; the work may or may not have been done"
+	case end.Ending == Expired && w.Kind == WaitApproval:
+		return "expired: nobody decided in time, and it was not run"
+	case end.Ending == Unshown:
+		return "not put to anyone, because its card could not be posted; this is no denial"
+	case end.Ending == Broken && end.Failure != nil:
+		return "failed: " + string(end.Failure.Code)
+	case end.Ending == Broken:
+		return "stopped"
+	}
+	return string(end.Ending)
+}
+
+// owe records what the person is told if the model says nothing about an outcome.
+func (t *Turn) owe(tool, status, text string) {
+	line := fmt.Sprintf("`%s`: %s.", tool, status)
+	if text != "" {
+		line += "\n" + shorten(text, 1000)
+	}
+	t.Owed = append(t.Owed, line)
+}
+
+// endWait settles an open wait, and sees to all that hangs on it.
+func (d *decision) endWait(id int, end Settlement) { d.settleWait(id, end, "") }
+
+// settleWait is endWait for a settlement that may have come from another conversation, which then needs no telling.
+func (d *decision) settleWait(id int, end Settlement, from ID) {
+	open := d.s.Wait(id)
+	if open == nil || open.End != nil {
+		return
+	}
+	w := open.clone()
+	d.emit(&WaitEnded{Wait: id, Settlement: end})
+	end.At, end.Mail = d.Now, ""
+	w.End = &end
+	d.redraw(&w)
+	if w.For.ID != "" && w.For.ID != from {
+		d.send(w.For.ID, Mail{Kind: MailSettle, Settle: &Settle{Wait: w.For.Wait, Settlement: end}})
+	}
+	if w.ForPeople() && d.relays() && (from == "" || from == w.For.ID) && d.s.hasHome() {
+		d.sendHome(Mail{Kind: MailSettle, Settle: &Settle{For: id, Settlement: end}})
+	}
+	d.childEnded(&w)
+	d.planWaitEnded(&w)
+}
+
+// withdrawAll ends a turn's waits, newest first, so that a plan's stages end before it does.
+func (d *decision) withdrawAll(t *Turn, why string) {
+	for _, w := range slices.Backward(slices.Clone(d.s.Waits)) {
+		if w.Turn == t.ID {
+			d.endWait(w.ID, Settlement{Ending: Withdrawn, Text: why})
+		}
+	}
+}
+
+// withdraw is the agent's own change of mind. It reaches only what was asked for the same person.
+func (d *decision) withdraw(t *Turn, id int) Result {
+	w := d.s.openWait(func(w *Wait) bool { return w.ID == id && w.own() && w.Actor.ID == t.Actor.ID })
+	if w == nil {
+		return Result{IsError: true, Text: fmt.Sprintf("This requester has no open wait %d. It may have ended already.", id)}
+	}
+	owner := d.s.Turn(w.Turn)
+	d.endWait(id, Settlement{Ending: Withdrawn, Text: "the requester no longer wants it"})
+	if owner.Phase == PhaseWaiting && d.s.awaited(owner) == nil && len(owner.Ready)+len(owner.Owed) == 0 {
+		d.end(owner, &TurnEnded{Ending: Stopped, AbortReason: "withdrawn"})
+	}
+	return Result{Text: "Withdrawn."}
+}
+
+// expiry is when a wait gives up. One that another conversation shows is expired by that one first.
+func (d *decision) expiry(w *Wait) Time {
+	if w.ForPeople() && d.relays() {
+		return w.Deadline.Add(relayGrace)
+	}
+	return w.Deadline
+}
+
+// expire ends the waits whose time is up, unless a decision that was made in time is still being looked into.
+func (d *decision) expire() {
+	for _, w := range slices.Clone(d.s.Waits) {
+		deciding := slices.ContainsFunc(d.s.Inbox, func(p Pending) bool { return p.Kind == MailDecision && p.Decision.Wait == w.ID })
+		if w.End != nil || deciding || !d.reached(d.expiry(&w)) {
+			continue
+		}
+		end := Settlement{Ending: Expired}
+		if w.ForPeople() && slices.ContainsFunc(w.Cards, func(c Card) bool { return !c.Posted }) {
+			end.Ending = Unshown
+		}
+		d.endWait(w.ID, end)
+	}
+}
+
+// Settle is mail that ends a wait. It names the wait in one of four ways: by Wait, by Call for a background tool's
+// callback, by For if the sender's own wait of that id was being shown here, or by none for a child's report.
+type Settle struct {
+	Wait int `json:"wait,omitempty"`
+	Call int `json:"call,omitempty"`
+	For  int `json:"for,omitempty"`
+	Settlement
+}
+
+func (d *decision) settle(m Mail) {
+	s, from := m.Settle, ID(m.From)
+	w := d.s.openWait(func(w *Wait) bool {
+		switch {
+		case s.Call != 0:
+			return w.Kind == WaitBackground && w.Call == s.Call
+		case s.For != 0:
+			return w.For == Ref{ID: from, Wait: s.For}
+		case s.Wait != 0:
+			return w.ID == s.Wait
+		}
+		return w.Kind == WaitChild && w.Child == from
+	})
+	switch {
+	case w != nil:
+		d.settleWait(w.ID, s.Settlement, from)
+	case s.Call != 0 && d.calledBackEarly(s):
+	default:
+		d.ignore(m, "nothing is waiting for it any more")
+	}
+}
+
+// TurnRested sets a turn aside until one of its waits has ended. Other turns run meanwhile.
+type TurnRested struct {
+	Turn int `json:"turn"`
+}
+
+func (ev *TurnRested) apply(s *State, e *Entry) error {
+	return s.change(ev.Turn, func(t *Turn) { t.enter(PhaseWaiting, e) })
+}
+
+// TurnWoke queues a turn that was waiting.
+type TurnWoke struct {
+	Turn int `json:"turn"`
+}
+
+func (ev *TurnWoke) apply(s *State, e *Entry) error {
+	return s.change(ev.Turn, func(t *Turn) { t.enter(PhaseQueued, e) })
+}
+
+// resting reports whether a turn has nothing to do but wait.
+func (s *State) resting(t *Turn) bool {
+	return t.Parked && len(t.Ready) == 0 && !t.steered() && s.awaited(t) != nil
+}
+
+func (d *decision) wakeTurns() {
+	for i := range d.s.Turns {
+		if t := &d.s.Turns[i]; t.Phase == PhaseWaiting && !d.s.resting(t) {
+			d.emit(&TurnWoke{Turn: t.ID})
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package effect
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/builtin"
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/ledger"
+	"github.com/baton-agent/baton/pkg/internal/slackout"
+	"github.com/baton-agent/baton/pkg/internal/slice"
+)
+
+// host shows App Home or the suggested prompts. They are decoration, so a failure to show them is not tried again.
+func (a *agent) host(ctx context.Context, v conversation.Visit, at slice.Place) error {
+	user := strings.TrimPrefix(string(a.id), string(conversation.Home("")))
+	person, barred, err := a.admit(ctx, user, false)
+	switch {
+	case err != nil:
+	case v.Tab == "home" && barred != "":
+		err = a.Slack.PublishHome(ctx, user, []slackout.Section{{Text: "This assistant is not available to you."}})
+	case v.Tab == "home":
+		actor := conversation.Actor{Person: person, Place: conversation.Place{Channel: cmp.Or(v.Channel, user), DM: true}}
+		err = a.Slack.PublishHome(ctx, user, append(a.abilities(ctx, actor), a.ownSchedules(ctx, user)))
+	case v.Tab == "messages" && barred == "":
+		var prompts []slackout.Prompt
+		for _, text := range a.Config.Slack.Prompts {
+			prompts = append(prompts, slackout.Prompt{Title: text, Message: text})
+		}
+		err = a.Slack.SuggestPrompts(ctx, conversation.Thread{Channel: v.Channel}, prompts)
+	}
+	if err != nil {
+		at.Log.Warn("could not show App Home", "error", err)
+	}
+	return nil
+}
+
+// abilities lists what the agent would do for the person in a direct message.
+func (a *agent) abilities(ctx context.Context, actor conversation.Actor) []slackout.Section {
+	session := a.Tools.Open(a.name, conversation.Thread{Channel: actor.Place.Channel}.ID())
+	defer session.Close()
+	tools, _ := session.Offer(ctx, actor)
+	text := "**Tools**"
+	for _, t := range tools {
+		summary, _, _ := strings.Cut(strings.Join(strings.Fields(t.Description), " "), ". ")
+		text += "\n- `" + t.Name + "` " + strings.ToValidUTF8(summary[:min(len(summary), 150)], "")
+	}
+	if len(a.Skills) > 0 {
+		text += "\n\n**Skills**"
+	}
+	for _, s := range a.Skills {
+		text += "\n- `" + s.Name + "` " + s.Description
+	}
+	return []slackout.Section{
+		{Text: strings.TrimSpace(a.settings.Description + "\n\nMention me in a channel, or send me a message. Say **stop** in a thread to stop me.")},
+		{Text: text},
+	}
+}
+
+func (a *agent) ownSchedules(ctx context.Context, user string) slackout.Section {
+	listings, err := ledger.Schedules(ctx, a.Platform.Store, "")
+	if err != nil {
+		return slackout.Section{Text: "**Your schedules**\nThey could not be listed just now."}
+	}
+	text := ""
+	for _, l := range listings {
+		if l.Owner == user {
+			text += "\n- " + builtin.Describe(l)
+		}
+	}
+	return slackout.Section{Text: "**Your schedules**" + cmp.Or(text, "\nYou have none. Ask me to do something later, or every day.")}
+}

@@ -1,0 +1,137 @@
+// Package ledger keeps the rows that outlive or span conversations: audit records, the list of schedules, and the
+// count behind a trigger's hourly cap.
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/state"
+)
+
+const (
+	day         = 24 * time.Hour
+	auditShards = "0123456789abcdef"
+	// maxAuditRow keeps a row far below DynamoDB's limit, however much of it is escapes.
+	maxAuditRow = 100 << 10
+)
+
+// Record is an audit record, and whose it is.
+type Record struct {
+	Conversation conversation.ID `json:"conversation"`
+	conversation.Record
+}
+
+func auditSpace(t time.Time, shard byte) string {
+	return "audit#" + t.UTC().Format(time.DateOnly) + "#" + string(shard)
+}
+
+// WriteAudit stores a conversation's records. A repeat, or an overlap with an earlier batch, does no harm.
+func WriteAudit(ctx context.Context, s state.Rows, id conversation.ID, records []conversation.Record, keep time.Duration) error {
+	for len(records) > 0 {
+		first := records[0]
+		row := state.Row{Space: auditSpace(first.At.UTC(), conversation.Digest(id)[0]), Expires: first.At.UTC().Truncate(day).Add(day + keep)}
+		for len(records) > 0 && len(row.Value) < maxAuditRow && records[0].At.UTC().Truncate(day).Equal(first.At.UTC().Truncate(day)) {
+			line, _ := json.Marshal(Record{id, records[0]}) // Strings and numbers always encode.
+			row.Name, row.Value, records = fmt.Sprintf("%s#%d-%d", id, first.N, records[0].N), row.Value+string(line)+"\n", records[1:]
+		}
+		if err := s.PutRow(ctx, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadAudit returns the records of one day in UTC, oldest first.
+func ReadAudit(ctx context.Context, s state.Rows, date time.Time) ([]Record, error) {
+	found := make([][]Record, len(auditShards))
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range found {
+		group.Go(func() error {
+			rows, err := s.ListRows(ctx, auditSpace(date, auditShards[i]), "", state.LastName)
+			for _, row := range rows {
+				for line := range strings.Lines(row.Value) {
+					var r Record
+					if err := json.Unmarshal([]byte(line), &r); err != nil {
+						return fmt.Errorf("audit row %s: %w", row.Name, err)
+					}
+					found[i] = append(found[i], r)
+				}
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	records := slices.Concat(found...)
+	slices.SortFunc(records, func(a, b Record) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Conversation, b.Conversation), cmp.Compare(a.N, b.N))
+	})
+	return slices.Compact(records), err
+}
+
+const schedules = "schedules"
+
+func listingRow(l conversation.Listing) state.Row {
+	value, _ := json.Marshal(l) // Strings and numbers always encode.
+	return state.Row{Space: schedules, Name: l.Channel + "/" + string(l.ID), Value: string(value), Stamp: "listed"}
+}
+
+// List writes or removes a schedule's listing.
+func List(ctx context.Context, s state.Rows, l conversation.Listing) error {
+	row := listingRow(l)
+	if l.Gone {
+		return s.DeleteRow(ctx, row.Space, row.Name)
+	}
+	return s.PutRow(ctx, row)
+}
+
+// Reserve lists a schedule that was just asked for, unless it has listed itself already.
+func Reserve(ctx context.Context, s state.Rows, l conversation.Listing) error {
+	row := listingRow(l)
+	row.Stamp = "reserved"
+	if err := s.SwapRow(ctx, row, ""); !errors.Is(err, state.ErrConflict) {
+		return err
+	}
+	return nil
+}
+
+// Schedules lists those that were made in a channel or, given "", all.
+func Schedules(ctx context.Context, s state.Rows, channel string) ([]conversation.Listing, error) {
+	if channel != "" {
+		channel += "/"
+	}
+	rows, err := s.ListRows(ctx, schedules, channel, channel+state.LastName)
+	listings := make([]conversation.Listing, len(rows))
+	for i, row := range rows {
+		err = errors.Join(err, json.Unmarshal([]byte(row.Value), &listings[i]))
+	}
+	return listings, err
+}
+
+// Claim takes one of a limited number of places for member, and reports whether it has one. Asking again takes no other.
+func Claim(ctx context.Context, s state.Rows, name, member string, limit int, expires time.Time) (bool, error) {
+	member = conversation.Digest(member)
+	for {
+		row, err := s.Row(ctx, "claim#"+name, "members")
+		if err != nil && !errors.Is(err, state.ErrNotFound) {
+			return false, err
+		}
+		if members := strings.Fields(row.Value); slices.Contains(members, member) || len(members) >= limit {
+			return slices.Contains(members, member), nil
+		}
+		// Each conflict is another member's success, so this ends within limit rounds.
+		claimed := state.Row{Space: "claim#" + name, Name: "members", Value: row.Value + " " + member, Stamp: member, Expires: expires}
+		if err := s.SwapRow(ctx, claimed, row.Stamp); !errors.Is(err, state.ErrConflict) {
+			return err == nil, err
+		}
+	}
+}

@@ -1,0 +1,100 @@
+// Package skill reads a team's runbooks: the SKILL.md folders in "skills" beside the config.
+package skill
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	maxSkills      = 200
+	maxFile        = 100 << 10
+	maxDescription = 1024
+	main           = "SKILL.md"
+)
+
+// Skill is a runbook. Only its name and description go in the prompt; the rest is read when asked for.
+type Skill struct {
+	Name        string `yaml:"name"`
+	Description string `yaml:"description"`
+	dir         string
+}
+
+// Load reads the skills beside a config, in order of their folders. With no folder there are none.
+func Load(configDir string) (skills []Skill, err error) {
+	if configDir == "" {
+		return nil, nil
+	}
+	root := filepath.Join(configDir, "skills")
+	entries, err := os.ReadDir(root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	errs, names := []error{err}, map[string]bool{}
+	for _, entry := range entries {
+		dir := filepath.Join(root, entry.Name())
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		s, err := load(dir)
+		if err == nil && names[s.Name] {
+			err = errors.New("another skill has the same name; rename one")
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", filepath.Join(dir, main), err))
+		}
+		skills, names[s.Name] = append(skills, s), true
+	}
+	if len(skills) > maxSkills {
+		errs = append(errs, fmt.Errorf("%s has over %d skills", root, maxSkills))
+	}
+	return skills, errors.Join(errs...)
+}
+
+func load(dir string) (Skill, error) {
+	s := Skill{Name: filepath.Base(dir), dir: dir}
+	text, err := s.Read("")
+	if err != nil {
+		return s, err
+	}
+	front := regexp.MustCompile(`(?s)^---[ \t]*\n(.*?)\n---[ \t]*(\n|$)`).FindStringSubmatch(text)
+	if front == nil {
+		return s, errors.New(`it must start with a line "---", then "description: …", then "---"`)
+	}
+	if err := yaml.Unmarshal([]byte(front[1]), &s); err != nil {
+		return s, fmt.Errorf(`its front matter is not valid YAML; quote a value that has ": " in it: %w`, err)
+	}
+	if s.Description = strings.Join(strings.Fields(s.Description), " "); s.Description == "" || len(s.Description) > maxDescription {
+		return s, fmt.Errorf("give it a description of 1 to %d bytes, which is how the model knows when to load it", maxDescription)
+	}
+	if !regexp.MustCompile(`^[\w-]{1,64}$`).MatchString(s.Name) {
+		return s, errors.New("give it a name of 1 to 64 letters, digits, _ and -")
+	}
+	return s, nil
+}
+
+// Read returns a text file in the skill's folder, or with "" the skill itself. It cannot leave the folder.
+func (s Skill) Read(name string) (string, error) {
+	if name == "" {
+		name = main
+	}
+	f, err := os.OpenInRoot(s.dir, name)
+	if err != nil {
+		return "", fmt.Errorf("the skill %s has no file %q", s.Name, name)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+	if err != nil || len(data) > maxFile || !utf8.Valid(data) {
+		return "", fmt.Errorf("%q is not a UTF-8 text file of at most %d KiB", name, maxFile>>10)
+	}
+	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\uFEFF"), "\r\n", "\n"), nil
+}

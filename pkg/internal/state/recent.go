@@ -1,0 +1,72 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// Listed is a row of the index on last activity. Its hints have no checkpoint.
+type Listed struct {
+	ID conversation.ID
+	Hints
+}
+
+// Search selects conversations.
+type Search struct {
+	// Stages defaults to all.
+	Stages []conversation.Stage
+	// Since leaves out those that were last active before it.
+	Since conversation.Time
+	// Match, if set, leaves out the rows that it refuses. It is called concurrently.
+	Match func(Listed) bool
+	Limit int
+}
+
+// Finds reports whether a row is wanted.
+func (q Search) Finds(row Listed) bool {
+	return (q.Stages == nil || slices.Contains(q.Stages, row.Stage)) && row.ActiveAt >= q.Since && (q.Match == nil || q.Match(row))
+}
+
+// Newest sorts rows, and keeps as many as the limit.
+func (q Search) Newest(rows []Listed) []Listed {
+	slices.SortFunc(rows, func(a, b Listed) int { return cmp.Or(cmp.Compare(b.ActiveAt, a.ActiveAt), cmp.Compare(b.ID, a.ID)) })
+	return rows[:min(len(rows), q.Limit)]
+}
+
+// Recent implements [Heads].
+func (s *AWS) Recent(ctx context.Context, q Search) ([]Listed, error) {
+	if q.Stages == nil {
+		q.Stages = conversation.Stages
+	}
+	found := make([][]Listed, len(q.Stages)*len(shards))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(len(shards))
+	for i := range found {
+		partition := string(q.Stages[i/len(shards)]) + "#" + string(shards[i%len(shards)])
+		group.Go(func() error {
+			return s.query(ctx, &dynamodb.QueryInput{
+				IndexName: aws.String(RecentIndex), ScanIndexForward: aws.Bool(false), Limit: aws.Int32(int32(min(max(q.Limit, 100), 10000))),
+				KeyConditionExpression:    aws.String("recentShard = :shard AND recentKey >= :since"),
+				ExpressionAttributeValues: item{":shard": str(partition), ":since": str(sortKey(q.Since, ""))},
+			}, func(it item) bool {
+				row := Listed{ID: conversation.ID(strings.TrimPrefix(getStr(it, "pk"), partitionPrefix)), Hints: decodeHead(it).Hints}
+				if row.Checkpoint = 0; q.Finds(row) {
+					found[i] = append(found[i], row)
+				}
+				return len(found[i]) < q.Limit
+			})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, failed("list conversations", err)
+	}
+	return q.Newest(slices.Concat(found...)), nil
+}
