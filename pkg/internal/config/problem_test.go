@@ -27,7 +27,7 @@ func TestEachMistakeHasItsLineAndFix(t *testing.T) {
 		{inAgent + "modles: [demo]", 3, `agents.default.modles is not a known key; did you mean "models"?`},
 		{inAgent + "Instructions: Hi.", 3, `did you mean "instructions"?`},
 		{inAgent + "steps: 5", 3, "it belongs in agents.<name>.limits"},
-		{inAgent + "colour: red", 3, "use instructions, models, "},
+		{inAgent + "colour: red", 3, "use instructions, description, "},
 		{inAgent + "limits: {steps:5}", 3, `put a space after "steps:"`},
 		{inAgent + "models: [demo]\n    models: [auto]", 4, "is already set on line 3"},
 		{inAgent + "models: demo", 3, "must be a list, not a single value"},
