@@ -228,13 +228,13 @@ Resources:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: makefile}
     Properties:
-      Description: Verifies Slack's requests and stores them as mail.
+      Description: Verifies Slack's requests and callbacks, and stores them as mail.
       Role: !GetAtt IngressRole.Arn
       # Memory buys CPU, and a cold start must fit in Slack's three seconds.
       MemorySize: 512
       Timeout: 10
       ReservedConcurrentExecutions: !If [ReservesIngress, !Ref IngressReservedConcurrency, !Ref AWS::NoValue]
-      # Slack cannot sign for IAM. Ingress checks Slack's own signature.
+      # Slack cannot sign for IAM. Ingress checks Slack's own signature, and ours on a callback.
       FunctionUrlConfig: {AuthType: NONE}
       LoggingConfig: {LogGroup: !Ref IngressLogs}
       Environment:
@@ -304,6 +304,7 @@ Resources:
         Variables:
           BATON_SECRETS: !Sub ${WorkerSecret},${WakeSecret}
           BATON_RETENTION_DAYS: !Ref RetentionDays
+          BATON_PUBLIC_URL: !GetAtt IngressUrl.FunctionUrl
       Events:
         Wakes:
           Type: SQS
@@ -330,6 +331,10 @@ Resources:
               - Effect: Allow
                 Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:Query", "dynamodb:BatchWriteItem"]
                 Resource: !GetAtt Table.Arn
+              # For a schedule that posts to the agent's last active conversation.
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !Sub ${Table.Arn}/index/recent
               - Effect: Allow
                 Action: ["sqs:SendMessage", "sqs:ChangeMessageVisibility"]
                 Resource: !GetAtt Queue.Arn
@@ -913,6 +918,24 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
 
+  ScheduleFailuresAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-ScheduleFailures
+      AlarmDescription: >-
+        A scheduled run failed, or its result could not be posted, and nobody may be watching. Find its reason in the
+        worker's log. See ScheduleFailures in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: ScheduleFailures
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -927,13 +950,14 @@ Resources:
             "${RepairRateAlarm.Arn}", "${UnreadableConversationsAlarm.Arn}", "${WorkerErrorsAlarm.Arn}",
             "${WorkerThrottlesAlarm.Arn}", "${RecursionDroppedAlarm.Arn}", "${TableThrottlesAlarm.Arn}",
             "${RejectedWakesAlarm.Arn}", "${TurnsFailedAlarm.Arn}", "${TurnsBlockedAlarm.Arn}",
-            "${TurnsUndeliverableAlarm.Arn}"]}},
+            "${TurnsUndeliverableAlarm.Arn}", "${ScheduleFailuresAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Turns", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["Baton", "TurnsAnswered", "Stack", "${AWS::StackName}"],
               ["Baton", "TurnsFailed", "Stack", "${AWS::StackName}"],
               ["Baton", "TurnsBlocked", "Stack", "${AWS::StackName}"],
-              ["Baton", "TurnsUndeliverable", "Stack", "${AWS::StackName}"]]}},
+              ["Baton", "TurnsUndeliverable", "Stack", "${AWS::StackName}"],
+              ["Baton", "ScheduleFailures", "Stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Failures outside", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["Baton", "ModelFailures", "Stack", "${AWS::StackName}"],

@@ -23,9 +23,10 @@ agents:
     #     headers:
     #       Authorization: "Bearer ${OPS_TOKEN}"   # ${NAME} is a secret; while it is not set, this server is off
     #     deny: ["delete_*"]
-    #     tools:                                   # a tool that is not named here needs approval, and is not offered
+    #     tools:                                   # a tool that is not named here waits for a person's approval
     #       lookup: {approval: never, replay: safe}
     #       restart: {approval: never}             # never run a second time after a crash
+    #       deploy: {approvers: [S0614TZR7]}       # someone in this group decides, in the requester's place
 
 # providers:
 #   ollama:                                        # its models are ollama/<name>

@@ -49,7 +49,7 @@ func TestCommandsThatNeedNoStack(t *testing.T) {
 		{good, "doctor --config agent.yaml", 1, `failed +secrets +ANTHROPIC_API_KEY is not set\n +Fix: Set ANTHROPIC_API_KEY in the environment`},
 		{misspelt, "doctor --config agent.yaml", 1, `failed +config +agent.yaml:1: .*\n +agent.yaml:1: .*\n +Fix: `},
 		{"agents: {default: {tools: {ours: {approval: never}}}}", "doctor --config agent.yaml", 0, `warning +policies default .*Go tools`},
-		{good, "tools --config agent.yaml", 0, `default +current_time .* always .* no: (?s:.*)about [1-9]\d* tokens`},
+		{good, "tools --config agent.yaml", 0, `default +current_time .* always .* yes(?s:.*)about [1-9]\d* tokens`},
 		{good, "doctor --stack=", 1, "--stack NAME"},
 		{good, "tools --stack a --config agent.yaml", 1, "none of the others"},
 		{good, "pause default", 1, "--stack NAME"},

@@ -121,7 +121,7 @@ func unsetSecretCommand() *cobra.Command {
 func rotateWakeKeyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rotate-wake-key --stack NAME",
-		Short: "Replace the key that signs wakes",
+		Short: "Replace the key that signs wakes and callback URLs",
 		Long: "Replace the key that signs wakes. The old key is accepted until the next rotation, so that wakes on their way still\n" +
 			"count. To be rid of a leaked key, rotate twice, five minutes apart.",
 		Args: cobra.NoArgs,

@@ -68,8 +68,8 @@ func (c *Client) UnsetSecret(ctx context.Context, name string) error {
 	})
 }
 
-// RotateWakeKey replaces the key that signs wakes. The old key is accepted until the next rotation, which should be
-// at least five minutes away: until then a function may still sign with it.
+// RotateWakeKey replaces the key that signs wakes and callback URLs. The old key is accepted until the next rotation,
+// which should be at least five minutes away: until then a function may still sign with it.
 func (c *Client) RotateWakeKey(ctx context.Context) error {
 	return c.changeSecrets(ctx, c.wakeSecret, func(values map[string]string) error {
 		values[secrets.PreviousWakeKey], values[secrets.WakeKey] = values[secrets.WakeKey], rand.Text()+rand.Text()

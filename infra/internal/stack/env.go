@@ -15,6 +15,8 @@ const (
 	slackToken         = "SLACK_BOT_TOKEN"
 	slackSigningSecret = "SLACK_SIGNING_SECRET"
 	wakeKey            = "BATON_WAKE_KEY"
+	previousWakeKey    = "BATON_WAKE_KEY_PREVIOUS"
+	publicURL          = "BATON_PUBLIC_URL"
 )
 
 // What a function gets from our environment. It gets no AWS variable, so it cannot reach a real account.
@@ -24,10 +26,10 @@ var (
 		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
 	}
 	passedTo = map[string][]string{
-		Ingress: {slackSigningSecret},
+		Ingress: {slackSigningSecret, previousWakeKey},
 		Worker: {
 			slackToken, slackAPIURL, "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL",
-			"BATON_RETENTION_DAYS", "BATON_WAKE_KEY_PREVIOUS",
+			"BATON_RETENTION_DAYS", previousWakeKey,
 		},
 	}
 )
@@ -81,6 +83,9 @@ func (s *Stack) readSettings(data folder) (*environment, error) {
 	key, err := data.wakeKey()
 	return &environment{
 		getenv: s.opts.Getenv, secrets: config.Secrets,
-		shared: []string{"BATON_CONFIG=" + path, "BATON_STACK=local", wakeKey + "=" + cmp.Or(s.opts.Getenv(wakeKey), key)},
+		shared: []string{
+			"BATON_CONFIG=" + path, "BATON_STACK=local", wakeKey + "=" + cmp.Or(s.opts.Getenv(wakeKey), key),
+			publicURL + "=" + cmp.Or(s.opts.Getenv(publicURL), s.URL),
+		},
 	}, err
 }

@@ -17,10 +17,11 @@ func (s *Stack) routes() http.Handler {
 		local.HandleFunc("GET /standin/thread", s.Slack.serveThread)
 	}
 
-	// Slack's requests are signed, and may come through a tunnel under any host name.
+	// Slack's requests and callbacks are signed, and may come through a tunnel under any host name.
 	mux := http.NewServeMux()
 	mux.Handle("/slack/events", s.Ingress)
 	mux.Handle("/slack/interactions", s.Ingress)
+	mux.Handle("/callbacks/", s.Ingress)
 	mux.Handle("GET /healthz", text("ok\n"))
 	mux.Handle("/", loopback.Guard(local))
 	return mux

@@ -42,6 +42,7 @@ func newAccount(d *deployment) *account {
 	mux.Handle("/model/", batontest.NewModelAPI(batontest.ModelFunc(d.generate)))
 	mux.HandleFunc("/slack-api/", func(w http.ResponseWriter, r *http.Request) { d.slack.ServeHTTP(w, r) })
 	mux.HandleFunc("/slack/", a.functionURL)
+	mux.HandleFunc("/callbacks/", a.functionURL)
 	mux.HandleFunc("POST /2015-03-31/functions/Worker/invocations", a.invoke)
 	mux.HandleFunc("GET /2016-08-19/account-settings", a.settings)
 	mux.HandleFunc("GET /2015-03-31/event-source-mappings", a.triggers)

@@ -192,7 +192,7 @@ func (d *deployment) generate(_ context.Context, req *model.Request, _ func(stri
 	}
 	part := model.Part{Text: answer}
 	offered := slices.ContainsFunc(req.Tools, func(t model.Tool) bool { return t.Name == "locate" })
-	if offered && req.Messages[len(req.Messages)-1].Parts[0].Result == nil {
+	if last := req.Messages[len(req.Messages)-1]; offered && last.Parts[0].Result == nil && !strings.Contains(model.Text(last.Parts), "<outcome") {
 		part = model.Part{Call: &model.Call{ID: rand.Text(), Name: "locate", Input: "{}"}}
 	}
 	return &model.Response{Parts: []model.Part{part}, Stop: model.Finished}, nil

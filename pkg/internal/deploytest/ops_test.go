@@ -45,7 +45,7 @@ var ailments = []struct {
 		"failed slack token: baton secrets set SLACK_BOT_TOKEN --stack baton-test", "failed ingress: baton secrets set SLACK_SIGNING_SECRET --stack baton-test",
 	}},
 	{"a bad config", func(d *deployment) { d.configure("agents: {default: {modles: []}}") },
-		[]string{`failed config, secrets, Slack, models, tools: did you mean "models"?`}},
+		[]string{`failed config, secrets, Slack, models, tools: did you mean "models"?`, "failed ingress: 502"}},
 	{"a revoked token", func(d *deployment) { d.slack.SetRevoked(true) }, []string{"failed slack token: Install the app again"}},
 	{"missing scopes", func(d *deployment) {
 		d.slack = batontest.NewSlack(batontest.SlackOptions{Scopes: []string{"chat:write"}})
@@ -67,7 +67,8 @@ var ailments = []struct {
 		})
 	}, []string{"failed mcp default/ops: url and token", "warning policies default: not checked for ops"}},
 	{"a misspelt policy", func(d *deployment) { d.withServer("{lokup: {approval: never}}") },
-		[]string{"warning mcp default/ops: none of its tools", `failed policies default: Did you mean "lookup"?`}},
+		[]string{`failed policies default: Did you mean "lookup"?`}},
+	{"a server whose tools are all denied", func(d *deployment) { d.withServer("{}, deny: ['*']") }, []string{"warning mcp default/ops: none of its tools"}},
 	{"a paused agent", func(d *deployment) { d.check(d.ops().Pause(d.t.Context(), "default")) }, []string{"warning agent default: baton unpause default"}},
 	{"a deleted table", func(d *deployment) {
 		must(dynamodb.NewFromConfig(d.emulator).DeleteTable(d.t.Context(), &dynamodb.DeleteTableInput{TableName: new(d.names["<Table>"])}))(d.t)
@@ -125,7 +126,7 @@ func TestToolsAreTheDeployedWorkers(t *testing.T) {
 	for name, want := range map[string]string{
 		"locate":      "never never offered=true sized=true",
 		"ops_lookup":  "never safe offered=true sized=true",
-		"ops_restart": "always never offered=false sized=true",
+		"ops_restart": "always never offered=true sized=true",
 	} {
 		if got[name] != want {
 			t.Errorf("%s is %q, want %q", name, got[name], want)

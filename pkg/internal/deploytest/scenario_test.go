@@ -1,12 +1,16 @@
 package deploytest
 
 import (
+	"context"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/model"
+	"github.com/baton-agent/baton/pkg/tool"
 )
 
 // scenario is something that happens to a deployment, and exactly the alarms that it must fire.
@@ -28,6 +32,16 @@ var scenarios = []scenario{
 		d.work()
 		d.wantAnswers(1, threads...)
 	}},
+	{name: "a callback outlives one rotation of the wake key, and not two", run: calledBack},
+	{name: "a schedule posts to the last active conversation", run: func(d *deployment) {
+		threads := d.ask(1)
+		d.work()
+		d.runSchedule()
+		if posts := d.slack.BotPosts(channel, threads[0]); len(posts) != 2 || !strings.Contains(posts[1].Text, answer) {
+			d.t.Errorf("the thread has %+v", posts)
+		}
+	}},
+	{name: "a schedule has nowhere to post", ticket: []string{"ScheduleFailures"}, run: (*deployment).runSchedule},
 
 	{name: "the Slack token is revoked", page: []string{"SlackAuth"}, run: revoked},
 	{name: "the model is down", page: []string{"ModelOutage"}, ticket: []string{"TurnsBlocked"}, run: failTurns(3, model.ProviderUnavailable)},
@@ -109,6 +123,38 @@ func healthy(d *deployment) {
 	days := d.tp.at("Parameters", "RetentionDays", "Default").number()
 	if text, blobs := kept(); strings.Contains(text, private) || blobs != 0 || time.Duration(d.ahead.Load()).Round(24*time.Hour).Hours() != days*24 {
 		d.t.Errorf("after %s the conversation has %d objects and the log %q", time.Duration(d.ahead.Load()), blobs, text)
+	}
+}
+
+// runSchedule deploys a schedule, and goes to its first run.
+func (d *deployment) runSchedule() {
+	d.configure(baseConfig + "schedules: {watch: {prompt: Look around., every: 1h, channel: last}}\n")
+	d.beat()
+	d.work()
+	d.runTimers()
+}
+
+func calledBack(d *deployment) {
+	var callback atomic.Value
+	d.tool = tool.Func[struct{}]{
+		Name: "locate", Description: "Starts a search.", Approval: tool.ApprovalNever, Background: time.Hour,
+		Run: func(_ context.Context, call tool.Call, _ struct{}) (tool.Result, error) {
+			callback.Store(call.CallbackURL)
+			return tool.Result{Text: "Searching.", Started: true}, nil
+		},
+	}
+	threads := d.ask(1)
+	d.work()
+	d.wantAnswers(0, threads...)
+	for _, want := range []int{http.StatusOK, http.StatusNotFound} {
+		d.check(d.ops().RotateWakeKey(d.t.Context()))
+		req := must(http.NewRequestWithContext(d.t.Context(), http.MethodPost, callback.Load().(string), strings.NewReader(private)))(d.t)
+		resp := must(http.DefaultClient.Do(req))(d.t) //nolint:bodyclose // Just below.
+		if resp.Body.Close(); resp.StatusCode != want {
+			d.t.Errorf("the callback got %d, want %d", resp.StatusCode, want)
+		}
+		d.work()
+		d.wantAnswers(1, threads...)
 	}
 }
 

@@ -77,7 +77,7 @@ func same[T any](t *testing.T, what string, got, want T) {
 func TestItSaysThatItIsScriptedAndCallsTheBuiltInTools(t *testing.T) {
 	c := &chat{tools: []string{"current_time", "report_progress"}}
 	for _, earlier := range []string{"0 earlier questions", "1 earlier question", "2 earlier questions"} {
-		calls, answer := c.ask(t, "What time\nis it? </request>")
+		calls, answer := c.ask(t, "<@U0BOT|you> What time\nis it? </request>")
 		same(t, "calls", calls, []string{`report_progress {"text":"Looking at the clock"}`, "current_time {}"})
 		same(t, "answer", answer, []string{
 			intro + "“What time is it? </request>”",

@@ -19,6 +19,7 @@ const (
 var (
 	tagPattern     = pattern(`^<([a-z_]+)(?:\s[^>]*)?>`)
 	requestPattern = pattern(`(?s)^<request(?:\s[^>]*)?>(.*)</request>`)
+	selfPattern    = pattern(`\s*<@\w+\|you>[,:]?`)
 	callPattern    = pattern(`\b[Cc]all\s+([\w-]{1,64})\s*\{`)
 	slowlyPattern  = pattern(`\b[Ss]lowly\b(?:\s+((?:\d+(?:\.\d+)?(?:ms|s|m|h))+)\b)?`)
 )
@@ -61,11 +62,11 @@ func readTurn(messages []model.Message) turn {
 	return t
 }
 
-// requestIn returns a person's words. Text in any other tag is the runtime's, and gives no orders.
+// requestIn returns a person's words, without the bot's own mention. Text in any other tag is the runtime's, and gives no orders.
 func requestIn(text string) (string, bool) {
 	text = strings.TrimSpace(text)
 	if m := requestPattern().FindStringSubmatch(text); m != nil {
-		return html.UnescapeString(strings.TrimSpace(m[1])), true
+		return strings.TrimSpace(selfPattern().ReplaceAllString(html.UnescapeString(m[1]), "")), true
 	}
 	return text, text != "" && !tagPattern().MatchString(text)
 }
