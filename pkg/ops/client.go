@@ -1,4 +1,4 @@
-// Package ops looks after a deployed Baton. The baton command is a thin layer over it.
+// Package ops looks after a Baton, deployed or local. The baton command and the page are thin layers over it.
 package ops
 
 import (
@@ -11,6 +11,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/smithy-go"
+
+	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/wake"
 )
 
 // Stack describes a deployment.
@@ -34,6 +37,33 @@ type Client struct {
 	table, queue, deadLetters, bucket       string
 	ingressSecret, workerSecret, wakeSecret string
 	worker, heartbeatLogs                   string
+
+	store state.Store
+	wakes wake.Queue
+	now   func() time.Time
+	// emulated is nil for a deployed stack.
+	emulated *Emulated
+}
+
+// Emulated describes a local stack, such as `baton dev` runs.
+type Emulated struct {
+	// AWS points at the emulator.
+	AWS                     aws.Config
+	Table, QueueURL, Bucket string
+	WakeKey                 string
+	// Config is the path of the config that the stack runs.
+	Config string
+}
+
+// OpenEmulated returns a client for a local stack. That has no secrets to set, and [Local] is its doctor.
+func OpenEmulated(e Emulated) *Client {
+	c := &Client{aws: e.AWS, stack: Stack{Name: "local", Region: e.AWS.Region}, table: e.Table, queue: e.QueueURL, bucket: e.Bucket, emulated: &e}
+	c.connect()
+	return c
+}
+
+func (c *Client) connect() {
+	c.store, c.wakes, c.now = state.NewAWS(c.aws, c.table, c.bucket), wake.NewSQS(c.aws, c.queue), time.Now
 }
 
 // Open finds a stack that was deployed from Baton's template.
@@ -65,6 +95,7 @@ func Open(ctx context.Context, cfg aws.Config, stack string) (*Client, error) {
 	if err := c.readOutputs(outputs); err != nil {
 		return nil, err
 	}
+	c.connect()
 	return c, nil
 }
 

@@ -2,6 +2,8 @@ package ops
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -72,8 +74,15 @@ func (c *Client) Tools(ctx context.Context) ([]Tool, []Finding, error) {
 	return tools(report.Tools), findings(report.Findings), err
 }
 
-// Release asks the deployed worker what it is.
+// Release asks the deployed worker what it is. For a local stack it lists the config's agents.
 func (c *Client) Release(ctx context.Context) (Release, error) {
+	if c.emulated != nil {
+		cfg, err := config.Load(c.emulated.Config)
+		if err != nil {
+			return Release{}, err
+		}
+		return Release{Version: "local", Agents: slices.Sorted(maps.Keys(cfg.Agents))}, nil
+	}
 	report, err := c.doctor().Ask(ctx, inspect.AskRelease)
 	return Release(report.Release), err
 }

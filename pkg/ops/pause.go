@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/secrets"
-	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/wake"
 )
 
@@ -18,17 +16,15 @@ const (
 	maxWakes = 1000
 )
 
-func (c *Client) store() *state.AWS { return state.NewAWS(c.aws, c.table, c.bucket) }
-
 // Pause holds back an agent's steps. Its mail is kept, and waits. The name is not checked, so that this works while
 // the worker is broken; [Client.Release] lists the agents.
 func (c *Client) Pause(ctx context.Context, agent string) error {
-	return c.store().SetPaused(ctx, agent, true)
+	return c.store.SetPaused(ctx, agent, true)
 }
 
 // Unpause lets an agent go on, and wakes every conversation that may be waiting for that. It returns how many.
 func (c *Client) Unpause(ctx context.Context, agent string) (woken int, err error) {
-	if err := c.store().SetPaused(ctx, agent, false); err != nil {
+	if err := c.store.SetPaused(ctx, agent, false); err != nil {
 		return 0, err
 	}
 	if woken, err = c.wakeWaiting(ctx); err != nil {
@@ -39,18 +35,17 @@ func (c *Client) Unpause(ctx context.Context, agent string) (woken int, err erro
 
 // wakeWaiting wakes other agents' conversations too. The index does not tell them apart, and a wake does no harm.
 func (c *Client) wakeWaiting(ctx context.Context) (int, error) {
-	due, err := c.store().Due(ctx, conversation.At(time.Now().Add(pausedRecheck)), maxWakes)
+	due, err := c.store.Due(ctx, conversation.At(c.now().Add(pausedRecheck)), maxWakes)
 	if err != nil || len(due) == 0 {
-		return 0, err
-	}
-	keys, err := c.readSecrets(ctx, c.wakeSecret)
-	if err != nil {
 		return 0, err
 	}
 	requests := make([]wake.Request, len(due))
 	for i, d := range due {
 		requests[i].ID = d.ID
 	}
-	waker := wake.Waker{Queue: wake.NewSQS(c.aws, c.queue), Secrets: secrets.Fixed(keys), Now: time.Now}
+	waker, err := c.waker(ctx)
+	if err != nil {
+		return 0, err
+	}
 	return len(due), waker.Send(ctx, requests...)
 }

@@ -42,6 +42,8 @@ type environment struct {
 	// secrets are the names that the config uses.
 	secrets []string
 	shared  []string
+	// config is the config's path.
+	config, wakeKey string
 }
 
 // of returns one function's variables. The shared ones come last, so that no secret's name can replace them.
@@ -81,10 +83,11 @@ func (s *Stack) readSettings(data folder) (*environment, error) {
 		}
 	}
 	key, err := data.wakeKey()
+	key = cmp.Or(s.opts.Getenv(wakeKey), key)
 	return &environment{
-		getenv: s.opts.Getenv, secrets: config.Secrets,
+		getenv: s.opts.Getenv, secrets: config.Secrets, config: path, wakeKey: key,
 		shared: []string{
-			"BATON_CONFIG=" + path, "BATON_STACK=local", wakeKey + "=" + cmp.Or(s.opts.Getenv(wakeKey), key),
+			"BATON_CONFIG=" + path, "BATON_STACK=local", wakeKey + "=" + key,
 			publicURL + "=" + cmp.Or(s.opts.Getenv(publicURL), s.URL),
 		},
 	}, err

@@ -18,6 +18,7 @@ import (
 	"github.com/baton-agent/baton/infra/internal/lambda"
 	"github.com/baton-agent/baton/infra/internal/loopback"
 	"github.com/baton-agent/baton/pkg/batontest"
+	"github.com/baton-agent/baton/pkg/ops"
 )
 
 const (
@@ -36,6 +37,8 @@ type Stack struct {
 	// AWSEndpoint is the emulator's URL, and Resources are what the functions use there.
 	AWSEndpoint string
 	Resources   batontest.Resources
+	// Ops reads and steers its conversations.
+	Ops *ops.Client
 	// Slack is nil if SLACK_API_URL names another.
 	Slack                      *Workspace
 	Ingress, Worker, Heartbeat *lambda.Function
@@ -89,6 +92,9 @@ func (s *Stack) start(ctx context.Context) error {
 		return err
 	}
 	env.shared = slices.Concat(env.shared, s.Resources.Env(), emulator.Env(s.AWSEndpoint))
+	if err := s.announce(data, env); err != nil {
+		return err
+	}
 	if err := s.startSlack(data, env); err != nil {
 		return err
 	}

@@ -1,0 +1,155 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os/user"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/wake"
+)
+
+const maxReason = 1000
+
+// Stop ends all the work that a conversation has been asked for so far.
+//
+// Like every action it is mail, signed with the caller's AWS principal. It returns the mail's id once that is stored,
+// and the [Span] with that id says what a worker made of it.
+func (c *Client) Stop(ctx context.Context, id string) (mail string, err error) {
+	name, s, err := c.load(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	items, err := c.store.Mailbox(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	m := conversation.Mail{Kind: conversation.MailStop}
+	busy := len(s.Inbox) > 0 || slices.ContainsFunc(items, func(item state.MailItem) bool { return !s.HasTaken(item.ID) }) ||
+		slices.ContainsFunc(s.Waits, func(w conversation.Wait) bool { return w.End == nil })
+	for _, t := range s.Turns {
+		busy = busy || t.Phase != conversation.PhaseEnded
+		m.SentAt = max(m.SentAt, t.AskedAt) // A stop spares what was asked later, and this machine's clock may be behind.
+	}
+	if !busy {
+		return "", errorf(ErrRefused, "nothing is running in %s", name)
+	}
+	return c.send(ctx, name, m)
+}
+
+// Resume lets a blocked or failed turn go on from its failed step, or runs a stopped one again. Turn zero is the
+// newest that is blocked or failed.
+func (c *Client) Resume(ctx context.Context, id string, turn int) (mail string, err error) {
+	name, s, err := c.load(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	for _, t := range slices.Backward(s.Turns) {
+		if t.ID == cmp.Or(turn, t.ID) && (t.Resumable() || t.Stuck != nil || turn != 0 && t.Ending == conversation.Stopped && !t.Rerun) {
+			return c.send(ctx, name, conversation.Mail{Kind: conversation.MailResume, Turn: t.ID})
+		}
+	}
+	if turn != 0 {
+		return "", errorf(ErrRefused, "turn %d of %s is not waiting to be started again; `baton show` lists the turns", turn, name)
+	}
+	return "", errorf(ErrRefused, "no turn of %s is blocked or can be resumed; to run a stopped turn again, give its number", name)
+}
+
+// Approve decides an approval, whoever its approvers are. wait is the number in its [Span].
+func (c *Client) Approve(ctx context.Context, id string, wait int) (mail string, err error) {
+	return c.decide(ctx, id, conversation.Decision{Wait: wait, Choice: conversation.ChoiceApprove})
+}
+
+// Deny is the opposite of [Client.Approve]. The model is told the reason, which may be empty.
+func (c *Client) Deny(ctx context.Context, id string, wait int, reason string) (mail string, err error) {
+	if len(reason) > maxReason {
+		return "", errorf(ErrInvalid, "the reason has %d bytes, and the limit is %d", len(reason), maxReason)
+	}
+	return c.decide(ctx, id, conversation.Decision{Wait: wait, Choice: conversation.ChoiceDeny, Reason: reason})
+}
+
+func (c *Client) decide(ctx context.Context, id string, d conversation.Decision) (string, error) {
+	name, s, err := c.load(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	switch w := s.Wait(d.Wait); {
+	case w == nil:
+		return "", errorf(ErrNotFound, "%s has no open wait %d; `baton show` lists its waits", name, d.Wait)
+	case w.Kind != conversation.WaitApproval:
+		return "", errorf(ErrRefused, "wait %d is no approval; its kind is %s", w.ID, w.Kind)
+	case w.End != nil && w.End.By != "":
+		return "", errorf(ErrRefused, "wait %d was already %s by %s", w.ID, w.End.Ending, w.End.By)
+	case w.End != nil:
+		return "", errorf(ErrRefused, "wait %d has ended as %s", w.ID, w.End.Ending)
+	}
+	return c.send(ctx, name, conversation.Mail{Kind: conversation.MailDecision, Decision: &d})
+}
+
+// load reads the state, so that an action which would change nothing is refused here, where its sender is listening.
+func (c *Client) load(ctx context.Context, id string) (conversation.ID, *conversation.State, error) {
+	name, _, err := c.find(ctx, id)
+	if err != nil {
+		return "", nil, err
+	}
+	replica, err := state.Load(ctx, c.store, name)
+	if state.Unreadable(err) {
+		return "", nil, errorf(ErrRefused, "%s cannot be read: %w; see `baton repair --help`", name, err)
+	} else if err != nil {
+		return "", nil, err
+	}
+	return name, &replica.State, nil
+}
+
+// send is the protocol's first rule. Whatever may be denied to the caller is fetched before anything is stored.
+func (c *Client) send(ctx context.Context, id conversation.ID, m conversation.Mail) (mail string, err error) {
+	if m.From == "" {
+		if m.From, err = c.principal(ctx); err != nil {
+			return "", err
+		}
+	}
+	waker, err := c.waker(ctx)
+	if err != nil {
+		return "", err
+	}
+	m.ID, m.Operator, m.SentAt = "operator:"+rand.Text(), true, max(m.SentAt, conversation.At(c.now()))
+	if err := state.Deliver(ctx, c.store, id, m, c.now()); err != nil {
+		return "", err
+	}
+	_ = waker.Send(ctx, wake.Request{ID: id}) // If it is lost, the heartbeat finds the mail.
+	return m.ID, nil
+}
+
+func (c *Client) principal(ctx context.Context) (string, error) {
+	if c.emulated != nil {
+		me, err := user.Current()
+		if err != nil {
+			me = &user.User{Username: "operator"}
+		}
+		return "local:" + me.Username, nil
+	}
+	out, err := sts.NewFromConfig(c.aws).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	if err != nil {
+		return "", fmt.Errorf("ask AWS who you are: %w; check your AWS credentials", err)
+	}
+	return aws.ToString(out.Arn), nil
+}
+
+func (c *Client) waker(ctx context.Context) (wake.Waker, error) {
+	waker := wake.Waker{Queue: c.wakes, Now: c.now}
+	if c.emulated != nil {
+		waker.Secrets = secrets.Fixed(map[string]string{secrets.WakeKey: c.emulated.WakeKey})
+		return waker, nil
+	}
+	keys, err := c.readSecrets(ctx, c.wakeSecret)
+	waker.Secrets = secrets.Fixed(keys)
+	return waker, err
+}

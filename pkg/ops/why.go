@@ -1,0 +1,126 @@
+package ops
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/state"
+)
+
+func stamp(t conversation.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// why answers "why did it not answer?". What holds up the whole conversation comes first, then the newest message.
+func (t *story) why(s *conversation.State, head state.Head, paused bool) string {
+	var last Span
+	unread := false
+	for _, span := range t.Spans {
+		unread = unread || span.Outcome == outcomeUnread
+		if span.Kind == "mail" && span.Name == string(conversation.MailMessage) {
+			last = span
+		}
+	}
+	turn := s.Foremost()
+	busy := turn != nil && (turn.Phase == conversation.PhaseQueued || turn.Phase == conversation.PhaseRunning)
+	switch {
+	case t.Unreadable != "":
+		return fmt.Sprintf("No worker can read it: %s. Deploy the release that wrote it, or run `baton repair`.", t.Unreadable)
+	case head.BackoffUntil != 0:
+		return fmt.Sprintf("Workers have backed off after %d attempts without progress, until %s. The worker's log says why.",
+			head.Attempts, stamp(head.BackoffUntil))
+	case paused && (busy || unread || len(s.Inbox) > 0):
+		return fmt.Sprintf("The agent %s is paused. `baton unpause %[1]s` lets it go on.", t.Agent)
+	case head.Holder != "" && !t.Working:
+		return "Its worker was lost, and the next one has not taken over yet. If this lasts, run `baton doctor`."
+	case unread && !t.Working:
+		return "Mail has arrived that no worker has taken yet. If this lasts, run `baton doctor`."
+	case len(s.Inbox) > 0 && s.Intake.RetryAt != 0:
+		return "Slack could not say who sent the last message. It is asked again at " + stamp(s.Intake.RetryAt) + "."
+	case len(s.Inbox) > 0 && !busy:
+		return "It is reading the last message."
+	case last.Turn == 0 && last.Detail != "" && (turn == nil || turn.Phase == conversation.PhaseEnded):
+		return "It did not answer the last message: " + strings.TrimSuffix(last.Detail, ".") + "."
+	case last.Turn == 0 && s.Muted && !busy:
+		return "It was asked to keep out of the thread, until someone mentions it."
+	case turn != nil:
+		return turnWhy(s, turn)
+	case s.Schedule.Paused:
+		return "The schedule is paused."
+	case s.Schedule.Next != 0:
+		return "Its next run is at " + stamp(s.Schedule.Next) + "."
+	case s.Agent == "" && len(s.Seen)+s.Last.Turn > 0:
+		return "It was forgotten."
+	}
+	return "Nothing has been asked of it."
+}
+
+func turnWhy(s *conversation.State, t *conversation.Turn) string {
+	f := cmp.Or(t.Failure, t.Stuck)
+	switch {
+	case t.Ending == conversation.Answered:
+		return "It answered."
+	case t.Ending == conversation.Silent:
+		return "The model chose not to answer."
+	case t.Ending == conversation.Stopped:
+		return "It was stopped" + map[string]string{
+			"operator": " by an operator", "withdrawn": ", since the requester withdrew the request", "deleted": ", since its schedule was deleted",
+		}[t.AbortReason] + "."
+	case f != nil && t.Ending == conversation.Undeliverable:
+		return "Slack would not take its answer: " + f.Detail + "."
+	case f != nil:
+		return failureWhy(t, f)
+	case t.Phase == conversation.PhaseWaiting:
+		return waitWhy(s, t)
+	case t.Attempt.RetryAt != 0:
+		return "The model call failed, and is tried again at " + stamp(t.Attempt.RetryAt) + "."
+	case t.Phase == conversation.PhaseCompleting && len(s.Outbox) > 0 && s.Outbox[0].RetryAt != 0:
+		return "It has its answer, which Slack has not taken yet. The next try is at " + stamp(s.Outbox[0].RetryAt) + "."
+	case t.Phase == conversation.PhaseCompleting:
+		return "It is posting its answer."
+	case t.Phase == conversation.PhaseQueued:
+		return "It is waiting for its turn."
+	}
+	if i := slices.IndexFunc(t.Calls, func(c conversation.Call) bool { return c.Result == nil }); i >= 0 {
+		return "It is running " + clip(t.Calls[i].Call.Name) + "."
+	}
+	return "It is waiting for the model."
+}
+
+func failureWhy(t *conversation.Turn, f *conversation.Failure) string {
+	why := "It failed: " + string(f.Code)
+	if t.Phase != conversation.PhaseEnded {
+		why = "It is blocked: " + string(f.Code)
+	}
+	if detail := cmp.Or(f.Detail, f.Limit); detail != "" {
+		why += " (" + clip(detail) + ")"
+	}
+	switch at := t.Lifecycle().NextRetryAt; {
+	case at != 0:
+		return why + ". It goes on by itself at " + stamp(at) + "."
+	case t.Resumable() || t.Stuck != nil:
+		return why + ". Once that is mended, `baton resume` lets it go on."
+	}
+	return why + ". It cannot be resumed; ask again."
+}
+
+func waitWhy(s *conversation.State, t *conversation.Turn) string {
+	var waits []string
+	for _, w := range s.Waits {
+		if w.End != nil || w.Turn != t.ID {
+			continue
+		}
+		what := map[conversation.WaitKind]string{
+			conversation.WaitApproval:   "approval of " + w.Tool + " by " + strings.Join(w.Approvers, " or "),
+			conversation.WaitQuestion:   "the answer to a question",
+			conversation.WaitSignIn:     "a sign-in to " + w.Server,
+			conversation.WaitBackground: w.Tool + " to call back",
+			conversation.WaitChild:      "the sub-agent " + string(w.Child),
+			conversation.WaitPlan:       "a plan",
+		}[w.Kind]
+		waits = append(waits, fmt.Sprintf("%s (wait %d, until %s)", what, w.ID, stamp(w.Deadline)))
+	}
+	return "It is waiting for " + strings.Join(waits, ", and ") + "."
+}
