@@ -19,6 +19,7 @@ func rootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		checkCommand(),
+		consoleCommand(),
 		demoCommand(),
 		devCommand(),
 		doctorCommand(),

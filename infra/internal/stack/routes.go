@@ -6,11 +6,13 @@ import (
 	"net/http"
 
 	"github.com/baton-agent/baton/infra/internal/loopback"
+	"github.com/baton-agent/baton/infra/internal/page"
+	"github.com/baton-agent/baton/pkg/batontest"
 )
 
 func (s *Stack) routes() http.Handler {
 	local := http.NewServeMux()
-	local.Handle("GET /{$}", text(s.Usage()))
+	local.Handle("/", s.page())
 	if s.Slack != nil {
 		local.Handle(slackAPIPath, s.Slack.Slack)
 		local.HandleFunc("POST /standin/say", s.Slack.serveSay)
@@ -27,6 +29,16 @@ func (s *Stack) routes() http.Handler {
 	return mux
 }
 
+func (s *Stack) page() http.Handler {
+	opts := page.Options{Title: "local stack", Ops: s.Ops, Busy: s.Worker.Busy}
+	if w := s.Slack; w != nil {
+		opts.Chat = &page.Chat{Slack: w.Slack, Deliver: func(events []batontest.SlackEvent) bool {
+			return acknowledged(w.Send(events...), len(events))
+		}}
+	}
+	return page.New(opts)
+}
+
 func text(body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
@@ -39,6 +51,7 @@ func (s *Stack) Usage() string {
 	if s.Slack == nil {
 		return fmt.Sprintf(`Baton is ready at %[1]s, and uses the Slack that SLACK_API_URL names.
 
+The page:      %[1]s/
 Events:        POST %[1]s/slack/events
 Interactions:  POST %[1]s/slack/interactions
 AWS emulator:  %[2]s
@@ -46,6 +59,7 @@ AWS emulator:  %[2]s
 	}
 	return fmt.Sprintf(`Baton is ready at %[1]s, with a stand-in for Slack.
 
+Open the page:    %[1]s/
 Mention the bot:  curl %[1]s/standin/say -d wait=60s -d 'text=What time is it?'
 Go on:            curl %[1]s/standin/say -d wait=60s -d thread=THREAD -d 'text=And now?'
 Read a thread:    curl '%[1]s/standin/thread?thread=THREAD'
