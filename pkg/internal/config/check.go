@@ -64,16 +64,7 @@ func (d *decoder) check(c *Config) {
 	for _, name := range sortedKeys(c.Schedules) {
 		d.checkSchedule(c, keys{"schedules", name}, c.Schedules[name])
 	}
-	for i, k := range c.APIKeys {
-		at := keys{"api_keys", fmt.Sprint(i)}
-		if k.Project != "" {
-			d.checkName(at.to("project"), k.Project)
-		}
-		d.checkAgentName(c, at.to("agent"), k.Agent)
-		if j := slices.IndexFunc(c.APIKeys, func(o APIKey) bool { return o.Key == k.Key }); j < i {
-			d.reject(at.to("key"), "is the same as api_keys.%d.key; give each its own secret", j)
-		}
-	}
+	d.checkAPI(c)
 }
 
 func (d *decoder) checkName(at keys, name string) {

@@ -35,6 +35,7 @@ type Config struct {
 	Schedules   map[string]*Schedule `yaml:"schedules"`
 	Audit       Audit                `yaml:"audit"`
 	APIKeys     []APIKey             `yaml:"api_keys"`
+	API         API                  `yaml:"api"`
 }
 
 // Audit says how long audit records are kept.
@@ -154,6 +155,12 @@ type DailyLimits struct {
 type Budget struct {
 	Dollars float64 `yaml:"dollars" min:"0"`
 	Tokens  int     `yaml:"tokens" min:"0"`
+}
+
+// API holds the HTTP API's settings.
+type API struct {
+	// CORSOrigins are the sites whose pages may call it. "*" is any.
+	CORSOrigins []string `yaml:"cors_origins"`
 }
 
 // APIKey lets a program use an agent over HTTP.

@@ -22,6 +22,7 @@ const (
 	IngressErrors    Name = "IngressErrors"
 	RejectedRequests Name = "RejectedRequests"
 	AckLatency       Name = "AckLatency"
+	APIErrors        Name = "ApiErrors"
 	FailedWakes      Name = "FailedWakes"
 	RejectedWakes    Name = "RejectedWakes"
 

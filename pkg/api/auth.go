@@ -1,0 +1,54 @@
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/secrets"
+)
+
+// caller is what a key stands for.
+type caller struct{ project, agent string }
+
+func (c caller) actor() conversation.Actor {
+	return conversation.Actor{Person: conversation.Person{ID: "api:" + c.project, Name: c.project}, Via: conversation.ViaAPI, Impersonal: true}
+}
+
+func (s *server) authenticate(ctx context.Context, header string) (caller, error) {
+	scheme, key, _ := strings.Cut(header, " ")
+	if key = strings.TrimSpace(key); key == "" || !strings.EqualFold(scheme, "Bearer") {
+		return caller{}, refuse(http.StatusUnauthorized, "unauthorized", "Send a key from api_keys, as Authorization: Bearer KEY.")
+	}
+	c, err := s.match(ctx, key)
+	if c.project == "" { // The key may be newer than our copy of the secrets.
+		c, err = s.match(secrets.Fresh(ctx), key)
+	}
+	switch {
+	case c.project != "":
+		return c, nil
+	case err != nil:
+		return caller{}, err
+	}
+	return caller{}, refuse(http.StatusUnauthorized, "unauthorized", "The key is not one of api_keys.")
+}
+
+// match compares hashes, and all of them, so that its time says nothing about any key. One that is not set matches nothing.
+func (s *server) match(ctx context.Context, key string) (c caller, failed error) {
+	got := sha256.Sum256([]byte(key))
+	for _, k := range s.keys {
+		value, err := k.Key.Expand(ctx, s.p.Secrets)
+		if err != nil && !errors.Is(err, secrets.ErrMissing) {
+			failed = err
+		}
+		want := sha256.Sum256([]byte(value))
+		if subtle.ConstantTimeCompare(got[:], want[:]) == 1 && err == nil && c.project == "" {
+			c = caller{project: k.Project, agent: k.Agent}
+		}
+	}
+	return c, failed
+}

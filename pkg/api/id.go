@@ -1,0 +1,64 @@
+package api
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+const (
+	// maxName leaves room for a project and an agent in a conversation's id.
+	maxName = 128
+	// madeUp begins the name of a conversation that its caller did not name.
+	madeUp = "conv_"
+)
+
+var (
+	namePattern      = regexp.MustCompile(`^[A-Za-z0-9._:-]*[A-Za-z0-9][A-Za-z0-9._:-]*$`)
+	executionPattern = regexp.MustCompile(`^exec_(x[0-9a-f]{24})_(.+)$`)
+	// storedPattern matches the ids that operators see, which no caller may use.
+	storedPattern = regexp.MustCompile(`^(slack|api|child|schedule|home):`)
+)
+
+// place is a conversation of the caller's. Its id holds the project and the agent, so no key can name another's.
+type place struct {
+	id conversation.ID
+	// name is the conversationId.
+	name string
+}
+
+func (c caller) place(name string) (place, error) {
+	switch {
+	case storedPattern.MatchString(name), executionPattern.MatchString(name):
+		return place{}, notFound("conversation")
+	case len(name) > maxName || !namePattern.MatchString(name):
+		return place{}, badRequest("A conversation's id has 1 to %d letters, digits and . _ : -, with at least one letter or digit.", maxName)
+	}
+	return place{id: conversation.ID(fmt.Sprintf("%s:%s:%s:%s", conversation.KindAPI, c.project, c.agent, name)), name: name}, nil
+}
+
+// execution splits an execution's id into its conversation and the id of its request.
+func (c caller) execution(id string) (at place, mail string, err error) {
+	if m := executionPattern.FindStringSubmatch(id); m != nil {
+		if at, err = c.place(m[2]); err == nil {
+			return at, m[1], nil
+		}
+	}
+	return place{}, "", notFound("execution")
+}
+
+func (p place) executionID(mail string) string { return "exec_" + mail + "_" + p.name }
+
+// requestID differs between conversations, so that another project's execution id finds nothing in one of the same name.
+func (p place) requestID(key string) string { return "x" + hash(string(p.id), key) }
+
+func isRequest(mailID string) bool { return strings.HasPrefix(mailID, "x") }
+
+func hash(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}

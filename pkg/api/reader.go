@@ -1,0 +1,187 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/execution"
+	"github.com/baton-agent/baton/pkg/internal/state"
+)
+
+const (
+	// pollEvery, with the worker's batches of 100 ms, gets text to a reader within 300 ms.
+	pollEvery = 100 * time.Millisecond
+	// outageLimit is how long reads may fail before a connection is given up.
+	outageLimit = 10 * time.Second
+	// readLimit keeps one read that hangs from using up the function's time.
+	readLimit = 20 * time.Second
+)
+
+// reader follows one conversation.
+type reader struct {
+	place
+	execution.View
+	store state.Store
+	// seq is the number of the last entry folded. whole is set if none before it was left out.
+	seq   int64
+	whole bool
+	// mailbox is as it was before the log was first read. In the other order, mail that a worker took in between
+	// would be in neither.
+	mailbox []state.MailItem
+}
+
+// open reads a conversation from its last checkpoint.
+func (e *exchange) open(at place) (*reader, error) {
+	ctx, cancel := context.WithTimeout(e.ctx, readLimit)
+	defer cancel()
+	r := &reader{place: at, store: e.p.Store}
+	head, err := r.store.Head(ctx, at.id)
+	if err == nil || errors.Is(err, state.ErrNotFound) { // A delivery may have died before it reached the head.
+		r.mailbox, err = r.store.Mailbox(ctx, at.id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.whole = head.Checkpoint == 0
+	return r, r.read(ctx, head.Checkpoint)
+}
+
+// rewind reads the log from its start, unless that has been done.
+func (r *reader) rewind(ctx context.Context) error {
+	if r.whole {
+		return nil
+	}
+	r.View, r.seq, r.whole = execution.View{}, 0, true
+	return r.read(ctx, 0)
+}
+
+func (r *reader) read(ctx context.Context, from int64) error {
+	ctx, cancel := context.WithTimeout(ctx, readLimit)
+	defer cancel()
+	records, err := r.store.Log(ctx, r.id, from)
+	if err != nil {
+		return err
+	}
+	// What was forgotten is blank or gone, and a checkpoint follows it.
+	for i, rec := range slices.Backward(records) {
+		blank := rec.Body == nil && rec.Blob == ""
+		if blank || i > 0 && records[i-1].Seq != rec.Seq-1 || i == 0 && rec.Seq != r.seq+1 {
+			next := slices.IndexFunc(records[i:], func(rec state.Record) bool { return rec.Checkpoint })
+			if next < 0 {
+				return fmt.Errorf("%w: %s has a gap at entry %d", conversation.ErrCorrupt, r.id, rec.Seq)
+			}
+			records = records[i+next:]
+			break
+		}
+	}
+	for _, rec := range records {
+		entry, _, err := rec.Entry(ctx, r.store)
+		if err == nil {
+			err = r.Fold(rec.Seq, entry)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.id, err)
+		}
+		r.seq = rec.Seq
+	}
+	return nil
+}
+
+// follow reads on until done reports true, which it asks first and then after each read.
+func (r *reader) follow(ctx context.Context, done func() bool) error {
+	for good := time.Now(); !done(); {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pollEvery):
+		}
+		switch err := r.read(ctx, r.seq+1); {
+		case err == nil:
+			good = time.Now()
+		case state.Unreadable(err), time.Since(good) > outageLimit:
+			return err
+		}
+	}
+	return nil
+}
+
+// waiting lists the requests that no worker has taken.
+func (r *reader) waiting() []state.MailItem {
+	return slices.DeleteFunc(slices.Clone(r.mailbox), func(m state.MailItem) bool { return !isRequest(m.ID) || r.State.HasTaken(m.ID) })
+}
+
+// exists reports whether anything was asked here that has not been forgotten.
+func (r *reader) exists() bool { return r.State.Agent != "" || len(r.waiting()) > 0 }
+
+// find returns an execution, or nil. Only one that began before the last checkpoint costs a read of the whole log.
+func (r *reader) find(ctx context.Context, mail string) (*execution.Execution, error) {
+	for _, item := range r.waiting() {
+		if item.ID != mail {
+			continue
+		}
+		m, err := item.Mail(ctx, r.store)
+		if err == nil {
+			return execution.Requested(m), nil
+		}
+		// A worker that has taken it since deletes its blob.
+		if r.read(ctx, r.seq+1) != nil || r.Execution(mail) == nil {
+			return nil, err
+		}
+	}
+	if r.Execution(mail) == nil {
+		if err := r.rewind(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return r.Execution(mail), nil
+}
+
+// cursor is an execution, and the reader that keeps it up to date.
+type cursor struct {
+	*reader
+	x *execution.Execution
+}
+
+// until follows the execution, also from the mailbox into the log.
+func (c *cursor) until(ctx context.Context, done func() bool) error {
+	return c.follow(ctx, func() bool {
+		if x := c.Execution(c.x.Mail); x != nil {
+			c.x = x
+		}
+		return done()
+	})
+}
+
+func (c *cursor) publicID() string { return c.executionID(c.x.Mail) }
+
+// locate finds the execution that an id names.
+func (e *exchange) locate(id string) (*cursor, error) {
+	at, mail, err := e.caller.execution(id)
+	if err != nil {
+		return nil, err
+	}
+	r, err := e.open(at)
+	if err != nil {
+		return nil, err
+	}
+	x, err := r.find(e.ctx, mail)
+	switch {
+	case err != nil:
+		return nil, err
+	case x == nil:
+		return nil, notFound("execution")
+	}
+	return e.identify(r, x), nil
+}
+
+// identify names the execution in the answer's headers.
+func (e *exchange) identify(r *reader, x *execution.Execution) *cursor {
+	c := &cursor{reader: r, x: x}
+	e.w.Header().Set(executionHeader, c.publicID())
+	e.w.Header().Set(conversationHeader, r.name)
+	return c
+}

@@ -1,0 +1,65 @@
+package execution
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+const callPrefix = "call_"
+
+// callID names the request too, so that a decision can never reach another execution's call.
+func (x *Execution) callID(n any) string { return fmt.Sprint(callPrefix, x.Mail, "_", n) }
+
+// MailOfCall returns the id of the request that a call's id names.
+func MailOfCall(callID string) string {
+	mail, _, _ := strings.Cut(strings.TrimPrefix(callID, callPrefix), "_")
+	return mail
+}
+
+func asJSON(input string) json.RawMessage {
+	if input = cmp.Or(strings.TrimSpace(input), "{}"); json.Valid([]byte(input)) {
+		return json.RawMessage(input)
+	}
+	quoted, _ := json.Marshal(input) // A string always encodes.
+	return quoted
+}
+
+// gate shows an approval. A sub-agent's, or a plan's gate, has no call in this turn, so it gets one.
+func (x *Execution) gate(w *conversation.Wait) {
+	call := Call{ID: x.callID(w.Call), Name: w.Tool, Input: asJSON(w.Input)}
+	if w.Stage != "" {
+		call.Input, _ = json.Marshal(map[string]string{"stage": w.Stage, "task": w.Input}) // Strings always encode.
+	}
+	if w.Call == 0 {
+		call.ID = x.callID(fmt.Sprint("w", w.ID))
+		x.add(Called{call})
+	}
+	x.approvals = append(x.approvals, &Approval{Call: call, Wait: w.ID})
+	x.add(Gated{CallID: call.ID})
+}
+
+// waitEnded gives a call its result, unless it has just been approved and is yet to run.
+func (x *Execution) waitEnded(w *conversation.Wait, end conversation.Settlement) {
+	for _, a := range x.approvals {
+		if a.Wait != w.ID {
+			continue
+		}
+		a.End = &end
+		x.add(Decided{CallID: a.ID, Approved: end.Ending == conversation.Approved, Outcome: string(end.Ending)})
+		switch {
+		case end.Ending == conversation.Denied:
+		case end.Ending != conversation.Approved:
+			x.add(Returned{CallID: a.ID, IsError: true, Output: "Not run: the approval has ended as " + string(end.Ending) + "."})
+		case w.Call == 0:
+			x.add(Returned{CallID: a.ID, Output: "Approved. A sub-agent goes on with it."})
+		}
+		return
+	}
+	if w.Call != 0 {
+		x.add(Returned{CallID: x.callID(w.Call), IsError: end.Ending != conversation.Done, Output: cmp.Or(end.Text, string(end.Ending))})
+	}
+}

@@ -1,0 +1,162 @@
+// Package execution is the API's view of a log: each request's turn, as a list of facts that only grows.
+//
+// It is pure. Two readers of the same entries get the same facts, whichever checkpoint before the request they began at.
+package execution
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// Status is where an execution stands.
+type Status string
+
+// The statuses. Suspended means that it needs a decision or a resume.
+const (
+	Running   Status = "running"
+	Suspended Status = "suspended"
+	Completed Status = "completed"
+	Failed    Status = "failed"
+)
+
+// Execution is one request and its turn.
+type Execution struct {
+	// Mail is the id of the request.
+	Mail                 string
+	CreatedAt, UpdatedAt conversation.Time
+	Standing
+	// Turn is the turn as the log last had it. Its id is zero until the request has been routed.
+	Turn  conversation.Turn
+	Facts []Fact
+
+	approvals []*Approval
+	writer    writer
+	// settled is how many facts there were at the end of the last entry.
+	settled int
+}
+
+// Standing is what a client is told of an execution's progress.
+type Standing struct {
+	Status    Status                 `json:"status"`
+	Lifecycle conversation.Lifecycle `json:"lifecycle"`
+	Failure   *Failure               `json:"failure"`
+	Pending   []Call                 `json:"pendingApprovals"`
+	Usage     Usage                  `json:"usage"`
+}
+
+// Failure is why an execution is blocked or has failed. It holds nothing that a provider wrote.
+type Failure struct {
+	Code           string                   `json:"code"`
+	Kind           string                   `json:"kind"`
+	Recoverability string                   `json:"recoverability"`
+	Disposition    conversation.Disposition `json:"disposition"`
+	Message        string                   `json:"message"`
+	Ref            string                   `json:"ref,omitempty"`
+}
+
+// Usage is what an execution's model calls have used, with those of its sub-agents. The four counts do not overlap.
+type Usage struct {
+	Input      int     `json:"inputTokens"`
+	Output     int     `json:"outputTokens"`
+	CacheRead  int     `json:"cacheReadTokens"`
+	CacheWrite int     `json:"cacheWriteTokens"`
+	Dollars    float64 `json:"dollars"`
+}
+
+// Call is a tool call. Input is a JSON string if the model wrote something that is not JSON.
+type Call struct {
+	ID    string          `json:"toolCallId"`
+	Name  string          `json:"toolName"`
+	Input json.RawMessage `json:"input"`
+}
+
+// Approval is a call that needed a decision.
+type Approval struct {
+	Call
+	Wait int
+	// End is nil while the call is undecided.
+	End *conversation.Settlement
+}
+
+// Requested returns an execution whose request no worker has routed yet.
+func Requested(m conversation.Mail) *Execution {
+	return &Execution{
+		Mail: m.ID, CreatedAt: m.SentAt, UpdatedAt: m.SentAt,
+		Standing: Standing{Status: Running, Lifecycle: conversation.Lifecycle{Stage: conversation.Preparing}, Pending: []Call{}},
+	}
+}
+
+// Ended reports whether the execution has completed or failed.
+func (s Standing) Ended() bool { return s.Status == Completed || s.Status == Failed }
+
+// Approval returns the approval of a call, or nil.
+func (x *Execution) Approval(callID string) *Approval {
+	if i := slices.IndexFunc(x.approvals, func(a *Approval) bool { return a.ID == callID }); i >= 0 {
+		return x.approvals[i]
+	}
+	return nil
+}
+
+// standing reads the turn.
+func (x *Execution) standing() Standing {
+	t := &x.Turn
+	s := Standing{Status: Running, Lifecycle: t.Lifecycle(), Failure: FailureOf(t), Pending: []Call{}, Usage: Usage{
+		Input: t.Spend.Input, Output: t.Spend.Output, CacheRead: t.Spend.CacheRead, CacheWrite: t.Spend.CacheWrite, Dollars: t.Spend.Dollars,
+	}}
+	for _, a := range x.approvals {
+		if a.End == nil {
+			s.Pending = append(s.Pending, a.Call)
+		}
+	}
+	switch {
+	case t.Phase == conversation.PhaseEnded && s.Failure != nil:
+		s.Status = Failed
+	case t.Phase == conversation.PhaseEnded:
+		s.Status = Completed
+	case s.Lifecycle.Stage == conversation.Blocked, t.Phase == conversation.PhaseWaiting && len(s.Pending) > 0:
+		s.Status = Suspended
+	}
+	return s
+}
+
+// FailureOf says why a turn is blocked, has failed or was stopped, or returns nil.
+func FailureOf(t *conversation.Turn) *Failure {
+	f := t.Failure
+	if f == nil && t.Phase == conversation.PhaseWaiting {
+		f = t.Stuck
+	}
+	switch {
+	case t.Ending == conversation.Stopped:
+		return &Failure{
+			Code: "stopped", Kind: "cancelled", Recoverability: "non_recoverable", Disposition: conversation.TerminalKilled,
+			Message: "The execution was stopped.",
+		}
+	case f == nil:
+		return nil
+	}
+	class := f.Class()
+	return &Failure{
+		Code: string(f.Code), Kind: class.Kind, Recoverability: class.Recoverability, Disposition: class.Disposition, Message: f.Words(), Ref: f.Ref,
+	}
+}
+
+// settle ends an entry. A client sees no status that lasted less than one.
+func (x *Execution) settle() {
+	was, news := x.Standing, x.Facts[x.settled:]
+	x.Standing, x.UpdatedAt = x.standing(), max(x.UpdatedAt, x.Turn.UpdatedAt)
+	for i, f := range news {
+		if r, ok := f.(Retracted); ok && x.Failure != nil && x.Failure.Disposition == conversation.TerminalKilled {
+			r.Final = true
+			news[i] = r
+		}
+	}
+	same := x.Status == was.Status && x.Lifecycle == was.Lifecycle && (x.Failure == nil) == (was.Failure == nil)
+	if !same || len(news) > 0 && x.Status != Running { // Every leg of a stream ends by saying why.
+		x.add(Moved{Standing: x.Standing, Truncated: x.writer.truncated})
+	}
+	x.settled = len(x.Facts)
+}
+
+func (x *Execution) add(f Fact) { x.Facts = append(x.Facts, f) }

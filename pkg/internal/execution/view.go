@@ -1,0 +1,164 @@
+package execution
+
+import (
+	"slices"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// View is a conversation's executions, as far as its log has been folded. The zero value is ready for the first
+// entry, or for a checkpoint.
+type View struct {
+	State conversation.State
+	// Executions holds those whose requests were taken since the view began, oldest first.
+	Executions []*Execution
+	// History holds all their facts, in the log's order.
+	History []Event
+
+	byMail map[string]*Execution
+	byTurn map[int]*Execution
+	// refused maps mail that changed nothing to the reason.
+	refused map[string]string
+}
+
+// Event is a fact and its place: the entry, and its number among that entry's facts.
+type Event struct {
+	Seq  int64
+	N    int
+	Mail string
+	Fact Fact
+}
+
+// Execution returns the execution of a request, or nil.
+func (v *View) Execution(mail string) *Execution { return v.byMail[mail] }
+
+// Refusal says why a decision or a resume changed nothing, or returns "".
+func (v *View) Refusal(mail string) string { return v.refused[mail] }
+
+// Resumable reports whether a resume would set the execution going. The state keeps only the newest failed turns.
+func (v *View) Resumable(x *Execution) bool {
+	t := v.State.Turn(x.Turn.ID)
+	return t != nil && (t.Resumable() || t.Stuck != nil)
+}
+
+// Fold applies an entry. After an error the view must be dropped.
+func (v *View) Fold(seq int64, e *conversation.Entry) error {
+	if v.byMail == nil {
+		v.forget()
+	}
+	for _, ev := range e.Events {
+		v.before(ev)
+		if err := v.State.Fold(&conversation.Entry{Epoch: e.Epoch, At: e.At, Events: []conversation.Event{ev}}); err != nil {
+			return err
+		}
+		v.after(ev)
+	}
+	for _, t := range v.State.Turns {
+		if x := v.byTurn[t.ID]; x != nil {
+			x.Turn = t
+		}
+	}
+	first := len(v.History)
+	for _, x := range v.Executions {
+		if x.Turn.ID == 0 || x.Ended() && x.Turn.Phase == conversation.PhaseEnded && x.settled == len(x.Facts) {
+			continue
+		}
+		from := x.settled
+		x.settle()
+		for _, f := range x.Facts[from:] {
+			v.History = append(v.History, Event{Seq: seq, N: len(v.History) - first, Mail: x.Mail, Fact: f})
+		}
+	}
+	return nil
+}
+
+func (v *View) forget() {
+	v.Executions, v.History = nil, nil
+	v.byMail, v.byTurn, v.refused = map[string]*Execution{}, map[int]*Execution{}, map[string]string{}
+}
+
+func (v *View) in(turn int, f func(x *Execution)) {
+	if x := v.byTurn[turn]; x != nil {
+		f(x)
+	}
+}
+
+// before sees what the event is about to clear from the state.
+func (v *View) before(event conversation.Event) {
+	if ev, ok := event.(*conversation.WaitEnded); ok {
+		if w := v.State.Wait(ev.Wait); w != nil {
+			v.in(w.Turn, func(x *Execution) { x.waitEnded(w, ev.Settlement) })
+		}
+	}
+}
+
+func (v *View) after(event conversation.Event) {
+	switch ev := event.(type) {
+	case *conversation.Checkpoint:
+		if ev.State.Erasing {
+			v.forget()
+		}
+	case *conversation.MailTaken:
+		if ev.Kind == conversation.MailMessage && ev.Message.Execution != nil {
+			x := Requested(ev.Mail)
+			x.add(Asked{At: ev.SentAt, Text: ev.Message.Text})
+			v.Executions, v.byMail[ev.ID] = append(v.Executions, x), x
+		}
+	case *conversation.Routed:
+		if x := v.byMail[ev.Mail]; x != nil && ev.Route == conversation.RouteTurn {
+			v.byTurn[ev.Turn] = x
+		} else if ev.Route == conversation.RouteSkip {
+			v.refused[ev.Mail] = ev.Reason
+		}
+	case *conversation.Ignored:
+		v.refused[ev.Mail] = ev.Reason
+	case *conversation.TurnEnded: // The state may drop the turn before the entry is over.
+		v.in(ev.Turn, func(x *Execution) { x.Turn = *v.State.Turn(ev.Turn) })
+	default:
+		v.afterStep(event)
+	}
+}
+
+func (v *View) afterStep(event conversation.Event) {
+	switch ev := event.(type) {
+	case *conversation.ModelStarted:
+		if ev.Compacting == 0 {
+			v.in(ev.Turn, func(x *Execution) { x.step(ev.Model) })
+		}
+	case *conversation.Wrote:
+		v.in(ev.Turn, func(x *Execution) { x.batch(ev.Text) })
+	case *conversation.Discarded:
+		v.in(ev.Turn, (*Execution).discard)
+	case *conversation.ModelEnded:
+		v.in(ev.Turn, func(x *Execution) {
+			calls := v.State.Turn(ev.Turn).Calls
+			x.respond(ev, len(calls) > 0)
+			for _, c := range calls {
+				x.add(Called{Call{ID: x.callID(c.ID), Name: c.Call.Name, Input: asJSON(c.Call.Input)}})
+			}
+		})
+	case *conversation.TurnAnswered:
+		v.in(ev.Turn, func(x *Execution) { x.answer(ev.Text) })
+	case *conversation.ToolEnded:
+		if ev.Result.Wait == 0 {
+			v.in(ev.Turn, func(x *Execution) {
+				x.add(Returned{CallID: x.callID(ev.Call), Output: ev.Result.Text, IsError: ev.Result.IsError})
+			})
+		}
+	case *conversation.WaitOpened:
+		if ev.Kind == conversation.WaitApproval {
+			v.in(ev.Turn, func(x *Execution) { x.gate(&ev.Wait) })
+		}
+	}
+}
+
+// Since returns the history after a place.
+func (v *View) Since(seq int64, n int) []Event {
+	i, _ := slices.BinarySearchFunc(v.History, 0, func(e Event, _ int) int {
+		if e.Seq < seq || e.Seq == seq && e.N <= n {
+			return -1
+		}
+		return 1
+	})
+	return v.History[i:]
+}
