@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
 	"time"
@@ -25,6 +26,9 @@ func progress(req *model.Request) (task string, steps []string) {
 			steps = steps[1:]
 		}
 		for _, p := range m.Parts {
+			if strings.HasPrefix(p.Text, "<summary") { // The rounds that it stands for cannot be counted.
+				return "what was summarised", nil
+			}
 			if !strings.HasPrefix(p.Text, "<request") {
 				continue
 			}
@@ -45,9 +49,12 @@ type scripted struct{ s *sim }
 
 func (m scripted) Generate(ctx context.Context, req *model.Request, write func(string)) (*model.Response, error) {
 	dice := m.s.diceFor("model")
-	write("Hm")
+	write("Done")
 	if !world.Sleep(ctx, upTo(dice, pick(dice, 100*time.Millisecond, 100*time.Millisecond, 4*time.Second))) {
 		return nil, ctx.Err()
+	}
+	if len(req.Tools) == 0 { // A summary, or a decision on a follow-up.
+		return &model.Response{Stop: model.Finished, Parts: []model.Part{{Text: pick(dice, "YES", "NO")}}}, nil
 	}
 	task, steps := progress(req)
 	// The reasoning names the request, so that the log shows which requests have been answered.
@@ -59,13 +66,28 @@ func (m scripted) Generate(ctx context.Context, req *model.Request, write func(s
 		resp.Parts = append(resp.Parts, model.Part{Text: strings.Repeat(text+strings.Repeat("x", conversation.PartLimit*6/10)+"\n\n", 2)})
 	default:
 		for i, name := range strings.Split(steps[0], ",") {
-			resp.Parts = append(resp.Parts, model.Part{Call: &model.Call{ID: fmt.Sprint("c", i), Name: name, Input: arguments[name]}})
+			resp.Parts = append(resp.Parts, model.Part{Call: &model.Call{ID: fmt.Sprint("c", i), Name: name, Input: arguments(name, task)}})
 		}
 	}
 	return resp, nil
 }
 
-var arguments = map[string]string{"report_progress": `{"text": "Working"}`}
+// arguments gives a sub-agent, a stage or a schedule a script of its own.
+func arguments(name, task string) string {
+	switch name {
+	case "report_progress":
+		return `{"text": "Working"}`
+	case "ask_user":
+		return `{"questions": [{"question": "Which?", "options": [{"label": "A"}, {"label": "B"}]}]}`
+	case "spawn_agent":
+		return fmt.Sprintf(`{"task": "%s0 [pay,guarded]"}`, task)
+	case "run_plan":
+		return fmt.Sprintf(`{"stages": [{"id": "a", "task": "%[1]s0 [pay]"}, {"id": "b", "task": "%[1]s1 []", "after": ["a"], "gate": true}]}`, task)
+	case "schedule_create":
+		return fmt.Sprintf(`{"prompt": "%s0 [pay,guarded]", "at": %q}`, task, time.Now().Add(40*time.Second).Format(time.RFC3339))
+	}
+	return ""
+}
 
 func fingerprint(req *model.Request) string {
 	parts := []any{req.CacheKey}
@@ -126,5 +148,30 @@ func (s *sim) tools() []tool.Tool {
 	ship.Check = func(_ context.Context, call tool.Call, _ json.RawMessage) (tool.Result, bool, error) {
 		return tool.Text("shipped"), s.hasRun(call), nil
 	}
-	return []tool.Tool{define("pay", tool.ReplayNever, 10), define("look", tool.ReplaySafe, 10), define("dump", tool.ReplaySafe, 66000), ship}
+	guarded := define("guarded", tool.ReplayNever, 10)
+	guarded.Approval = tool.ApprovalAlways
+	return []tool.Tool{
+		define("pay", tool.ReplayNever, 10), define("look", tool.ReplaySafe, 10), define("dump", tool.ReplaySafe, 66000), ship, guarded, s.deploy(),
+	}
+}
+
+// deploy is a background tool whose system calls back twice, perhaps before the tool has returned, or else never.
+func (s *sim) deploy() tool.Tool {
+	return tool.Definition{
+		Name: "deploy", Description: "deploy", Schema: json.RawMessage(`{"type":"object"}`), Approval: tool.ApprovalNever, Background: 20 * time.Minute,
+		Run: func(ctx context.Context, call tool.Call, _ json.RawMessage) (tool.Result, error) {
+			s.ran("deploy", call, false)
+			dice := s.diceFor(call.IdempotencyKey)
+			for range pick(dice, 0, 2, 2, 2) {
+				s.at(upTo(dice, pick(dice, 50*time.Millisecond, 2*time.Minute)), func(ctx context.Context) {
+					req, _ := http.NewRequestWithContext(ctx, http.MethodPost, call.CallbackURL, strings.NewReader("deployed"))
+					if resp, err := s.Client().Do(req); err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK {
+						s.accept(conversation.ID(call.Conversation), "cb:"+call.IdempotencyKey[strings.IndexByte(call.IdempotencyKey, '-')+1:])
+					}
+				})
+			}
+			world.Sleep(ctx, upTo(dice, 100*time.Millisecond))
+			return tool.Started("Deploying"), nil
+		},
+	}
 }

@@ -53,6 +53,13 @@ type story struct {
 	endings   map[int]conversation.Ending
 	posts     []conversation.Post
 	delivered map[int]bool
+	// approved holds the calls that may run, and calls the call of each wait.
+	approved map[string]bool
+	calls    map[int]int
+	// unspoken holds the turns that ended at their requester's word, about which nothing need be said.
+	unspoken    map[int]bool
+	letters     []conversation.Letter
+	occurrences []conversation.Time
 }
 
 func newOracle(w *world.World, tracing bool) *oracle {
@@ -71,7 +78,7 @@ func (o *oracle) story(id conversation.ID) *story {
 	if o.stories[id] == nil {
 		o.stories[id] = &story{
 			taken: map[string]conversation.Mail{}, routes: map[string]*conversation.Routed{},
-			endings: map[int]conversation.Ending{}, delivered: map[int]bool{},
+			endings: map[int]conversation.Ending{}, delivered: map[int]bool{}, approved: map[string]bool{}, calls: map[int]int{}, unspoken: map[int]bool{},
 		}
 	}
 	return o.stories[id]
@@ -109,6 +116,9 @@ func (o *oracle) ran(name string, call tool.Call, safe bool) {
 	if o.runs[call.IdempotencyKey]++; !safe && o.runs[call.IdempotencyKey] > 1 {
 		o.failf("the unsafe tool %s ran twice for call %s", name, call.IdempotencyKey)
 	}
+	if st := o.story(conversation.ID(call.Conversation)); name == "guarded" && !st.approved[call.IdempotencyKey] && !st.approved["always"] {
+		o.failf("call %s ran without approval", call.IdempotencyKey)
+	}
 }
 
 func (o *oracle) hasRun(call tool.Call) bool {
@@ -124,7 +134,9 @@ func (o *oracle) before(c *world.Call) {
 		if why := malformed(c.Request); why != "" {
 			o.failf("a model request is malformed: %s", why)
 		}
-		step = fingerprint(c.Request)
+		if len(c.Request.Tools) > 0 {
+			step = fingerprint(c.Request)
+		}
 		for _, m := range c.Request.Messages {
 			for _, p := range m.Parts {
 				if strings.HasPrefix(p.Text, "<request") {
@@ -189,6 +201,7 @@ func (o *oracle) appended(st *story, c *world.Call) {
 }
 
 func (o *oracle) follow(id conversation.ID, st *story, ev conversation.Event) {
+	key := func(call int) string { return fmt.Sprintf("%s-%d", conversation.Digest(id), call) }
 	switch ev := ev.(type) {
 	case *conversation.MailTaken:
 		if _, again := st.taken[ev.ID]; again {
@@ -197,6 +210,7 @@ func (o *oracle) follow(id conversation.ID, st *story, ev conversation.Event) {
 		st.taken[ev.ID] = ev.Mail
 	case *conversation.Routed:
 		st.routes[ev.Mail] = ev
+		o.seen["route "+string(ev.Route)]++
 	case *conversation.ModelEnded:
 		o.finished[ev.Parts[0].Reasoning.Opaque] = true
 	case *conversation.Compacted: // The same request may come about again.
@@ -205,9 +219,25 @@ func (o *oracle) follow(id conversation.ID, st *story, ev conversation.Event) {
 		if ev.Result.Unknown {
 			o.seen["unknown outcome"]++
 		}
-		o.finished[fmt.Sprintf("%s-%d", conversation.Digest(id), ev.Call)] = true
+		o.finished[key(ev.Call)] = ev.Result.Wait == 0
+	case *conversation.WaitOpened:
+		st.calls[ev.ID] = ev.Call
+		o.seen["wait "+string(ev.Kind)]++
+	case *conversation.WaitEnded:
+		st.approved[key(st.calls[ev.Wait])] = st.approved[key(st.calls[ev.Wait])] || ev.Ending == conversation.Approved
+		st.approved["always"] = st.approved["always"] || ev.Always
+		o.seen["wait "+string(ev.Ending)]++
+	case *conversation.ErrandQueued:
+		if ev.Letter != nil && ev.Letter.To != "" {
+			st.letters = append(st.letters, *ev.Letter)
+		}
+	case *conversation.RunBegan:
+		if slices.Contains(st.occurrences, ev.At) {
+			o.failf("an occurrence of %s ran twice", id)
+		}
+		st.occurrences = append(st.occurrences, ev.At)
 	case *conversation.TurnEnded:
-		st.endings[ev.Turn] = ev.Ending
+		st.endings[ev.Turn], st.unspoken[ev.Turn] = ev.Ending, ev.AbortReason == "deleted"
 		o.seen["ending "+string(ev.Ending)]++
 	case *conversation.PostQueued:
 		st.posts = append(st.posts, ev.Post)
@@ -218,14 +248,25 @@ func (o *oracle) follow(id conversation.ID, st *story, ev conversation.Event) {
 	}
 }
 
+// revised reports whether an edit or a deletion of a message was taken, which may stand in for it.
+func (st *story) revised(mail string) bool {
+	for _, m := range st.taken {
+		if m.Target == mail {
+			return true
+		}
+	}
+	return false
+}
+
 // checkDue requires that some worker will come for whatever is unfinished.
 func (o *oracle) checkDue(id conversation.ID) {
 	st := o.story(id)
-	unfinished := len(st.state.Inbox)+len(st.state.Outbox) > 0 ||
+	unfinished := len(st.state.Inbox)+len(st.state.Outbox)+len(st.state.Errands)+len(st.state.Audit) > 0 || st.state.Schedule.Next != 0 ||
+		slices.ContainsFunc(st.state.Waits, func(w conversation.Wait) bool { return w.End == nil }) ||
 		slices.ContainsFunc(st.state.Turns, func(t conversation.Turn) bool {
 			return t.Phase != conversation.PhaseEnded && t.Phase != conversation.PhaseBlocked || t.Lifecycle().NextRetryAt != 0
 		}) ||
-		slices.ContainsFunc(st.accepted, func(mail string) bool { return st.taken[mail].ID == "" })
+		slices.ContainsFunc(st.accepted, func(mail string) bool { return st.taken[mail].ID == "" && !st.revised(mail) })
 	head, _ := o.w.Store.Head(context.Background(), id)
 	if unfinished && (head.Due == 0 || head.Due > conversation.At(time.Now().Add(25*time.Hour))) {
 		o.failf("%s has unfinished work, and is not due", id)

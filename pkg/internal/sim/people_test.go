@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,9 +15,12 @@ import (
 )
 
 var configs = sync.OnceValue(func() (all []*config.Config) {
+	const agent = `agents: {default: {limits: {steps: 40, wait: 2h}, tools: {"*": {expires: 30m, always_allow: true}}%s}}` + "\n"
+	plain := fmt.Sprintf(agent, "")
 	for _, yaml := range []string{
-		"agents: {default: {}}",
-		"agents: {default: {models: [openai/a, openai/b]}}\nmodels: {openai/a: {context_window: 20000}}",
+		plain, plain, plain + "slack: {stream: true, follow_ups: always}",
+		fmt.Sprintf(agent, ", models: [openai/a, openai/b]") + "models: {openai/a: {context_window: 20000}}",
+		plain + `schedules: {s: {at: "2000-01-01T00:01:30Z", channel: C2, prompt: "task-9 [pay guarded long]", approvers: [U1]}}`,
 	} {
 		c, err := config.Parse("agent.yaml", []byte(yaml))
 		if err != nil {
@@ -33,8 +37,12 @@ func (s *sim) populate() {
 	task := func() string {
 		tasks++
 		var steps []string
-		for range s.dice.IntN(4) {
+		for range s.dice.IntN(3) {
 			steps = append(steps, pick(s.dice, "pay", "pay", "look", "ship", "look,look", "pay,look,ship", "report_progress"))
+		}
+		if s.dice.IntN(3) == 0 {
+			steps = slices.Insert(steps, s.dice.IntN(len(steps)+1),
+				pick(s.dice, "guarded", "guarded,guarded", "guarded,deploy", "deploy", "ask_user", "spawn_agent", "run_plan", "schedule_create"))
 		}
 		if s.dice.IntN(10) == 0 {
 			steps = append(steps, pick(s.dice, "long", "long", "long", "dump", "poison"))
@@ -45,8 +53,9 @@ func (s *sim) populate() {
 		channel := pick(s.dice, "C1", "DU1")
 		root, events := s.Slack.Mention(channel, "", "U1", task())
 		th := conversation.Thread{Channel: channel, TS: root}
-		s.send(th, root, events)
-		for range s.dice.IntN(5) {
+		s.send(th, "m:"+root, events)
+		s.Go(func(ctx context.Context) { s.decide(ctx, th) })
+		for range s.dice.IntN(4) {
 			user := "U1"
 			if channel == "C1" {
 				user = pick(s.dice, "U1", "U1", "U2")
@@ -56,15 +65,24 @@ func (s *sim) populate() {
 	}
 }
 
+const mention = "<@" + batontest.SlackBotUser + "> "
+
 // act returns one thing that a person does in a thread.
 func (s *sim) act(th conversation.Thread, user string, task func() string) func(context.Context) {
 	switch roll := s.dice.IntN(20); {
-	case roll < 12:
-		text := task()
+	case roll < 10:
+		text := pick(s.dice, mention, mention, "") + task()
 		return func(context.Context) {
-			ts, events := s.Slack.Mention(th.Channel, th.TS, user, text)
-			s.send(th, ts, events)
+			ts, events := s.Slack.Say(th.Channel, th.TS, user, text)
+			if strings.HasPrefix(text, mention) {
+				s.send(th, "m:"+ts, events)
+			} else { // Ingress may not know the thread yet.
+				s.send(th, "", events)
+			}
 		}
+	case roll < 12:
+		text := pick(s.dice, mention+task(), "")
+		return func(context.Context) { s.revise(th, user, text) }
 	case roll < 14:
 		return func(context.Context) { s.Deliver(s.Slack.PressStop(th.Channel, th.TS, user)...) }
 	case roll < 17:
@@ -87,14 +105,43 @@ func (s *sim) act(th conversation.Thread, user string, task func() string) func(
 }
 
 // send delivers a message's events side by side, and notes when ingress has acknowledged one.
-func (s *sim) send(th conversation.Thread, ts string, events []batontest.SlackEvent) {
+func (s *sim) send(th conversation.Thread, mail string, events []batontest.SlackEvent) {
 	for _, e := range events {
-		dice := s.diceFor(ts + e.Type)
+		dice := s.diceFor(mail + e.Type)
 		s.at(upTo(dice, pick(dice, 5*time.Millisecond, 5*time.Millisecond, 3*time.Second)), func(ctx context.Context) {
-			if s.Slack.Deliver(ctx, s.Client(), world.Origin, e) == nil {
-				s.accept(th.ID(), "m:"+ts)
+			if s.Slack.Deliver(ctx, s.Client(), world.Origin, e) == nil && mail != "" {
+				s.accept(th.ID(), mail)
 			}
 		})
+	}
+}
+
+// revise edits a person's newest reply or, with no text, deletes it.
+func (s *sim) revise(th conversation.Thread, user, text string) {
+	for _, m := range slices.Backward(s.Slack.Thread(th.Channel, th.TS)) {
+		if m.User != user || m.TS == th.TS && text == "" {
+			continue
+		}
+		events, _ := s.Slack.Edit(th.Channel, m.TS, text)
+		if text == "" {
+			events, _ = s.Slack.Delete(th.Channel, m.TS)
+		}
+		s.send(th, "", events)
+		return
+	}
+}
+
+// decide has people click on a thread's cards as they appear, sometimes two at once and sometimes not at all.
+func (s *sim) decide(ctx context.Context, th conversation.Thread) {
+	for range 12 {
+		dice := s.diceFor("decide")
+		if !world.Sleep(ctx, upTo(dice, 30*time.Second)) {
+			return
+		}
+		for range dice.IntN(3) {
+			s.click(th, pick(dice, "U1", "U1", "U1", "U2"))
+			world.Sleep(ctx, upTo(dice, 5*time.Millisecond))
+		}
 	}
 }
 
@@ -103,6 +150,9 @@ func (s *sim) click(th conversation.Thread, user string) {
 	var clicks [][]batontest.SlackEvent
 	for _, m := range s.Slack.BotPosts(th.Channel, th.TS) {
 		for _, b := range m.Buttons {
+			if b.Label == "Run again" && s.diceFor("again").IntN(4) > 0 {
+				continue
+			}
 			if events, err := s.Slack.Click(m, user, b.Label); err == nil {
 				clicks = append(clicks, events)
 			}

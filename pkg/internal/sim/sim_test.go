@@ -59,6 +59,7 @@ func play(t *testing.T, seed uint64, v variant) (o *oracle) {
 		s.Observe(s.after)
 		s.Slack.SetFault(s.slackFault)
 		s.populate()
+		s.at(time.Until(s.weather.clears)+61*time.Second, func(context.Context) {}) // So that a heartbeat passes in fair weather.
 
 		if !s.Until(func() bool { return s.broken() || s.AtRest(2*24*time.Hour) }) {
 			s.violate("it does not end")
@@ -128,6 +129,8 @@ func TestSeeds(t *testing.T) {
 var mustSee = []string{
 	"fenced", "checkpoint", "compacted", "erased", "step_cut", "post_delayed", "retry_scheduled", "turn_blocked", "turn_resumed",
 	"drafted", "ending answered", "ending stopped", "ending failed", "unknown outcome", "duplicate removed", "blob",
+	"route steer", "route context", "route revise", "triaged", "painted", "picked", "called_back", "stage_moved", "report_posted", "run_ended",
+	"wait approved", "wait denied", "wait expired", "wait withdrawn", "wait background", "wait child", "wait plan",
 }
 
 func TestASeedReplays(t *testing.T) {

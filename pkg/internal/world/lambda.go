@@ -69,7 +69,7 @@ func (w *World) work(m memory.Received) bool {
 func (w *World) schedule() {
 	for Sleep(w.life, time.Minute) {
 		w.mu.Lock()
-		scheduled := len(w.opts.Config.Schedules) > 0
+		scheduled := len(w.opts.Config.Schedules) > 0 && time.Since(w.deployedAt) < 10*time.Minute
 		w.mu.Unlock()
 		if scheduled || w.due(wake.Horizon) {
 			w.Go(func(context.Context) { _ = w.Beat() }) // The next one makes up for a failure.

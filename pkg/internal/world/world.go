@@ -64,11 +64,12 @@ type World struct {
 	life  context.Context
 	tasks sync.WaitGroup
 
-	mu       sync.Mutex
-	hook     func(*Call) Fault
-	observer func(*Call)
-	all      []*Process
-	idle     map[Function][]*Process
+	mu         sync.Mutex
+	deployedAt time.Time
+	hook       func(*Call) Fault
+	observer   func(*Call)
+	all        []*Process
+	idle       map[Function][]*Process
 	// busy counts invocations, deliveries and writes that are on their way.
 	busy    int
 	changed chan struct{}
@@ -82,7 +83,7 @@ func New(t testing.TB, opts Options) *World {
 	opts.Timeout, opts.Workers = cmp.Or(opts.Timeout, 5*time.Minute), cmp.Or(opts.Workers, 50)
 	opts.Patience = cmp.Or(opts.Patience, 72*time.Hour)
 	life, end := context.WithCancel(context.Background())
-	w := &World{Store: opts.Store, Queue: memory.NewQueue(), t: t, opts: opts, life: life, idle: map[Function][]*Process{}}
+	w := &World{Store: opts.Store, Queue: memory.NewQueue(), t: t, opts: opts, life: life, deployedAt: time.Now(), idle: map[Function][]*Process{}}
 	if w.Store == nil {
 		w.Store = memory.NewStore()
 	}
@@ -132,7 +133,7 @@ func (w *World) getenv(name string) string {
 func (w *World) Deploy(c *config.Config) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.opts.Config = c
+	w.opts.Config, w.deployedAt = c, time.Now()
 	clear(w.idle)
 }
 
