@@ -6,7 +6,7 @@ SEEDS ?= 100000
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/baton
 GOLANGCI_LINT_VERSION := 2.15.0
 GOVULNCHECK_VERSION := 1.10.0
-FUNCTIONS := Ingress Worker Heartbeat
+FUNCTIONS := Ingress Worker Heartbeat Api
 
 # SAM sets GOOS and GOARCH for Lambda, but tools must run on this machine.
 HOST_GO := GOOS= GOARCH= go
@@ -22,7 +22,7 @@ demo: ## Kill a worker in the middle of a turn, and watch the one reply arrive
 	go run ./infra/baton demo
 
 dev: ## Run the local stack on the binaries built from functions/ (ARGS adds flags)
-	go build -o .build/local/ ./infra/baton ./functions/ingress ./functions/heartbeat
+	go build -o .build/local/ ./infra/baton ./functions/ingress ./functions/heartbeat ./functions/api
 	go -C "$(WORKER)" build -o "$(CURDIR)/.build/local/worker"
 	exec .build/local/baton dev --functions .build/local --config "$(CONFIG)" $(ARGS)
 

@@ -20,6 +20,22 @@ Parameters:
     Default: 0
     MinValue: 0
     Description: Concurrency set aside for ingress, which is also its cap. 0 reserves none, as a new account requires.
+  DeployApi:
+    Type: String
+    Default: "false"
+    AllowedValues: ["false", "true"]
+    Description: Whether to deploy the HTTP API, on a public URL of its own. See specs/api.md.
+  ApiTimeout:
+    Type: Number
+    Default: 300
+    MinValue: 30
+    MaxValue: 900
+    Description: Seconds that one connection to the API may last. Lambda may bill for all of it after a client has left.
+  ApiReservedConcurrency:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Concurrency set aside for the API, which is also its cap. Each open stream takes one. 0 reserves none.
   RetentionDays:
     Type: Number
     Default: 90
@@ -67,6 +83,8 @@ Parameters:
 
 Conditions:
   ReservesIngress: !Not [!Equals [!Ref IngressReservedConcurrency, 0]]
+  HasApi: !Equals [!Ref DeployApi, "true"]
+  ReservesApi: !Not [!Equals [!Ref ApiReservedConcurrency, 0]]
   HasPageEmail: !Not [!Equals [!Ref PageEmail, ""]]
   HasTicketEmail: !Not [!Equals [!Ref TicketEmail, ""]]
   HasVpc: !Not [!Equals [!Join ["", !Ref WorkerSubnetIds], ""]]
@@ -452,6 +470,83 @@ Resources:
     UpdateReplacePolicy: Delete
     Properties: {RetentionInDays: !Ref LogRetentionDays}
 
+  # The HTTP API, if DeployApi asks for it.
+
+  Api:
+    Type: AWS::Serverless::Function
+    Condition: HasApi
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Stores programs' requests as mail, and streams their conversations' logs.
+      Role: !GetAtt ApiRole.Arn
+      MemorySize: 256
+      Timeout: !Ref ApiTimeout
+      ReservedConcurrentExecutions: !If [ReservesApi, !Ref ApiReservedConcurrency, !Ref AWS::NoValue]
+      # Stock clients cannot sign for IAM. The function checks a bearer key, and answers for CORS itself.
+      FunctionUrlConfig: {AuthType: NONE, InvokeMode: RESPONSE_STREAM}
+      LoggingConfig: {LogGroup: !Ref ApiLogs}
+      Environment:
+        Variables:
+          BATON_SECRETS: !Sub ${ApiSecret},${WakeSecret}
+
+  ApiSecret:
+    Type: AWS::SecretsManager::Secret
+    Condition: HasApi
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: The keys of Baton's HTTP API. Set them with `baton secrets set --api`.
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
+  ApiRole:
+    Type: AWS::IAM::Role
+    Condition: HasApi
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: api
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              # Only its own conversations, and none of Slack's.
+              - Effect: Allow
+                Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:Query"]
+                Resource: !GetAtt Table.Arn
+                Condition:
+                  ForAllValues:StringLike: {"dynamodb:LeadingKeys": ["c#api:*"]}
+              - Effect: Allow
+                Action: ["s3:GetObject", "s3:PutObject"]
+                Resource: !Sub ${Bucket.Arn}/api:*
+              - Effect: Allow
+                Action: sqs:SendMessage
+                Resource: !GetAtt Queue.Arn
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource: [!Ref ApiSecret, !Ref WakeSecret]
+              - Sid: LambdaWritesLogs
+                Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: !GetAtt ApiLogs.Arn
+              - !If
+                - HasKey
+                - Sid: ServicesUseTheKey
+                  Effect: Allow
+                  Action: ["kms:Decrypt", "kms:GenerateDataKey"]
+                  Resource: !Ref KmsKeyArn
+                  Condition:
+                    StringLike: {"kms:ViaService": !Sub "*.${AWS::Region}.amazonaws.com"}
+                - !Ref AWS::NoValue
+
+  ApiLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasApi
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties: {RetentionInDays: !Ref LogRetentionDays}
+
   # Alarms. specs/runbook.md has an entry for each.
 
   PageTopic:
@@ -623,6 +718,51 @@ Resources:
               Namespace: AWS/Lambda
               MetricName: Throttles
               Dimensions: [{Name: FunctionName, Value: !Ref Ingress}]
+            Stat: Sum
+            Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3
+      TreatMissingData: notBreaching
+
+  ApiErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasApi
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-ApiErrors
+      AlarmDescription: !Sub >-
+        The HTTP API is failing or throttled. Executions that have begun go on. Read the API function's log, and run
+        `baton doctor --stack ${AWS::StackName}`. See ApiErrors in specs/runbook.md.
+      AlarmActions: [!Ref PageTopic]
+      OKActions: [!Ref PageTopic]
+      Metrics:
+        - Id: result
+          Expression: FILL(refused, 0) + FILL(crashed, 0) + FILL(throttled, 0)
+        - Id: refused
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: Baton
+              MetricName: ApiErrors
+              Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+            Stat: Sum
+            Period: 300
+        - Id: crashed
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Errors
+              Dimensions: [{Name: FunctionName, Value: !Ref Api}]
+            Stat: Sum
+            Period: 300
+        - Id: throttled
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref Api}]
             Stat: Sum
             Period: 300
       EvaluationPeriods: 1
@@ -941,11 +1081,12 @@ Resources:
     Properties:
       # Dashboards are global, and two regions may have a stack of the same name.
       DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
-      DashboardBody: !Sub |
+      DashboardBody: !Sub
+      - |
         {"widgets": [
           {"type": "alarm", "width": 24, "height": 4, "properties": {"title": "Alarms", "alarms": [
             "${SlackAuthAlarm.Arn}", "${ModelOutageAlarm.Arn}", "${OldestOverdueAlarm.Arn}",
-            "${HeartbeatStoppedAlarm.Arn}", "${IngressErrorsAlarm.Arn}", "${SlowAcksAlarm.Arn}",
+            "${HeartbeatStoppedAlarm.Arn}", "${IngressErrorsAlarm.Arn}", ${ApiAlarm}"${SlowAcksAlarm.Arn}",
             "${RejectedRequestsAlarm.Arn}", "${DeadLettersAlarm.Arn}", "${OldestWakeAlarm.Arn}",
             "${RepairRateAlarm.Arn}", "${UnreadableConversationsAlarm.Arn}", "${WorkerErrorsAlarm.Arn}",
             "${WorkerThrottlesAlarm.Arn}", "${RecursionDroppedAlarm.Arn}", "${TableThrottlesAlarm.Arn}",
@@ -981,6 +1122,7 @@ Resources:
             "title": "Heartbeats and refusals", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["Baton", "Heartbeats", "Stack", "${AWS::StackName}"],
               ["Baton", "IngressErrors", "Stack", "${AWS::StackName}"],
+              ["Baton", "ApiErrors", "Stack", "${AWS::StackName}"],
               ["Baton", "RejectedRequests", "Stack", "${AWS::StackName}"],
               ["Baton", "FailedWakes", "Stack", "${AWS::StackName}"],
               ["Baton", "RejectedWakes", "Stack", "${AWS::StackName}"]]}},
@@ -999,12 +1141,23 @@ Resources:
               ["AWS/Lambda", "Errors", "FunctionName", "${Heartbeat}", {"label": "Heartbeat Errors"}],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Ingress}", {"label": "Ingress Throttles"}],
               ["AWS/Lambda", "Throttles", "FunctionName", "${Worker}", {"label": "Worker Throttles"}]]}}]}
+      - ApiAlarm: !If [HasApi, !Sub '"${ApiErrorsAlarm.Arn}", ', ""]
 
 # The `baton` command finds everything through these, so their names do not change.
 Outputs:
   IngressUrl:
     Description: Slack's request URLs begin with this. `baton manifest --stack NAME` fills them in.
     Value: !GetAtt IngressUrl.FunctionUrl
+  ApiUrl:
+    Condition: HasApi
+    Description: The HTTP API's routes begin with this.
+    Value: !GetAtt ApiUrl.FunctionUrl
+  ApiSecretArn:
+    Condition: HasApi
+    Value: !Ref ApiSecret
+  ApiLogGroup:
+    Condition: HasApi
+    Value: !Ref ApiLogs
   DashboardUrl:
     Value: !Sub https://console.aws.amazon.com/cloudwatch/home?region=${AWS::Region}#dashboards/dashboard/${Dashboard}
   TableName:

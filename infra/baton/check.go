@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,7 @@ func checkCommand() *cobra.Command {
 			return printJSON(cmd, summary)
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid. Agents: %s. Secrets that it names: %s.\n",
-			args[0], strings.Join(summary.Agents, ", "), cmp.Or(strings.Join(summary.Secrets, ", "), "none"))
+			args[0], strings.Join(summary.Agents, ", "), cmp.Or(strings.Join(slices.Concat(summary.Secrets, summary.APISecrets), ", "), "none"))
 		return err
 	}
 	return cmd

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/baton-agent/baton/pkg/api"
 	"github.com/baton-agent/baton/pkg/heartbeat"
 	"github.com/baton-agent/baton/pkg/ingress"
 	"github.com/baton-agent/baton/pkg/worker"
@@ -19,6 +20,7 @@ func functionCommand() *cobra.Command {
 		"ingress":   ingress.Main,
 		"worker":    func() { worker.Main() },
 		"heartbeat": heartbeat.Main,
+		"api":       api.Main,
 	} {
 		cmd.AddCommand(&cobra.Command{Use: name, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
 			// Anywhere else, the AWS SDK would go looking for a real account.

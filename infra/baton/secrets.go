@@ -32,12 +32,13 @@ func setSecretCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set NAME --stack NAME",
 		Short: "Store a secret, from a hidden prompt or standard input",
-		Long: "Store a secret where only the function that needs it can read it: SLACK_SIGNING_SECRET for ingress, and any\n" +
-			"other for the worker. The value comes from a hidden prompt or standard input, so that it stays out of your history.",
+		Long: "Store a secret where only the function that needs it can read it: SLACK_SIGNING_SECRET for ingress, a key\n" +
+			"of api_keys (with --api) for the HTTP API, and any other for the worker. The value comes from a hidden prompt or\n" +
+			"standard input, so that it stays out of your history.",
 		Example: "  baton secrets set SLACK_BOT_TOKEN --stack baton\n  baton secrets set OPS_TOKEN --stack baton < token.txt",
 		Args:    exactly("the secret's name; its value comes from a hidden prompt or standard input"),
 	}
-	stack := stackFlag(cmd)
+	stack, api := stackFlag(cmd), apiFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name := args[0]
 		if err := ops.CheckSecretName(name); err != nil {
@@ -51,7 +52,12 @@ func setSecretCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		function, err := client.SetSecret(cmd.Context(), name, value)
+		function := "api"
+		if *api {
+			err = client.SetAPIKey(cmd.Context(), name, value)
+		} else {
+			function, err = client.SetSecret(cmd.Context(), name, value)
+		}
 		if err != nil {
 			return err
 		}
@@ -59,6 +65,10 @@ func setSecretCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func apiFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("api", false, "the secret is one of api_keys, which only the HTTP API may read")
 }
 
 func readValue(cmd *cobra.Command, name string) (string, error) {
@@ -103,13 +113,17 @@ func interruptibly(ctx context.Context, read func() ([]byte, error)) ([]byte, er
 
 func unsetSecretCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "unset NAME --stack NAME", Short: "Remove a secret", Args: exactly("the secret's name")}
-	stack := stackFlag(cmd)
+	stack, api := stackFlag(cmd), apiFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, err := openStack(cmd.Context(), *stack)
 		if err != nil {
 			return err
 		}
-		if err := client.UnsetSecret(cmd.Context(), args[0]); err != nil {
+		unset := client.UnsetSecret
+		if *api {
+			unset = client.UnsetAPIKey
+		}
+		if err := unset(cmd.Context(), args[0]); err != nil {
 			return err
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Removed %s. A function may go on using it for five minutes.\n", args[0])

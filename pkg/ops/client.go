@@ -25,6 +25,8 @@ type Stack struct {
 	DeployedAt time.Time `json:"deployedAt"`
 	// IngressURL has no slash at its end.
 	IngressURL string `json:"ingressUrl"`
+	// APIURL has none either, and is empty if the stack has no HTTP API.
+	APIURL string `json:"apiUrl,omitempty"`
 }
 
 // Client acts on one stack, with the caller's own AWS permissions. It is safe for concurrent use.
@@ -36,7 +38,7 @@ type Client struct {
 	// These are the template's outputs.
 	table, queue, deadLetters, bucket       string
 	ingressSecret, workerSecret, wakeSecret string
-	worker, heartbeatLogs                   string
+	worker, heartbeatLogs, apiSecret        string
 
 	store state.Store
 	wakes wake.Queue
@@ -114,6 +116,7 @@ func (c *Client) readOutputs(outputs map[string]string) error {
 				c.stack.Name, c.stack.Status, o.name)
 		}
 	}
+	c.stack.APIURL, c.apiSecret = strings.TrimSuffix(outputs["ApiUrl"], "/"), outputs["ApiSecretArn"]
 	c.stack.IngressURL = strings.TrimSuffix(c.stack.IngressURL, "/")
 	return nil
 }

@@ -13,6 +13,8 @@ type ConfigSummary struct {
 	Agents []string `json:"agents"`
 	// Secrets names those that the config's servers and models need.
 	Secrets []string `json:"secrets"`
+	// APISecrets names those that its API keys need.
+	APISecrets []string `json:"apiSecrets,omitempty"`
 }
 
 // CheckConfig reads a config file as the functions will, and calls nothing. Its error has one line for each mistake.
@@ -24,5 +26,5 @@ func CheckConfig(path string) (ConfigSummary, error) {
 	if err != nil {
 		return ConfigSummary{}, err
 	}
-	return ConfigSummary{Agents: slices.Sorted(maps.Keys(c.Agents)), Secrets: append([]string{}, c.Secrets()...)}, nil
+	return ConfigSummary{Agents: slices.Sorted(maps.Keys(c.Agents)), Secrets: append([]string{}, c.Secrets()...), APISecrets: c.APISecrets()}, nil
 }

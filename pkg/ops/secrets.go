@@ -59,6 +59,10 @@ func (c *Client) UnsetSecret(ctx context.Context, name string) error {
 		return err
 	}
 	_, id := c.home(name)
+	return c.unset(ctx, id, name)
+}
+
+func (c *Client) unset(ctx context.Context, id, name string) error {
 	return c.changeSecrets(ctx, id, func(values map[string]string) error {
 		if _, ok := values[name]; !ok {
 			return fmt.Errorf("%s is not set; check its spelling", name)

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -37,6 +38,8 @@ type Spec struct {
 	Env       []string
 	Timeout   time.Duration
 	Instances int
+	// Burst is how many more instances may be started, one for each call that finds none free.
+	Burst int
 
 	// Output gets each line that an instance prints, and must not keep it.
 	Output func(pid int, line []byte)
@@ -49,6 +52,8 @@ type Function struct {
 	spec  Spec
 	host  *Host
 	calls chan *call
+	// starved holds a signal for each call that found no instance free.
+	starved chan struct{}
 
 	mu      sync.Mutex
 	running map[*call]*os.Process
@@ -59,6 +64,8 @@ type call struct {
 	event    []byte
 	deadline time.Time
 	done     chan result
+	// stream, if set, takes a streamed response as it comes.
+	stream io.Writer
 }
 
 type result struct {
@@ -68,7 +75,7 @@ type result struct {
 
 // Start starts a function's instances, and waits until each has asked for an event. They run until the host closes.
 func (h *Host) Start(ctx context.Context, spec Spec) (*Function, error) {
-	f := &Function{spec: spec, host: h, calls: make(chan *call), running: map[*call]*os.Process{}}
+	f := &Function{spec: spec, host: h, calls: make(chan *call), starved: make(chan struct{}, spec.Burst), running: map[*call]*os.Process{}}
 	started := make(chan error, spec.Instances)
 	// The first starts alone, so that a function that cannot start says so once.
 	for _, batch := range []int{1, spec.Instances - 1} {
@@ -86,7 +93,19 @@ func (h *Host) Start(ctx context.Context, spec Spec) (*Function, error) {
 			}
 		}
 	}
+	h.supervisors.Go(f.scale)
 	return f, nil
+}
+
+func (f *Function) scale() {
+	for range f.spec.Burst {
+		select {
+		case <-f.starved:
+			f.host.supervisors.Go(func() { f.supervise(make(chan error, 1)) })
+		case <-f.host.ctx.Done():
+			return
+		}
+	}
 }
 
 // supervise keeps one instance alive, and reports how the first one started.
@@ -143,13 +162,34 @@ func (f *Function) untrack(c *call) {
 
 // Invoke waits for a free instance, and returns its response. As on Lambda, a caller that leaves stops nothing.
 func (f *Function) Invoke(ctx context.Context, event []byte) ([]byte, error) {
-	c := &call{id: rand.Text(), event: event, done: make(chan result, 1)}
+	return f.invoke(ctx, event, nil)
+}
+
+// place gives a call to an instance.
+func (f *Function) place(ctx context.Context, c *call) error {
 	select {
 	case f.calls <- c:
+		return nil
+	default:
+	}
+	select {
+	case f.starved <- struct{}{}:
+	default:
+	}
+	select {
+	case f.calls <- c:
+		return nil
 	case <-f.host.ctx.Done():
-		return nil, ErrClosed
+		return ErrClosed
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
+	}
+}
+
+func (f *Function) invoke(ctx context.Context, event []byte, stream io.Writer) ([]byte, error) {
+	c := &call{id: rand.Text(), event: event, done: make(chan result, 1), stream: stream}
+	if err := f.place(ctx, c); err != nil {
+		return nil, err
 	}
 	select {
 	case outcome := <-c.done:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 	awslambda "github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-lambda-go/lambdaurl"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/baton-agent/baton/infra/internal/lambda"
@@ -27,6 +28,8 @@ func TestMain(m *testing.M) {
 		awslambda.Start(obey)
 	case "Echo":
 		awslambda.Start(echo)
+	case "Trickle":
+		lambdaurl.Start(http.HandlerFunc(trickle))
 	case "Consume":
 		awslambda.Start(consume)
 	case "Broken":
@@ -86,6 +89,7 @@ func try(t *testing.T, name string, instances int, timeout time.Duration) (fixtu
 	f := fixture{host: host, lines: make(chan string, 100), ended: make(chan error, 100)}
 	f.Function, err = host.Start(t.Context(), lambda.Spec{
 		Name: name, Command: []string{os.Args[0]}, Env: []string{"GIVEN=yes"}, Timeout: timeout, Instances: instances,
+		Burst:  map[string]int{"Trickle": 1}[name],
 		Output: func(_ int, line []byte) { f.lines <- string(line) },
 		Ended:  func(_ int, cause error) { f.ended <- cause },
 	})

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 )
 
 // runtimeAPI is the server side of Lambda's Runtime API, for one process.
@@ -16,6 +17,7 @@ type runtimeAPI struct {
 	once     sync.Once
 	next     chan *call
 	posted   chan posted
+	current  atomic.Pointer[call]
 }
 
 // posted is what a process reported about one call.
@@ -42,6 +44,7 @@ func (a *runtimeAPI) serveNext(w http.ResponseWriter, r *http.Request) {
 	a.once.Do(func() { close(a.ready) })
 	select {
 	case c := <-a.next:
+		a.current.Store(c)
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Lambda-Runtime-Aws-Request-Id", c.id)
 		w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(c.deadline.UnixMilli(), 10))
@@ -52,6 +55,12 @@ func (a *runtimeAPI) serveNext(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a *runtimeAPI) serveResponse(w http.ResponseWriter, r *http.Request) {
+	if c := a.current.Load(); c != nil && c.stream != nil && r.Header.Get("Content-Type") == streamType {
+		if _, err := io.Copy(unheard{c.stream}, r.Body); err == nil { // Otherwise the process died as it wrote.
+			a.post(w, r, posted{})
+		}
+		return
+	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, MaxPayload+1))
 	switch {
 	case err != nil: // The process died as it wrote.

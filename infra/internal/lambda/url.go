@@ -15,16 +15,27 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 )
 
-// ServeHTTP is a buffered function URL.
-func (f *Function) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+var errNotHTTP = errors.New("the handler's answer is not an HTTP response")
+
+// readURLEvent reports false if it has refused the request.
+func readURLEvent(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	body, err := io.ReadAll(io.LimitReader(r.Body, MaxPayload+1))
 	if err != nil {
 		http.Error(w, "the request's body could not be read", http.StatusBadRequest)
-		return
+		return nil, false
 	}
 	event, err := json.Marshal(urlEvent(r, body))
 	if err != nil || len(event) > MaxPayload {
 		http.Error(w, fmt.Sprintf("Lambda takes requests of up to %d bytes", MaxPayload), http.StatusRequestEntityTooLarge)
+		return nil, false
+	}
+	return event, true
+}
+
+// ServeHTTP is a buffered function URL.
+func (f *Function) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	event, ok := readURLEvent(w, r)
+	if !ok {
 		return
 	}
 	response, err := f.Invoke(r.Context(), event)
@@ -76,7 +87,7 @@ func writeURLResponse(w http.ResponseWriter, raw []byte) error {
 		body, err = base64.StdEncoding.DecodeString(response.Body)
 	}
 	if err != nil || response.StatusCode < 200 || response.StatusCode > 599 {
-		return errors.New("the handler's answer is not an HTTP response")
+		return errNotHTTP
 	}
 	for name, value := range response.Headers {
 		w.Header().Set(name, value)

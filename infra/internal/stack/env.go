@@ -40,8 +40,8 @@ type environment struct {
 	// standIn holds the Slack settings, while the stand-in is in use.
 	standIn map[string]string
 	// secrets are the names that the config uses.
-	secrets []string
-	shared  []string
+	secrets, apiSecrets []string
+	shared              []string
 	// config is the config's path.
 	config, wakeKey string
 }
@@ -51,6 +51,9 @@ func (e *environment) of(function string) []string {
 	names := slices.Concat(passedToAll, passedTo[function])
 	if function == Worker {
 		names = append(names, e.secrets...)
+	}
+	if function == API {
+		names = append(names, e.apiSecrets...)
 	}
 	var env []string
 	for _, name := range names {
@@ -77,7 +80,7 @@ func (s *Stack) readSettings(data folder) (*environment, error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	for _, secret := range config.Secrets {
+	for _, secret := range slices.Concat(config.Secrets, config.APISecrets) {
 		if s.opts.Getenv(secret) == "" {
 			s.opts.Notice(fmt.Sprintf("the config needs %s, which is not set; whatever uses it will not work", secret))
 		}
@@ -85,7 +88,7 @@ func (s *Stack) readSettings(data folder) (*environment, error) {
 	key, err := data.wakeKey()
 	key = cmp.Or(s.opts.Getenv(wakeKey), key)
 	return &environment{
-		getenv: s.opts.Getenv, secrets: config.Secrets, config: path, wakeKey: key,
+		getenv: s.opts.Getenv, secrets: config.Secrets, apiSecrets: config.APISecrets, config: path, wakeKey: key,
 		shared: []string{
 			"BATON_CONFIG=" + path, "BATON_STACK=local", wakeKey + "=" + key,
 			publicURL + "=" + cmp.Or(s.opts.Getenv(publicURL), s.URL),

@@ -19,13 +19,17 @@ const (
 	Ingress   = "Ingress"
 	Worker    = "Worker"
 	Heartbeat = "Heartbeat"
+	API       = "Api"
 )
 
 const (
 	ingressInstances = 4
+	// apiBurst is large, since a stream holds an instance to its end, also after its client has left.
+	apiBurst = 63
 	// A test holds these equal to the template's.
 	ingressTimeout   = 10 * time.Second
 	heartbeatTimeout = 50 * time.Second
+	apiTimeout       = 300 * time.Second
 )
 
 // Line is one line of a function's output.
@@ -70,21 +74,22 @@ func (s *Stack) startFunctions(ctx context.Context, env *environment) (*lambda.H
 	}
 	s.onClose(func() error { host.Close(); return nil })
 	for _, f := range []struct {
-		id        string
-		function  **lambda.Function
-		instances int
-		timeout   time.Duration
+		id               string
+		function         **lambda.Function
+		instances, burst int
+		timeout          time.Duration
 	}{
-		{Worker, &s.Worker, s.opts.Workers, s.opts.WorkerTimeout},
-		{Ingress, &s.Ingress, ingressInstances, ingressTimeout},
-		{Heartbeat, &s.Heartbeat, 1, heartbeatTimeout},
+		{Worker, &s.Worker, s.opts.Workers, 0, s.opts.WorkerTimeout},
+		{Ingress, &s.Ingress, ingressInstances, 0, ingressTimeout},
+		{Heartbeat, &s.Heartbeat, 1, 0, heartbeatTimeout},
+		{API, &s.API, 1, apiBurst, apiTimeout},
 	} {
 		command, err := s.command(strings.ToLower(f.id))
 		if err != nil {
 			return nil, err
 		}
 		*f.function, err = host.Start(ctx, lambda.Spec{
-			Name: name + "-" + f.id, Command: command, Env: env.of(f.id), Timeout: f.timeout, Instances: f.instances,
+			Name: name + "-" + f.id, Command: command, Env: env.of(f.id), Timeout: f.timeout, Instances: f.instances, Burst: f.burst,
 			Output: func(pid int, line []byte) { s.opts.Output(Line{Function: f.id, PID: pid, Text: string(line)}) },
 			Ended: func(pid int, cause error) {
 				s.opts.Notice(fmt.Sprintf("%s %d: %v; starting another", f.id, pid, cause))

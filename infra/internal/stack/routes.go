@@ -24,6 +24,7 @@ func (s *Stack) routes() http.Handler {
 	mux.Handle("/slack/events", s.Ingress)
 	mux.Handle("/slack/interactions", s.Ingress)
 	mux.Handle("/callbacks/", s.Ingress)
+	mux.Handle("/run/", s.API.Streaming()) // It needs a key, and has its own rules for other sites' pages.
 	mux.Handle("GET /healthz", text("ok\n"))
 	mux.Handle("/", loopback.Guard(local))
 	return mux

@@ -40,8 +40,8 @@ type Stack struct {
 	// Ops reads and steers its conversations.
 	Ops *ops.Client
 	// Slack is nil if SLACK_API_URL names another.
-	Slack                      *Workspace
-	Ingress, Worker, Heartbeat *lambda.Function
+	Slack                           *Workspace
+	Ingress, Worker, Heartbeat, API *lambda.Function
 
 	opts    Options
 	closers []func() error

@@ -28,6 +28,7 @@ func TestTimeoutsAreTheTemplates(t *testing.T) {
 	}{
 		"ingress":        {ingressTimeout, template.Resources[Ingress].Properties["Timeout"]},
 		"heartbeat":      {heartbeatTimeout, template.Resources[Heartbeat].Properties["Timeout"]},
+		"api":            {apiTimeout, template.Parameters["ApiTimeout"]["Default"]},
 		"worker":         {Defaults().WorkerTimeout, template.Parameters["WorkerTimeout"]["Default"]},
 		"longest worker": {maxWorkerTimeout, template.Parameters["WorkerTimeout"]["MaxValue"]},
 	} {

@@ -43,6 +43,7 @@ func newAccount(d *deployment) *account {
 	mux.HandleFunc("/slack-api/", func(w http.ResponseWriter, r *http.Request) { d.slack.ServeHTTP(w, r) })
 	mux.HandleFunc("/slack/", a.functionURL)
 	mux.HandleFunc("/callbacks/", a.functionURL)
+	mux.HandleFunc("/run/", a.apiURL)
 	mux.HandleFunc("POST /2015-03-31/functions/Worker/invocations", a.invoke)
 	mux.HandleFunc("GET /2016-08-19/account-settings", a.settings)
 	mux.HandleFunc("GET /2015-03-31/event-source-mappings", a.triggers)
@@ -83,6 +84,9 @@ func (a *account) describeStack(w http.ResponseWriter, r *http.Request) {
 	}
 	var outputs, parameters strings.Builder
 	for _, name := range a.d.tp.at("Outputs").keys() {
+		if condition := a.d.tp.at("Outputs", name, "Condition").String(); a.d.tp.at("Conditions", condition).v == false {
+			continue
+		}
 		fmt.Fprintf(&outputs, "<member><OutputKey>%s</OutputKey><OutputValue>%s</OutputValue></member>",
 			name, html.EscapeString(a.d.fill(a.d.tp.at("Outputs", name, "Value"))))
 	}

@@ -68,7 +68,7 @@ func deploy(t *testing.T, cfg aws.Config, tp template, stack string) map[string]
 			delete(tp.at("Resources").v.(map[string]any), id)
 		}
 	}
-	for _, name := range []string{"IngressUrl", "DashboardUrl"} {
+	for _, name := range []string{"IngressUrl", "ApiUrl", "DashboardUrl"} {
 		tp.at("Outputs", name).v.(map[string]any)["Value"] = "https://baton.example/"
 	}
 	body, err := json.Marshal(tp.v)
@@ -99,7 +99,10 @@ func TestConformanceStack(t *testing.T) {
 			}
 		}
 		slices.Sort(actions)
-		if diff := cmp.Diff([]string{"Ingress lambda:InvokeFunction true", "Ingress lambda:InvokeFunctionUrl NONE"}, actions); diff != "" {
+		if diff := cmp.Diff([]string{
+			"Api lambda:InvokeFunction true", "Api lambda:InvokeFunctionUrl NONE",
+			"Ingress lambda:InvokeFunction true", "Ingress lambda:InvokeFunctionUrl NONE",
+		}, actions); diff != "" {
 			t.Errorf("what anyone may call:\n%s", diff)
 		}
 	})

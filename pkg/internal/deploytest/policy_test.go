@@ -35,7 +35,11 @@ var forAWS = map[string][]string{
 }
 
 // call is a permission that a function needed. Its resource is as the template writes it.
-type call struct{ function, action, resource string }
+type call struct {
+	function, action, resource string
+	// partition is the key of a call to the table, as far as its kind.
+	partition string
+}
 
 type calls struct {
 	mu   sync.Mutex
@@ -67,7 +71,7 @@ func (c *calls) recorder(function string, names map[string]string) func(*middlew
 		operation := service + ":" + awsmiddleware.GetOperationName(ctx)
 		action := cmp.Or(actions[operation], operation)
 		for _, resource := range resources(action, reflect.ValueOf(in.Parameters).Elem(), names) {
-			c.add(call{function, action, resource})
+			c.add(call{function, action, resource, partitionOf(in.Parameters)})
 		}
 		return next.HandleInitialize(ctx, in)
 	}
@@ -121,7 +125,7 @@ func resources(action string, in reflect.Value, names map[string]string) []strin
 }
 
 func allows(statement value, c call) bool {
-	return statement.at("Effect").String() == "Allow" && statement.at("Condition").v == nil &&
+	return statement.at("Effect").String() == "Allow" && meets(statement.at("Condition"), c) &&
 		slices.Contains(statement.at("Action").strings(), c.action) &&
 		slices.ContainsFunc(statement.at("Resource").strings(), func(pattern string) bool {
 			return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(c.resource)

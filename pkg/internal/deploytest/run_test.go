@@ -103,7 +103,7 @@ func checkLogs(t *testing.T, output string) {
 }
 
 func TestEveryMetricAndAlarmIsShown(t *testing.T) {
-	tp := loadTemplate(t, nil)
+	tp := loadTemplate(t, everyOption)
 	var body value
 	if err := json.Unmarshal([]byte(tp.properties("Dashboard").at("DashboardBody").String()), &body.v); err != nil {
 		t.Fatalf("the dashboard: %v", err)

@@ -63,6 +63,8 @@ var scenarios = []scenario{
 		d.account.denied = []string{"DynamoDB"}
 		d.ask(3)
 	}},
+	{name: "a program uses the API", run: overAPI},
+	{name: "the table refuses the API", page: []string{"ApiErrors"}, run: apiRefused},
 	{name: "the signing secret is wrong", ticket: []string{"RejectedRequests"}, run: func(d *deployment) {
 		d.setSecret("SLACK_SIGNING_SECRET", "another app's")
 		d.ask(10)

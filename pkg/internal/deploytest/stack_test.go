@@ -14,6 +14,8 @@ import (
 // everyOption sets each parameter that is off by default.
 var everyOption = map[string]string{
 	"IngressReservedConcurrency": "20",
+	"DeployApi":                  "true",
+	"ApiReservedConcurrency":     "20",
 	"PageEmail":                  "page@example.com",
 	"TicketEmail":                "ticket@example.com",
 	"WorkerSubnetIds":            "subnet-1,subnet-2",
@@ -76,7 +78,7 @@ func TestSettingsThatTheProtocolNeeds(t *testing.T) {
 
 func TestAnUpdateCannotOverwriteASecret(t *testing.T) {
 	tp := loadTemplate(t, everyOption)
-	for _, id := range []string{"IngressSecret", "WorkerSecret"} {
+	for _, id := range []string{"ApiSecret", "IngressSecret", "WorkerSecret"} {
 		if diff := cmp.Diff([]string{"Description", "KmsKeyId"}, tp.properties(id).keys()); diff != "" {
 			t.Errorf("%s must have no value and no name:\n%s", id, diff)
 		}
@@ -89,6 +91,7 @@ func TestEachFunctionReadsOnlyItsOwnSecrets(t *testing.T) {
 		"Ingress":   {"<IngressSecret>", "<WakeSecret>"},
 		"Worker":    {"<WorkerSecret>", "<WakeSecret>"},
 		"Heartbeat": {"<WakeSecret>"},
+		"Api":       {"<ApiSecret>", "<WakeSecret>"},
 	} {
 		var granted []string
 		for _, s := range tp.statements(f) {
@@ -120,6 +123,7 @@ func TestOptionsReachEverythingTheyCover(t *testing.T) {
 	plain, full := loadTemplate(t, nil), loadTemplate(t, everyOption)
 	for parameter, want := range map[string][]string{
 		"KmsKeyArn": {
+			"ApiRole", "ApiSecret",
 			"Bucket", "DeadLetterQueue", "HeartbeatRole", "IngressRole", "IngressSecret", "Queue", "Table", "WakeSecret", "WorkerRole", "WorkerSecret",
 		},
 		"PermissionsBoundaryArn": full.ofType("AWS::IAM::Role"),
@@ -149,7 +153,7 @@ func TestTheGuideListsEveryParameter(t *testing.T) {
 	for _, name := range tp.at("Parameters").keys() {
 		want[name] = tp.at("Parameters", name, "Default").String()
 	}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z][a-z]\\w+)` \\| ?(\\d*) \\|").FindAllStringSubmatch(readFile(t, "specs/deploy.md"), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z][a-z]\\w+)` \\| ?(\\d*|false) \\|").FindAllStringSubmatch(readFile(t, "specs/deploy.md"), -1) {
 		got[row[1]] = row[2]
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -152,7 +152,12 @@ func (r *resolver) resolve(n *yaml.Node) any {
 	case "!Ref", "!GetAtt":
 		return r.ref(n.Value)
 	case "!Sub":
-		return regexp.MustCompile(`\$\{[^}]+\}`).ReplaceAllStringFunc(n.Value, func(s string) string { return fmt.Sprint(r.ref(s[2 : len(s)-1])) })
+		text := n.Value
+		if len(args) == 2 { // It has variables of its own.
+			text = args[0].(string)
+			maps.Copy(r.refs, args[1].(map[string]any))
+		}
+		return regexp.MustCompile(`\$\{[^}]+\}`).ReplaceAllStringFunc(text, func(s string) string { return fmt.Sprint(r.ref(s[2 : len(s)-1])) })
 	case "!Join":
 		return strings.Join(value{args[1]}.strings(), args[0].(string))
 	case "!Equals":

@@ -28,13 +28,16 @@ type Stack struct {
 	IngressURL, Table, Bucket, Queue, DeadLetters, Worker, HeartbeatLogs string
 	// SigningSecret returns "" if none is set.
 	SigningSecret func(context.Context) (string, error)
+	// APIURL is empty if the stack has no HTTP API. APIKeys returns its stored keys, by name.
+	APIURL  string
+	APIKeys func(context.Context) (map[string]string, error)
 }
 
 // Examine runs every check.
 func (s Stack) Examine(ctx context.Context) []inspect.Finding {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	return inspect.Gather(ctx, one(s.checkStatus), s.checkWorker, one(s.checkIngress), one(s.checkTable), one(s.checkBucket),
+	return inspect.Gather(ctx, one(s.checkStatus), s.checkWorker, one(s.checkIngress), s.checkAPI, one(s.checkTable), one(s.checkBucket),
 		one(s.checkQueue), one(s.checkDeadLetters), one(s.checkHeartbeat), one(s.checkConcurrency))
 }
 

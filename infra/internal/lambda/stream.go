@@ -1,0 +1,83 @@
+package lambda
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+// streamType marks a response that is a JSON prelude, eight zero bytes, and then the body.
+const streamType = "application/vnd.awslambda.http-integration-response"
+
+// Streaming returns a function URL whose invoke mode is RESPONSE_STREAM. As on Lambda, a client that leaves does not
+// stop the function, which is not told.
+func (f *Function) Streaming() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		event, ok := readURLEvent(w, r)
+		if !ok {
+			return
+		}
+		from, to := io.Pipe()
+		defer from.Close()
+		defer context.AfterFunc(r.Context(), func() { _ = from.Close() })()
+		go func() {
+			_, err := f.invoke(r.Context(), event, to)
+			to.CloseWithError(err)
+		}()
+		body := bufio.NewReader(from)
+		if err := writePrelude(w, body); err != nil {
+			http.Error(w, fmt.Sprintf("%s: %v", f.spec.Name, err), http.StatusBadGateway)
+			return
+		}
+		if _, err := io.Copy(flushing{w}, body); err != nil {
+			panic(http.ErrAbortHandler) // The client must not take half a body for the whole.
+		}
+	})
+}
+
+func writePrelude(w http.ResponseWriter, body *bufio.Reader) error {
+	raw, err := body.ReadBytes(0)
+	if err == nil {
+		_, err = body.Discard(7)
+	}
+	var prelude struct {
+		StatusCode int
+		Headers    map[string]string
+	}
+	switch {
+	case err != nil && err != io.EOF: //nolint:errorlint // A reader returns it bare.
+		return err
+	case err != nil, json.Unmarshal(bytes.TrimSuffix(raw, []byte{0}), &prelude) != nil, prelude.StatusCode < 200, prelude.StatusCode > 599:
+		return errNotHTTP
+	}
+	for name, value := range prelude.Headers {
+		w.Header().Set(name, value)
+	}
+	w.WriteHeader(prelude.StatusCode)
+	return nil
+}
+
+type flushing struct{ w http.ResponseWriter }
+
+func (f flushing) Write(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	n, err := f.w.Write(p)
+	if err == nil {
+		err = http.NewResponseController(f.w).Flush()
+	}
+	return n, err
+}
+
+// unheard takes all that it is given, whether or not anyone still listens.
+type unheard struct{ w io.Writer }
+
+func (u unheard) Write(p []byte) (int, error) {
+	_, _ = u.w.Write(p)
+	return len(p), nil
+}
