@@ -239,8 +239,10 @@ func (th thread) click(user, label string) {
 	th.t.Fatalf("no message has the button %q", label)
 }
 
-func (th thread) state() *conversation.State {
-	replica, err := state.Load(context.Background(), th.Store, th.ID())
+func (th thread) state() *conversation.State { return th.stateOf(th.ID()) }
+
+func (r *rig) stateOf(id conversation.ID) *conversation.State {
+	replica, err := state.Load(context.Background(), r.Store, id)
 	if err != nil {
 		return &conversation.State{}
 	}

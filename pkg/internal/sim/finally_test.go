@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
@@ -35,8 +36,12 @@ func (o *oracle) finally() {
 		}
 		records += st.state.Last.Record
 	}
-	if audit, _ := ledger.ReadAudit(context.Background(), o.w.Store, o.began); len(audit) != records {
-		o.failf("%d audit records were made, and %d are kept", records, len(audit))
+	for day := o.began.AddDate(0, 0, -1); day.Before(time.Now()); day = day.AddDate(0, 0, 1) { // A slow clock is still in the day before.
+		audit, _ := ledger.ReadAudit(context.Background(), o.w.Store, day)
+		records -= len(audit)
+	}
+	if records != 0 {
+		o.failf("%d audit records are missing", records)
 	}
 	if roots := o.w.Slack.BotPosts("C2", ""); len(roots) > 1 {
 		o.failf("one run opened %d threads", len(roots))
