@@ -37,6 +37,7 @@ var events = map[string]Event{
 	"fenced":           (*Fenced)(nil),
 	"checkpoint":       (*Checkpoint)(nil),
 	"erased":           (*Erased)(nil),
+	"repaired":         (*Repaired)(nil),
 	"mail_taken":       (*MailTaken)(nil),
 	"routed":           (*Routed)(nil),
 	"turn_began":       (*TurnBegan)(nil),

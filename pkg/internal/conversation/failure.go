@@ -21,6 +21,7 @@ const (
 	CodeDailyLimit    model.Code = "daily_limit"
 	CodeStepTooLong   model.Code = "step_too_long"
 	CodeStageLost     model.Code = "stage_lost"
+	CodeEntriesLost   model.Code = "entries_lost"
 	CodeUndeliverable model.Code = "undeliverable"
 )
 
@@ -105,6 +106,7 @@ var classes = map[model.Code]Class{
 	CodeDailyLimit: blocking("limit",
 		"{limit} is used up. It starts afresh at midnight UTC, or whoever runs me can raise it."),
 	CodeStageLost:     killing("cancelled", "It was {limit}."),
+	CodeEntriesLost:   killing("storage", "Part of my record of this request was lost. Check whether it took effect before you ask again."),
 	CodeUndeliverable: killing("delivery", "I could not post my answer."),
 }
 

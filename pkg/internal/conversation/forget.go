@@ -47,7 +47,7 @@ func (d *decision) retain() {
 		d.dueBy(d.Now)
 		return
 	}
-	d.emit(&Checkpoint{State: State{Seen: stillSeen(s.Seen, d.Mail, d.Now), Last: s.Last, StoppedAt: s.StoppedAt, Erasing: true}})
+	d.emit(&Checkpoint{State: State{Seen: stillSeen(s.Seen, d.Mail, d.Now), Last: s.Last, StoppedAt: s.StoppedAt, LostUntil: s.LostUntil, Erasing: true}})
 	d.plan.Memo.Shown = d.s.Look(d.Rules.Stream)
 	d.erase()
 }

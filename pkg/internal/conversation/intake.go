@@ -17,6 +17,8 @@ func (s *State) HasTaken(mailID string) bool {
 // MailTaken moves mail from the mailbox into the log.
 type MailTaken struct {
 	Mail
+	// Doubted is set if an entry that was lost may have taken it already. Nothing is done about it.
+	Doubted bool `json:"doubted,omitempty"`
 }
 
 func (s *State) see(mailID string, e *Entry) {
@@ -30,6 +32,9 @@ func (ev *MailTaken) apply(s *State, e *Entry) error {
 		return err
 	}
 	s.Seen, s.ActiveAt = append(s.Seen, Seen{Hash: Digest(ev.ID), At: e.At}), e.At
+	if ev.Doubted {
+		return nil
+	}
 	switch ev.Kind {
 	case MailMessage, MailEdit, MailDelete, MailStop, MailDecision:
 		s.enqueue(Pending{Mail: ev.Mail})
@@ -52,7 +57,11 @@ func (d *decision) takeMail() {
 		if d.s.Agent == "" {
 			d.emit(&Opened{Agent: d.Rules.Agent})
 		}
-		d.emit(&MailTaken{Mail: m})
+		doubted := d.s.doubts(m)
+		if d.emit(&MailTaken{Mail: m, Doubted: doubted}); doubted {
+			d.ignore(m, lostWords+", and may have dealt with it")
+			continue
+		}
 		d.handle(m)
 	}
 }
@@ -78,6 +87,8 @@ func (d *decision) handle(m Mail) {
 		d.undelivered(*m.Receipt)
 	case MailOrder:
 		d.order(m)
+	case MailRepair:
+		d.giveUpMail(m.Repair)
 	case MailVisit:
 		d.errand(Errand{Visit: m.Visit})
 	default:

@@ -34,6 +34,7 @@ const (
 	MailReceipt  MailKind = "receipt"
 	MailOrder    MailKind = "order"
 	MailVisit    MailKind = "visit"
+	MailRepair   MailKind = "repair"
 )
 
 // MaxMailID is the longest mail id, in bytes.
@@ -66,6 +67,7 @@ type Mail struct {
 	Receipt  *Receipt  `json:"receipt,omitempty"`
 	Order    *Order    `json:"order,omitempty"`
 	Visit    *Visit    `json:"visit,omitempty"`
+	Repair   *Repair   `json:"repair,omitempty"`
 }
 
 // Said is a message as its sender wrote it.
@@ -113,6 +115,7 @@ func (m *Mail) validate() error {
 		MailStop: true, MailResume: true, MailForget: true, MailDecision: m.Decision != nil, MailSettle: m.Settle != nil,
 		MailAsk: m.Ask != nil, MailTask: m.Task != nil, MailReport: m.Report != nil, MailReceipt: m.Receipt != nil,
 		MailOrder: m.Order != nil && (m.Order.Action == OrderCreate) == (m.Order.Definition != nil), MailVisit: m.Visit != nil,
+		MailRepair: m.Repair != nil,
 	}[m.Kind]
 	switch {
 	case !known:

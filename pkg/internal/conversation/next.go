@@ -102,6 +102,7 @@ func Next(s *State, in Input) Plan {
 	if d.erase() {
 		return d.plan
 	}
+	d.writeOff()
 	d.giveUpIfCrashing()
 	d.takeMail()
 	d.route()

@@ -49,6 +49,10 @@ type State struct {
 	Spend    Spend `json:"spend,omitzero"`
 	// ActiveAt is when mail last came or a turn last ended. Retention counts from it.
 	ActiveAt Time `json:"activeAt,omitempty"`
+	// Lost counts the entries that a repair gave up, until the work under way has been ended. Mail that was sent by
+	// LostUntil may have been taken in them.
+	Lost      int  `json:"lost,omitempty"`
+	LostUntil Time `json:"lostUntil,omitempty"`
 	// Forget is set from a request to forget until its checkpoint, and Erasing from then until the past is gone.
 	Forget  bool     `json:"forget,omitempty"`
 	Erasing bool     `json:"erasing,omitempty"`

@@ -48,7 +48,7 @@ func (j *journal) append(ctx context.Context, events ...conversation.Event) (won
 	if err != nil {
 		return false, err
 	}
-	record := state.Record{Seq: j.Seq + 1, Epoch: j.epoch, WriteID: j.p.NewID(), Checkpoint: entry.IsCheckpoint()}
+	record := state.Record{Seq: j.Seq + 1, Epoch: j.epoch, WriteID: j.p.NewID(), Checkpoint: entry.IsCheckpoint(), At: entry.At}
 	err = persist(ctx, func(ctx context.Context) (err error) {
 		record.Payload, err = state.Pack(ctx, j.p.Store, state.BlobKey(j.id, record.Seq, record.WriteID), data)
 		return err

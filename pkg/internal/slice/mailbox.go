@@ -36,6 +36,7 @@ func (m *mailbox) read(ctx context.Context, seen int64, s *conversation.State) e
 
 func (m *mailbox) open(ctx context.Context, items []state.MailItem, s *conversation.State) error {
 	mail := make([]conversation.Mail, 0, len(items))
+	unreadable := map[string]error{}
 	for _, item := range items {
 		if s.HasTaken(item.ID) {
 			mail = append(mail, conversation.Mail{ID: item.ID})
@@ -43,14 +44,14 @@ func (m *mailbox) open(ctx context.Context, items []state.MailItem, s *conversat
 		}
 		switch opened, err := item.Mail(ctx, m.store); {
 		case state.Unreadable(err):
-			m.unreadable = err
+			unreadable[item.ID] = err
 		case err != nil:
 			return err
 		default:
 			mail = append(mail, opened)
 		}
 	}
-	m.items, m.mail = items, mail
+	m.items, m.mail, m.unreadable = items, mail, stillUnreadable(unreadable, mail)
 	return nil
 }
 

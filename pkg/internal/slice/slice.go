@@ -114,7 +114,7 @@ func (r *Runner) Run(ctx context.Context, w Wake) (spent bool) {
 // hold does all that is done under the lease, and says how it ended.
 func (s *slice) hold(ctx context.Context, old state.Head) (string, error) {
 	attempts, now := old.Attempts+1, s.now()
-	if attempts >= highAttempts && (old.BackoffUntil == 0 || old.BackoffUntil > now) {
+	if attempts >= highAttempts && (old.BackoffUntil == 0 || old.BackoffUntil > now) && !s.repairAsked(ctx, old) {
 		until := old.BackoffUntil
 		if until == 0 {
 			until = now.Add(backoff(attempts - highAttempts + 1))
@@ -122,6 +122,9 @@ func (s *slice) hold(ctx context.Context, old state.Head) (string, error) {
 		return s.backOff(ctx, until, errNoProgress)
 	}
 	how, err := "", s.load(ctx, old)
+	if state.Unreadable(err) {
+		err = s.repair(ctx, old, err)
+	}
 	if err == nil {
 		how, err = s.work(ctx)
 	}

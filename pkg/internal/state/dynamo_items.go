@@ -64,7 +64,7 @@ func (s *AWS) PutMail(ctx context.Context, id conversation.ID, m MailItem) error
 // Append implements [Items].
 func (s *AWS) Append(ctx context.Context, id conversation.ID, r Record) error {
 	it := r.into(key(id, logKey(r.Seq)))
-	it["epoch"], it["write"] = num(r.Epoch), str(r.WriteID)
+	it["epoch"], it["write"], it["at"] = num(r.Epoch), str(r.WriteID), num(int64(r.At))
 	if r.Checkpoint {
 		it["checkpoint"] = num(1)
 	}
@@ -86,7 +86,7 @@ func (s *AWS) read(ctx context.Context, id conversation.ID, first, last string) 
 			mail = append(mail, MailItem{ID: mailID, Payload: payloadOf(it)})
 		} else if seq, err := strconv.ParseInt(strings.TrimPrefix(sk, logPrefix), 10, 64); err == nil {
 			log = append(log, Record{
-				Seq: seq, Epoch: getNum(it, "epoch"), WriteID: getStr(it, "write"),
+				Seq: seq, Epoch: getNum(it, "epoch"), WriteID: getStr(it, "write"), At: conversation.Time(getNum(it, "at")),
 				Checkpoint: getNum(it, "checkpoint") == 1, Payload: payloadOf(it),
 			})
 		}

@@ -68,6 +68,8 @@ type Record struct {
 	Epoch      int64
 	WriteID    string
 	Checkpoint bool
+	// At repeats the entry's time, so that a repair knows it when the payload is damaged.
+	At conversation.Time
 	Payload
 }
 
