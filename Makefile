@@ -1,6 +1,7 @@
 CONFIG ?= infra/agent.yaml
 WORKER ?= functions/worker
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PLATFORMS ?= $(shell go env GOHOSTOS)/$(shell go env GOHOSTARCH)
 SEEDS ?= 100000
 
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/baton
@@ -13,7 +14,7 @@ HOST_GO := GOOS= GOARCH= go
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) deploy install sim chaos conformance vuln
+.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) deploy install dist sim chaos conformance vuln
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -61,6 +62,18 @@ deploy: check ## Check the config, then build and deploy with SAM (ARGS adds fla
 
 install: ## Install the baton command in GOBIN
 	go install ./infra/baton
+
+dist: ## Pack the baton command in .build/dist (PLATFORMS lists targets, such as "linux/amd64 darwin/arm64")
+	@rm -rf .build/dist
+	@set -e; for platform in $(PLATFORMS); do \
+		name="baton-$(or $(VERSION),devel)-$${platform%/*}-$${platform#*/}"; dir=".build/dist/$$name"; \
+		echo "$$dir.tar.gz"; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -ldflags '-s -w' -trimpath -o "$$dir/baton" ./infra/baton; \
+		cp -R $(wildcard README.md) specs infra/agent.yaml "$$dir"; \
+		tar -czf "$$dir.tar.gz" -C .build/dist "$$name"; \
+		rm -r "$$dir"; \
+	done
+	cd .build/dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz > SHA256SUMS
 
 sim: ## Run the simulator on SEEDS seeds
 	go test ./pkg/internal/sim -run 'TestSeeds' -timeout 0 -seeds $(SEEDS)

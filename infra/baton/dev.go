@@ -17,6 +17,7 @@ for Slack. It listens only on loopback, and uses no AWS account. Ctrl-C stops it
 The functions get these from the environment, and any secret that the config names:
   SLACK_API_URL                           another Slack, in place of the stand-in
   SLACK_BOT_TOKEN, SLACK_SIGNING_SECRET   needed with SLACK_API_URL
+  SLACK_APP_TOKEN, SLACK_BOT_TOKEN        needed with --socket-mode
   ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL   with no key, the model "auto" is the scripted demo
   OPENAI_API_KEY, OPENAI_BASE_URL
   BATON_LEASE                             from 2s to 10m (default 10s)`
@@ -33,6 +34,7 @@ func devCommand() *cobra.Command {
 	flags.DurationVar(&opts.WorkerTimeout, "worker-timeout", opts.WorkerTimeout, "how long one invocation of the worker may take")
 	flags.DurationVar(&opts.Heartbeat, "heartbeat", opts.Heartbeat, "the time between heartbeats")
 	flags.StringVar(&opts.AWSEndpoint, "aws-endpoint", "", "the `URL` of another emulator on this machine, in place of the embedded one")
+	flags.BoolVar(&opts.SocketMode, "socket-mode", false, "serve a real Slack workspace, with no public URL")
 	asJSON := flags.Bool("json", false, "print the functions' logs and metrics as they write them")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

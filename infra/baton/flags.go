@@ -84,7 +84,7 @@ func jsonFlag(cmd *cobra.Command) *bool {
 }
 
 func printJSON(cmd *cobra.Command, v any) error {
-	out := json.NewEncoder(cmd.OutOrStdout())
+	out := json.NewEncoder(jsonWriter{cmd.OutOrStdout()})
 	out.SetIndent("", "  ")
 	out.SetEscapeHTML(false)
 	return out.Encode(v)

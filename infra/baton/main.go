@@ -13,13 +13,13 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C does not wait for the first.
-	switch err := rootCommand().ExecuteContext(ctx); {
+	switch err := execute(ctx, rootCommand()); {
 	case err == nil:
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		fmt.Fprintln(os.Stderr, "baton: interrupted")
-		os.Exit(130)
+		os.Exit(exitInterrupted)
 	default:
-		fmt.Fprintln(os.Stderr, "baton:", err)
-		os.Exit(1)
+		fmt.Fprintln(os.Stderr, "baton:", prose(err.Error()))
+		os.Exit(exitCode(err))
 	}
 }

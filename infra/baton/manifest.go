@@ -17,7 +17,7 @@ const manifestOrigin = "https://baton.example.com"
 
 func manifestCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "manifest [--stack NAME | --url URL]",
+		Use:   "manifest [--stack NAME | --url URL | --socket-mode]",
 		Short: "Print the Slack app's manifest",
 		Long: "Print the Slack app's manifest. Without a flag it has no request URLs, and so no events: use that to create the app.\n" +
 			"Once the stack has its signing secret, paste the manifest with --stack over it.",
@@ -25,7 +25,8 @@ func manifestCommand() *cobra.Command {
 	}
 	stack, asJSON := stackFlag(cmd), jsonFlag(cmd)
 	origin := cmd.Flags().String("url", "", "the `URL` at which Slack reaches ingress, if not the stack's own: a tunnel, or your domain")
-	cmd.MarkFlagsMutuallyExclusive("stack", "url")
+	socket := cmd.Flags().Bool("socket-mode", false, "for an app that \"baton dev --socket-mode\" serves")
+	cmd.MarkFlagsMutuallyExclusive("stack", "url", "socket-mode")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Flags().Changed("stack") {
 			client, err := openStack(cmd.Context(), *stack)
@@ -38,7 +39,7 @@ func manifestCommand() *cobra.Command {
 				return errors.New("--url must be https:// and a host, with at most a path, as in " + manifestOrigin)
 			}
 		}
-		m, err := manifest(strings.TrimRight(*origin, "/"))
+		m, err := manifest(strings.TrimRight(*origin, "/"), *socket)
 		if err != nil {
 			return err
 		}
@@ -52,8 +53,9 @@ func manifestCommand() *cobra.Command {
 	return cmd
 }
 
-// manifest fills the request URLs in or, with no origin, leaves out the settings that need one.
-func manifest(origin string) (map[string]any, error) {
+// manifest fills the request URLs in or, with no origin, leaves out the settings that need one. Socket Mode
+// needs none.
+func manifest(origin string, socket bool) (map[string]any, error) {
 	var m map[string]any
 	if err := yaml.Unmarshal([]byte(infra.SlackManifest), &m); err != nil {
 		return nil, fmt.Errorf("infra/slack-manifest.yaml: %w", err)
@@ -62,6 +64,9 @@ func manifest(origin string) (map[string]any, error) {
 	for name, value := range settings {
 		setting, _ := value.(map[string]any)
 		switch address, has := setting["request_url"].(string); {
+		case has && socket:
+			delete(setting, "request_url")
+			settings["socket_mode_enabled"] = true
 		case has && origin == "":
 			delete(settings, name)
 		case has:

@@ -12,56 +12,61 @@ import (
 
 const agentArgument = "the agent's name in the config, such as default"
 
+// pauseState is what pause and unpause print as JSON.
+type pauseState struct {
+	Agent  string `json:"agent"`
+	Paused bool   `json:"paused"`
+	Woken  int    `json:"woken"`
+}
+
 func pauseCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "pause AGENT --stack NAME",
+		Use:   "pause AGENT",
 		Short: "Hold back an agent's work; its mail waits",
 		Long:  "Keep an agent from starting any model call or tool call. A call that is under way finishes. Messages are kept.",
 		Args:  exactly(agentArgument),
 	}
-	stack := stackFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		client, err := openAgent(cmd, *stack, args[0])
-		if err != nil {
+	asJSON := jsonFlag(cmd)
+	return onTarget(cmd, func(client *ops.Client, args []string) error {
+		if err := checkAgent(cmd, client, args[0]); err != nil {
 			return err
 		}
 		if err := client.Pause(cmd.Context(), args[0]); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Within ten seconds %s starts no new step. Its mail waits for `baton unpause %[1]s --stack %s`.\n", args[0], *stack)
+		if *asJSON {
+			return printJSON(cmd, pauseState{Agent: args[0], Paused: true})
+		}
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Within ten seconds %s starts no new step. Its mail waits for `baton unpause %[1]s`.\n", args[0])
 		return err
-	}
-	return cmd
+	})
 }
 
 func unpauseCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "unpause AGENT --stack NAME", Short: "Let a paused agent go on", Args: exactly(agentArgument)}
-	stack := stackFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		client, err := openAgent(cmd, *stack, args[0])
-		if err != nil {
+	cmd := &cobra.Command{Use: "unpause AGENT", Short: "Let a paused agent go on", Args: exactly(agentArgument)}
+	asJSON := jsonFlag(cmd)
+	return onTarget(cmd, func(client *ops.Client, args []string) error {
+		if err := checkAgent(cmd, client, args[0]); err != nil {
 			return err
 		}
 		woken, err := client.Unpause(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
+		if *asJSON {
+			return printJSON(cmd, pauseState{Agent: args[0], Woken: woken})
+		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is running. Conversations woken: %d.\n", args[0], woken)
 		return err
-	}
-	return cmd
+	})
 }
 
-// openAgent refuses a misspelt agent. If the worker cannot say which exist, it goes on: that may be why one pauses.
-func openAgent(cmd *cobra.Command, stack, agent string) (*ops.Client, error) {
-	client, err := openStack(cmd.Context(), stack)
-	if err != nil {
-		return nil, err
-	}
+// checkAgent refuses a misspelt agent. If the worker cannot say which exist, it goes on: that may be why one pauses.
+func checkAgent(cmd *cobra.Command, client *ops.Client, agent string) error {
 	if release, err := client.Release(cmd.Context()); err != nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "baton: the agent's name is not checked: %s\n", plain(err.Error()))
+		remark(cmd, "baton: the agent's name is not checked: %s", plain(err.Error()))
 	} else if !slices.Contains(release.Agents, agent) {
-		return nil, fmt.Errorf("stack %s has no agent %q; it has %s", stack, agent, strings.Join(release.Agents, ", "))
+		return exitError{fmt.Errorf("stack %s has no agent %q; it has %s", client.Stack().Name, agent, strings.Join(release.Agents, ", ")), exitNotFound}
 	}
-	return client, nil
+	return nil
 }

@@ -11,8 +11,11 @@ import (
 
 func versionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version [--stack NAME]", Short: "Print this command's version, and a deployed stack's", Args: cobra.NoArgs}
-	stack := stackFlag(cmd)
+	stack, asJSON := stackFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *asJSON {
+			return printVersionJSON(cmd, *stack)
+		}
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "baton %s %s %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		if err != nil || !cmd.Flags().Changed("stack") {
 			return err
@@ -31,6 +34,21 @@ func versionCommand() *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+func printVersionJSON(cmd *cobra.Command, stack string) error {
+	out := map[string]any{"version": version(), "go": runtime.Version()}
+	if cmd.Flags().Changed("stack") {
+		client, err := openStack(cmd.Context(), stack)
+		if err != nil {
+			return err
+		}
+		if out["release"], err = client.Release(cmd.Context()); err != nil {
+			return err
+		}
+		out["stack"] = client.Stack()
+	}
+	return printJSON(cmd, out)
 }
 
 // version is the tag or commit that the Go tool stamped into the binary.

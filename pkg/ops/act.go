@@ -110,6 +110,7 @@ func (c *Client) load(ctx context.Context, id string) (conversation.ID, *convers
 }
 
 // send is the protocol's first rule. Whatever may be denied to the caller is fetched before anything is stored.
+// m's id, if it has one, is a prefix.
 func (c *Client) send(ctx context.Context, id conversation.ID, m conversation.Mail) (mail string, err error) {
 	if m.From == "" {
 		if m.From, err = c.principal(ctx); err != nil {
@@ -120,7 +121,7 @@ func (c *Client) send(ctx context.Context, id conversation.ID, m conversation.Ma
 	if err != nil {
 		return "", err
 	}
-	m.ID, m.Operator, m.SentAt = "operator:"+rand.Text(), true, max(m.SentAt, conversation.At(c.now()))
+	m.ID, m.Operator, m.SentAt = cmp.Or(m.ID, "operator:")+rand.Text(), true, max(m.SentAt, conversation.At(c.now()))
 	if err := state.Deliver(ctx, c.store, id, m, c.now()); err != nil {
 		return "", err
 	}

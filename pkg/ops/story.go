@@ -26,6 +26,8 @@ type story struct {
 	turns map[int]Turn
 	epoch int64
 	at    time.Time
+	// touched lists the spans that have begun or ended.
+	touched []int
 }
 
 // spanKey is a kind, and a number that is unique within it.
@@ -48,7 +50,7 @@ func clip(text string) string {
 func (t *story) begin(n any, s Span) *Span {
 	s.Slice, s.Start, s.Text = t.epoch, t.at, clip(s.Text)
 	t.open[spanKey{s.Kind, n}] = len(t.Spans)
-	t.Spans = append(t.Spans, s)
+	t.touched, t.Spans = append(t.touched, len(t.Spans)), append(t.Spans, s)
 	return &t.Spans[len(t.Spans)-1]
 }
 
@@ -63,6 +65,9 @@ func (t *story) span(kind string, n any) *Span {
 func (t *story) end(kind string, n any, outcome, detail string) *Span {
 	s := t.span(kind, n)
 	s.End, s.Outcome, s.Detail = t.at, outcome, clip(detail)
+	if i, ok := t.open[spanKey{kind, n}]; ok {
+		t.touched = append(t.touched, i)
+	}
 	delete(t.open, spanKey{kind, n})
 	return s
 }
@@ -296,8 +301,10 @@ func (t *story) noteEvent(ev conversation.Event) {
 		if ev.Removed > 0 {
 			t.note(0, "swept", fmt.Sprintf("duplicate posts deleted: %d", ev.Removed))
 		}
-	case *conversation.Checkpoint:
-		if ev.State.Erasing {
+	case *conversation.Repaired:
+		t.note(0, "repaired", fmt.Sprintf("given up: %d entries, %d pieces of mail", ev.Entries, len(ev.Mail)))
+	case *conversation.Erased:
+		if !ev.Failed {
 			t.note(0, "forgotten", "")
 		}
 	}

@@ -51,6 +51,8 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 		return "The schedule is paused."
 	case s.Schedule.Next != 0:
 		return "Its next run is at " + stamp(s.Schedule.Next) + "."
+	case s.LostUntil != 0 && s.Agent != "":
+		return "It was repaired, and nothing has been asked of it since."
 	case s.Agent == "" && len(s.Seen)+s.Last.Turn > 0:
 		return "It was forgotten."
 	}

@@ -29,6 +29,8 @@ type Options struct {
 	Functions string
 	// AWSEndpoint is another emulator, to use in place of the embedded one.
 	AWSEndpoint string
+	// SocketMode takes events from a real workspace over a WebSocket, with the token in SLACK_APP_TOKEN.
+	SocketMode bool
 
 	Workers       int
 	WorkerTimeout time.Duration

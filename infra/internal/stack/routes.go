@@ -24,6 +24,7 @@ func (s *Stack) routes() http.Handler {
 	mux.Handle("/slack/events", s.Ingress)
 	mux.Handle("/slack/interactions", s.Ingress)
 	mux.Handle("/callbacks/", s.Ingress)
+	mux.Handle("/signin/", s.Ingress)
 	mux.Handle("/run/", s.API.Streaming()) // It needs a key, and has its own rules for other sites' pages.
 	mux.Handle("GET /healthz", text("ok\n"))
 	mux.Handle("/", loopback.Guard(local))
@@ -49,6 +50,9 @@ func text(body string) http.HandlerFunc {
 
 // Usage says how to talk to the stack.
 func (s *Stack) Usage() string {
+	if s.opts.SocketMode {
+		return fmt.Sprintf("Baton is ready at %s, and is connected to Slack through Socket Mode. Mention it there.\n", s.URL)
+	}
 	if s.Slack == nil {
 		return fmt.Sprintf(`Baton is ready at %[1]s, and uses the Slack that SLACK_API_URL names.
 

@@ -50,8 +50,15 @@ type Stack struct {
 // Start returns once the stack is ready. It may first start the program again (see [emulator.UseFolder]), so call it
 // before doing anything that must not be done twice. The context covers only the start.
 func Start(ctx context.Context, opts Options) (*Stack, error) {
+	opts, err := opts.forSocketMode()
+	if err != nil {
+		return nil, err
+	}
 	s := &Stack{opts: opts}
-	if err := s.start(ctx); err != nil {
+	if err = s.start(ctx); err == nil && opts.SocketMode {
+		err = s.openSocket(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
