@@ -11,7 +11,7 @@ import (
 
 // Model answers one request at a time, and is safe for concurrent use.
 type Model interface {
-	// Generate makes one call and does not retry it. It passes answer text to onText, which is never nil, as the
+	// Generate makes one call, and leaves waiting and trying again to its caller. It passes answer text to onText, which is never nil, as the
 	// text arrives. A failure should be an [*Error]; any other error counts as [Unknown].
 	Generate(ctx context.Context, req *Request, onText func(string)) (*Response, error)
 }
