@@ -14,7 +14,7 @@ const (
 )
 
 func nameOf(user string) string {
-	return cmp.Or(map[string]string{you: "You", colleague: "Colleague", batontest.SlackBotUser: "Baton"}[user], user)
+	return cmp.Or(map[string]string{you: "Developer", colleague: "Colleague", batontest.SlackBotUser: "Baton"}[user], user)
 }
 
 // message is a message of the stand-in, ready to draw.

@@ -84,12 +84,13 @@ function drawTrack(track, marks, scale, pick) {
   const items = marks.map((m) => {
     const found = free.findIndex((at) => at <= m.start);
     const row = Math.min(found < 0 ? free.length : found, maxRows - 1);
-    free[row] = m.end;
+    free[row] = m.kind === "post" ? m.start : m.end; // Posts queue up, and are sent one at a time.
+    const label = m.bad && m.kind === "model" ? m.outcome : m.label;
     return {
       key: m.key,
-      from: [m.kind, m.label, m.bad, m.open],
+      from: [m.kind, label, m.bad, m.open],
       draw() {
-        const bar = el("div", `bar ${m.kind}${m.bad ? " bad" : ""}${m.open ? " open" : ""}`, el("span", "", m.label));
+        const bar = el("div", `bar ${m.kind}${m.bad ? " bad" : ""}${m.open ? " open" : ""}`, el("span", "", label));
         bar.addEventListener("click", () => pick(m.key));
         return bar;
       },

@@ -121,7 +121,7 @@ function drawMessage(m) {
   return el(
     "article",
     `message${m.private ? " private" : ""}`,
-    el("span", `avatar ${m.bot ? "bot" : m.name === "You" ? "you" : ""}`, !m.bot && m.name.charAt(0)),
+    el("span", `avatar ${m.bot ? "bot" : m.name === "Developer" ? "you" : ""}`, !m.bot && m.name.charAt(0)),
     el(
       "div",
       "byline",

@@ -17,7 +17,7 @@ export function newEvents() {
     rows = new Map();
     const items = marks.map((m) => ({
       key: m.key,
-      from: [m.span, m.title, m.outcome],
+      from: [m.span, m.title, m.outcome, m.open],
       draw: () => Object.assign(drawEvent(m), { open: before.get(m.key)?.open ?? false }),
       /** @param {HTMLElement} row */
       update(row) {

@@ -81,7 +81,7 @@ function markOf(span, key, now) {
 }
 
 /** @param {Span} span */
-function wordsOf({ kind, name, slice, turn }) {
+function wordsOf({ kind, name, slice, turn, text }) {
   switch (kind) {
     case "slice":
       return { label: name === "takeover" ? "takeover" : `slice ${slice}`, title: `Slice ${slice}${name === "wake" ? "" : `, a ${name}`}` };
@@ -90,7 +90,8 @@ function wordsOf({ kind, name, slice, turn }) {
     case "tool":
       return { label: name, title: `Tool ${name}` };
     case "wait":
-      return { label: name, title: `Wait for ${name === "child" ? "sub-agent" : name.replaceAll("_", " ")}` };
+      if (name === "child") return { label: text?.split("\n")[0] || "sub-agent", title: "Wait for sub-agent" };
+      return { label: name, title: `Wait for ${name.replaceAll("_", " ")}` };
     case "note":
       return { label: name, title: turn && name !== "retry" ? `Turn ${turn} ${name}` : capital(name) };
     default:

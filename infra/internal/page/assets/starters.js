@@ -4,18 +4,18 @@
  * @param {string} tool
  * @param {object} input
  */
-const call = (tool, input) => `\`call ${tool} ${JSON.stringify(input)}\``;
+const call = (tool, input) => ["```", `call ${tool} ${JSON.stringify(input)}`, "```"].join("");
 
 export const starters = [
   {
     title: "A slow turn",
     hint: "Press Kill the worker while it runs. Another takes over, and one reply arrives.",
     kind: "takeover",
-    text: "What time is it? Work slowly 4s, so that I can kill you.",
+    text: "What time is it? Go slowly 4s a step.",
   },
   {
     title: "An approval",
-    hint: "The turn rests until you decide, with no worker. A colleague is refused in private.",
+    hint: "The turn rests until you decide, with no worker. Colleague is refused in private.",
     kind: "wait",
     text: `Restart checkout, but ask me first. ${call("run_plan", { stages: [{ id: "restart", task: "Restart checkout", gate: true }] })}`,
   },

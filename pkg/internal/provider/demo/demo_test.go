@@ -114,6 +114,20 @@ func TestOnlyARequestGivesOrders(t *testing.T) {
 	same(t, "quote", answer[0], intro+"“Hello”")
 }
 
+func TestAnOutcomeReplacesItsPendingResult(t *testing.T) {
+	c := &chat{tools: []string{"ask"}}
+	c.add(conversation.Request, model.Part{Text: "call ask {}"})
+	c.add(conversation.Response, model.Part{Call: &model.Call{ID: "a", Name: "ask", Input: "{}"}})
+	c.add(conversation.Results, model.Part{Result: &model.Result{CallID: "a", Text: "Pending, as wait 1: it was asked."}})
+	for i, text := range []string{"Staging", "Another wait's"} {
+		c.transcript = append(c.transcript, conversation.Message{
+			Kind: conversation.Settled, Wait: i + 1, Tool: "ask", Status: "answered", Parts: []model.Part{{Text: text}},
+		})
+	}
+	_, answer := c.finish(t)
+	same(t, "report", answer[1], "`ask` returned: answered. Staging")
+}
+
 func TestALongRequestIsQuotedInPart(t *testing.T) {
 	_, answer := (&chat{}).ask(t, strings.Repeat("é", 501))
 	same(t, "quote", answer[0], intro+"“"+strings.Repeat("é", 500)+"…”")

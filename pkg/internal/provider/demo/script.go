@@ -20,6 +20,7 @@ var (
 	tagPattern     = pattern(`^<([a-z_]+)(?:\s[^>]*)?>`)
 	requestPattern = pattern(`(?s)^<request(?:\s[^>]*)?>(.*)</request>`)
 	selfPattern    = pattern(`\s*<@\w+\|you>[,:]?`)
+	outcomePattern = pattern(`(?s)^<outcome wait="(\d+)"[^>]*\sstatus="([^"]*)"[^>]*>(.*)</outcome>`)
 	callPattern    = pattern(`\b[Cc]all\s+([\w-]{1,64})\s*\{`)
 	slowlyPattern  = pattern(`\b[Ss]lowly\b(?:\s+((?:\d+(?:\.\d+)?(?:ms|s|m|h))+)\b)?`)
 )
@@ -56,10 +57,21 @@ func readTurn(messages []model.Message) turn {
 					t = turn{request: text, earlier: requests}
 					requests++
 				}
+				t.settle(p.Text)
 			}
 		}
 	}
 	return t
+}
+
+// settle puts a wait's outcome in place of the result that said it was pending.
+func (t *turn) settle(text string) {
+	m := outcomePattern().FindStringSubmatch(text)
+	for i, st := range t.steps {
+		if m != nil && strings.HasPrefix(st.result.Text, "Pending, as wait "+m[1]+":") {
+			t.steps[i].result.Text = html.UnescapeString(m[2]) + ". " + m[3]
+		}
+	}
 }
 
 // requestIn returns a person's words, without the bot's own mention. Text in any other tag is the runtime's, and gives no orders.
