@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 )
 
 // Format is the version of the entries that this release writes, and the newest that it reads.
@@ -132,6 +133,9 @@ func (e *Entry) IsCheckpoint() bool {
 
 // DecodeEntry reads a stored entry. Its errors match [ErrCorrupt] or [ErrNewer].
 func DecodeEntry(data []byte) (*Entry, error) {
+	if entry := decodeSound(data); entry != nil {
+		return entry, nil
+	}
 	var in storedEntry[json.RawMessage]
 	err := json.Unmarshal(data, &in)
 	switch {
@@ -156,6 +160,42 @@ func DecodeEntry(data []byte) (*Entry, error) {
 		}
 	}
 	return entry, nil
+}
+
+// soundEntry is a struct with a field for each event's name, which lets an entry be read in one pass.
+var soundEntry = sync.OnceValue(func() reflect.Type {
+	var fields []reflect.StructField
+	for _, name := range Names() {
+		t := reflect.TypeOf(events[name])
+		fields = append(fields, reflect.StructField{Name: t.Elem().Name(), Type: t, Tag: reflect.StructTag(`json:"` + name + `"`)})
+	}
+	return reflect.SliceOf(reflect.StructOf(fields))
+})
+
+// decodeSound is the quick way, since reading the log is most of a worker's own time. It returns nil if anything is amiss.
+func decodeSound(data []byte) *Entry {
+	list := reflect.New(soundEntry())
+	in := struct {
+		storedEntry[Event]
+		Events any `json:"events"`
+	}{Events: list.Interface()}
+	if json.Unmarshal(data, &in) != nil || in.Format != Format || list.Elem().Len() == 0 {
+		return nil
+	}
+	entry := &Entry{Epoch: in.Epoch, At: in.At}
+	for i := range list.Elem().Len() {
+		named := list.Elem().Index(i)
+		for j := range named.NumField() {
+			if field := named.Field(j); !field.IsNil() {
+				ev, _ := field.Interface().(Event)
+				entry.Events = append(entry.Events, ev)
+			}
+		}
+		if len(entry.Events) != i+1 {
+			return nil
+		}
+	}
+	return entry
 }
 
 func decodeEvent(name string, raw json.RawMessage) (Event, error) {

@@ -1,7 +1,6 @@
 package conversation
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -220,11 +219,10 @@ func (ev *Triaged) settle(d *decision) {
 }
 
 func (ev *Triaged) apply(s *State, _ *Entry) error {
-	p := s.pending(ev.Mail)
-	if p == nil {
-		return errors.New("the message is not in the inbox")
+	if p := s.pending(ev.Mail); p != nil { // Other mail may have settled its fate meanwhile.
+		p.Triage = &ev.Triage
 	}
-	p.Triage, s.Intake, s.Spend = &ev.Triage, Intake{}, s.Spend.Add(ev.Spend)
+	s.Intake, s.Spend = Intake{}, s.Spend.Add(ev.Spend)
 	return nil
 }
 

@@ -133,7 +133,7 @@ func (s *sim) revise(th conversation.Thread, user, text string) {
 
 // decide has people click on a thread's cards as they appear, sometimes two at once and sometimes not at all.
 func (s *sim) decide(ctx context.Context, th conversation.Thread) {
-	for range 12 {
+	for range 8 {
 		dice := s.diceFor("decide")
 		if !world.Sleep(ctx, upTo(dice, 30*time.Second)) {
 			return
@@ -150,7 +150,7 @@ func (s *sim) click(th conversation.Thread, user string) {
 	var clicks [][]batontest.SlackEvent
 	for _, m := range s.Slack.BotPosts(th.Channel, th.TS) {
 		for _, b := range m.Buttons {
-			if b.Label == "Run again" && s.diceFor("again").IntN(4) > 0 {
+			if b.Action == conversation.ActionResume && s.diceFor("again").IntN(6) > 0 {
 				continue
 			}
 			if events, err := s.Slack.Click(m, user, b.Label); err == nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,11 +39,18 @@ type variant struct {
 	// wrap takes a rule out of the protocol.
 	wrap  func(state.Store) state.Store
 	trace bool
+	// more adds to what people do.
+	more func(*sim)
 }
 
 func play(t *testing.T, seed uint64, v variant) (o *oracle) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &sim{seed: seed, dice: rand.New(rand.NewPCG(seed, 0))}
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Logf("the seed was %d", seed)
+			}
+		})
 		s.weather = forecast(s.dice)
 		s.World = world.New(t, world.Options{
 			Config: pick(s.dice, configs()...), Tools: s.tools(), Model: func(string) model.Model { return scripted{s} },
@@ -58,10 +66,12 @@ func play(t *testing.T, seed uint64, v variant) (o *oracle) {
 		})
 		s.Observe(s.after)
 		s.Slack.SetFault(s.slackFault)
-		s.populate()
+		if s.populate(); v.more != nil {
+			v.more(s)
+		}
 		s.at(time.Until(s.weather.clears)+61*time.Second, func(context.Context) {}) // So that a heartbeat passes in fair weather.
 
-		if !s.Until(func() bool { return s.broken() || s.AtRest(2*24*time.Hour) }) {
+		if !s.UntilIdle(func() bool { return s.broken() || t.Failed() || s.AtRest(2*24*time.Hour) }) {
 			s.violate("it does not end")
 		}
 		if !s.broken() {
@@ -91,6 +101,7 @@ func TestSeeds(t *testing.T) {
 		}
 		return
 	}
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // A run keeps next to nothing.
 	var done, failures atomic.Uint64
 	var mu sync.Mutex
 	seen := map[string]int{}

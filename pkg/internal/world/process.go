@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -141,6 +142,12 @@ func invoke[H any](w *World, f Function, timeout time.Duration, boot func(*Proce
 	ctx, cancel := context.WithTimeout(p.life, timeout)
 	defer cancel()
 	defer time.AfterFunc(timeout, p.kill).Stop()
+	defer func() {
+		if value := recover(); value != nil {
+			w.t.Errorf("%s panicked: %v\n%s", p.Name, value, debug.Stack())
+			p.Kill()
+		}
+	}()
 	run(ctx, h)
 	if !p.thaw(0) {
 		return false

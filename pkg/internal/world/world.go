@@ -73,7 +73,9 @@ type World struct {
 	// busy counts invocations, deliveries and writes that are on their way.
 	busy    int
 	changed chan struct{}
-	output  output
+	// eager is set if a waiter wants to hear of every change.
+	eager  bool
+	output output
 }
 
 // New starts a deployment, which ends with the test.
@@ -121,6 +123,8 @@ func (w *World) getenv(name string) string {
 		return batontest.SlackSigningSecret
 	case secrets.WakeKey:
 		return WakeKey
+	case secrets.TokenKey:
+		return "the-key-that-seals-everyone's-tokens"
 	case "BATON_PUBLIC_URL":
 		return Origin
 	case "SLACK_API_URL":
@@ -149,20 +153,24 @@ func (w *World) Go(f func(ctx context.Context)) {
 func (w *World) add(busy int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.busy += busy
-	if w.changed != nil {
+	if w.busy += busy; w.changed != nil && (w.busy == 0 || w.eager) {
 		close(w.changed)
-		w.changed = nil
+		w.changed, w.eager = nil, false
 	}
 }
 
 // Until waits for done to report true, and asks again after every call and invocation. It gives up after Patience.
-func (w *World) Until(done func() bool) bool {
+func (w *World) Until(done func() bool) bool { return w.until(true, done) }
+
+// UntilIdle is [World.Until], but asks again only when the world is idle, which is cheaper.
+func (w *World) UntilIdle(done func() bool) bool { return w.until(false, done) }
+
+func (w *World) until(eager bool, done func() bool) bool {
 	patience := time.NewTimer(w.opts.Patience)
 	defer patience.Stop()
 	for {
 		w.mu.Lock()
-		if w.changed == nil {
+		if w.eager = w.eager || eager; w.changed == nil {
 			w.changed = make(chan struct{})
 		}
 		changed := w.changed
