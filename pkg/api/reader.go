@@ -66,27 +66,27 @@ func (r *reader) read(ctx context.Context, from int64) error {
 	if err != nil {
 		return err
 	}
-	// What was forgotten is blank or gone, and a checkpoint follows it.
-	for i, rec := range slices.Backward(records) {
-		blank := rec.Body == nil && rec.Blob == ""
-		if blank || i > 0 && records[i-1].Seq != rec.Seq-1 || i == 0 && rec.Seq != r.seq+1 {
-			next := slices.IndexFunc(records[i:], func(rec state.Record) bool { return rec.Checkpoint })
-			if next < 0 {
-				return fmt.Errorf("%w: %s has a gap at entry %d", conversation.ErrCorrupt, r.id, rec.Seq)
-			}
-			records = records[i+next:]
-			break
-		}
-	}
+	// What was forgotten or given up in a repair is blank, gone or damaged, and a checkpoint follows it.
+	var lost error
 	for _, rec := range records {
+		if lost == nil && rec.Seq != r.seq+1 {
+			lost = fmt.Errorf("%w: entry %d is missing", conversation.ErrCorrupt, r.seq+1)
+		}
+		if lost != nil && !rec.Checkpoint {
+			continue
+		}
 		entry, _, err := rec.Entry(ctx, r.store)
 		if err == nil {
 			err = r.Fold(rec.Seq, entry)
 		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", r.id, err)
+		if lost = err; err == nil {
+			r.seq = rec.Seq
+		} else if !state.Unreadable(err) {
+			break
 		}
-		r.seq = rec.Seq
+	}
+	if lost != nil {
+		return fmt.Errorf("%s: %w", r.id, lost)
 	}
 	return nil
 }

@@ -122,7 +122,7 @@ func (d *decision) resume(m Mail) {
 	case t != nil && d.resumePlans(t):
 	case t != nil && t.Resumable():
 		d.emit(&TurnResumed{Turn: t.ID, By: m.From})
-	case t != nil && m.Turn != 0 && t.Ending == Stopped && !t.Rerun:
+	case t != nil && m.Turn != 0 && t.Ending == Stopped && !t.Rerun && d.ID.Kind() != KindAPI: // An execution is one turn.
 		d.emit(&TurnRerun{Turn: t.ID, By: m.From, SentAt: m.SentAt})
 	default:
 		d.ignore(m, "nothing is waiting to be started again")

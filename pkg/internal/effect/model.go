@@ -24,8 +24,12 @@ func (a *agent) callModel(ctx context.Context, e conversation.CallModel, at slic
 		return conversation.ModelError{Start: e.Start, Failure: *f}
 	}
 	tools, notes := a.tools.Offer(ctx, e.Actor)
+	system, overAPI := prompt.System(a.settings.Instructions, a.skills(tools), notes), a.id.Kind() == conversation.KindAPI
+	if overAPI {
+		system += prompt.OverAPI
+	}
 	req, prefix := prompt.Build(prompt.Input{
-		Model: e.Model, System: prompt.System(a.settings.Instructions, a.skills(tools), notes), Tools: tools, Transcript: e.Transcript,
+		Model: e.Model, System: system, Tools: tools, Transcript: e.Transcript,
 		Files: a.loadFiles(ctx, prompt.Files(e.Transcript, e.Turn), at),
 	})
 	req.MaxTokens, req.CacheKey = a.Config.Model(e.Model).MaxOutputTokens, conversation.Digest(a.id)
@@ -37,7 +41,10 @@ func (a *agent) callModel(ctx context.Context, e conversation.CallModel, at slic
 		return conversation.ModelError{Start: e.Start, Failure: a.failure(e.Model, err)}
 	}
 	out := conversation.Responded{Start: e.Start, Parts: resp.Parts, Stop: resp.Stop, Prefix: prefix, Spend: spend}
-	for _, p := range resp.Parts {
+	for i, p := range resp.Parts {
+		if overAPI && p.Text != "" { // Its readers get the log as it is.
+			out.Parts[i].Text = a.Platform.Secrets.RedactKnown(p.Text)
+		}
 		if p.Call != nil {
 			out.Verdicts = append(out.Verdicts, a.tools.Vet(ctx, e.Actor, *p.Call))
 		}

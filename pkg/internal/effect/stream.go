@@ -79,10 +79,11 @@ func (p *pen) end() {
 func (a *agent) follow(ctx context.Context, e conversation.CallModel, at slice.Place) (write func(string), end func()) {
 	p, logged := newPen(), 0
 	log := func(text string) bool {
-		// Bytes that are not yet a whole character wait for the rest.
-		if batch := wholeCharacters(text[logged:]); batch != "" {
+		// Bytes that are not yet a whole character, or may become a secret, wait for the rest.
+		text = a.Platform.Secrets.RedactUnfinished(text)
+		if batch := wholeCharacters(text[min(logged, len(text)):]); batch != "" {
 			logged += len(batch)
-			at.Report(conversation.Writing{Start: e.Start, Text: a.Platform.Secrets.RedactKnown(batch)})
+			at.Report(conversation.Writing{Start: e.Start, Text: batch})
 		}
 		return true
 	}

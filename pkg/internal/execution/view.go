@@ -15,6 +15,7 @@ type View struct {
 	// History holds all their facts, in the log's order.
 	History []Event
 
+	seq    int64
 	byMail map[string]*Execution
 	byTurn map[int]*Execution
 	// refused maps mail that changed nothing to the reason.
@@ -41,7 +42,7 @@ func (v *View) Resumable(x *Execution) bool {
 	return t != nil && (t.Resumable() || t.Stuck != nil)
 }
 
-// Fold applies an entry. After an error the view must be dropped.
+// Fold applies an entry. After an error, or if entries are left out, the next must be a checkpoint.
 func (v *View) Fold(seq int64, e *conversation.Entry) error {
 	if v.byMail == nil {
 		v.forget()
@@ -51,8 +52,9 @@ func (v *View) Fold(seq int64, e *conversation.Entry) error {
 		if err := v.State.Fold(&conversation.Entry{Epoch: e.Epoch, At: e.At, Events: []conversation.Event{ev}}); err != nil {
 			return err
 		}
-		v.after(ev)
+		v.after(ev, seq != v.seq+1)
 	}
+	v.seq = seq
 	for _, t := range v.State.Turns {
 		if x := v.byTurn[t.ID]; x != nil {
 			x.Turn = t
@@ -60,7 +62,7 @@ func (v *View) Fold(seq int64, e *conversation.Entry) error {
 	}
 	first := len(v.History)
 	for _, x := range v.Executions {
-		if x.Turn.ID == 0 || x.Ended() && x.Turn.Phase == conversation.PhaseEnded && x.settled == len(x.Facts) {
+		if x.Turn.Phase == "" || x.Ended() && x.Turn.Phase == conversation.PhaseEnded && x.settled == len(x.Facts) {
 			continue
 		}
 		from := x.settled
@@ -75,6 +77,29 @@ func (v *View) Fold(seq int64, e *conversation.Entry) error {
 func (v *View) forget() {
 	v.Executions, v.History = nil, nil
 	v.byMail, v.byTurn, v.refused = map[string]*Execution{}, map[int]*Execution{}, map[string]string{}
+}
+
+// restart drops what a checkpoint forgets, and ends the executions that it leaves with no way to go on. A repair's
+// checkpoint follows from the last good entry, so its gap hides nothing.
+func (v *View) restart(s *conversation.State, gap bool) {
+	if s.Erasing {
+		v.forget()
+	}
+	for _, x := range v.Executions {
+		if !x.Ended() && (gap && s.Lost == 0 || s.Lost > 0 && s.Turn(x.Turn.ID) == nil) {
+			v.lose(x)
+		}
+	}
+}
+
+// lose fails an execution whose record is lost.
+func (v *View) lose(x *Execution) {
+	delete(v.byTurn, x.Turn.ID)
+	x.approvals = nil
+	x.Turn = conversation.Turn{
+		Phase: conversation.PhaseEnded, Ending: conversation.Failed,
+		Failure: &conversation.Failure{Code: conversation.CodeEntriesLost, Ref: x.Mail[:min(8, len(x.Mail))], Final: true},
+	}
 }
 
 func (v *View) in(turn int, f func(x *Execution)) {
@@ -92,22 +117,26 @@ func (v *View) before(event conversation.Event) {
 	}
 }
 
-func (v *View) after(event conversation.Event) {
+func (v *View) after(event conversation.Event, gap bool) {
 	switch ev := event.(type) {
 	case *conversation.Checkpoint:
-		if ev.State.Erasing {
-			v.forget()
-		}
+		v.restart(&ev.State, gap)
 	case *conversation.MailTaken:
 		if ev.Kind == conversation.MailMessage && ev.Message.Execution != nil {
 			x := Requested(ev.Mail)
 			x.add(Asked{At: ev.SentAt, Text: ev.Message.Text})
 			v.Executions, v.byMail[ev.ID] = append(v.Executions, x), x
+			if ev.Doubted {
+				v.lose(x)
+			}
 		}
 	case *conversation.Routed:
-		if x := v.byMail[ev.Mail]; x != nil && ev.Route == conversation.RouteTurn {
+		switch x := v.byMail[ev.Mail]; {
+		case x != nil && ev.Route == conversation.RouteTurn:
 			v.byTurn[ev.Turn] = x
-		} else if ev.Route == conversation.RouteSkip {
+		case x != nil && ev.Route == conversation.RouteSkip:
+			v.lose(x)
+		case ev.Route == conversation.RouteSkip:
 			v.refused[ev.Mail] = ev.Reason
 		}
 	case *conversation.Ignored:

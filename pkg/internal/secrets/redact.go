@@ -54,6 +54,22 @@ func (v *Vault) RedactKnown(text string) string {
 	return text
 }
 
+// RedactUnfinished is RedactKnown for text that is still being written. It leaves out an end that may begin a secret.
+func (v *Vault) RedactUnfinished(text string) string {
+	text = v.RedactKnown(text)
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	end := len(text)
+	for _, secret := range v.known {
+		for i := max(len(text)-len(secret), 0); i < end; i++ {
+			if strings.HasPrefix(secret, text[i:]) {
+				end = i
+			}
+		}
+	}
+	return text[:end]
+}
+
 // Redact also removes whatever looks like a credential. It suits errors and logs.
 func (v *Vault) Redact(text string) string {
 	return credentials().ReplaceAllString(v.RedactKnown(text), Redacted)
