@@ -18,7 +18,7 @@ var configs = sync.OnceValue(func() (all []*config.Config) {
 	const agent = `agents: {default: {limits: {steps: 40, wait: 2h}, tools: {"*": {expires: 30m, always_allow: true}}%s}}` + "\n"
 	plain := fmt.Sprintf(agent, "")
 	for _, yaml := range []string{
-		plain, plain, plain + "slack: {stream: true, follow_ups: always}",
+		plain, plain, plain, plain, plain + "slack: {stream: true, follow_ups: always}",
 		fmt.Sprintf(agent, ", models: [openai/a, openai/b]") + "models: {openai/a: {context_window: 20000}}",
 		plain + `schedules: {s: {at: "2000-01-01T00:01:30Z", channel: C2, prompt: "task-9 [pay guarded long]", approvers: [U1]}}`,
 	} {
@@ -33,14 +33,15 @@ var configs = sync.OnceValue(func() (all []*config.Config) {
 
 // populate plans what people will do.
 func (s *sim) populate() {
-	tasks := 0
+	// Most seeds are small, which is quick and lets each fault fall on a new spot.
+	tasks, size := 0, pick(s.dice, 2, 2, 4)
 	task := func() string {
 		tasks++
 		var steps []string
-		for range s.dice.IntN(3) {
+		for range s.dice.IntN(size) {
 			steps = append(steps, pick(s.dice, "pay", "pay", "look", "ship", "look,look", "pay,look,ship", "report_progress"))
 		}
-		if s.dice.IntN(3) == 0 {
+		if s.dice.IntN(4) == 0 {
 			steps = slices.Insert(steps, s.dice.IntN(len(steps)+1),
 				pick(s.dice, "guarded", "guarded,guarded", "guarded,deploy", "deploy", "ask_user", "spawn_agent", "run_plan", "schedule_create"))
 		}
@@ -49,13 +50,13 @@ func (s *sim) populate() {
 		}
 		return fmt.Sprintf("task-%d [%s]", tasks, strings.Join(steps, " "))
 	}
-	for range pick(s.dice, 1, 1, 1, 2) {
+	for range pick(s.dice, 1, 1, 1, size/2) {
 		channel := pick(s.dice, "C1", "DU1")
 		root, events := s.Slack.Mention(channel, "", "U1", task())
 		th := conversation.Thread{Channel: channel, TS: root}
 		s.send(th, "m:"+root, events)
 		s.Go(func(ctx context.Context) { s.decide(ctx, th) })
-		for range s.dice.IntN(4) {
+		for range s.dice.IntN(size + 1) {
 			user := "U1"
 			if channel == "C1" {
 				user = pick(s.dice, "U1", "U1", "U2")
