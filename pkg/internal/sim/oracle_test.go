@@ -37,6 +37,8 @@ type oracle struct {
 type lease struct {
 	id    conversation.ID
 	epoch int64
+	// begun is set once it has read the log, which one that only backs off does not.
+	begun bool
 }
 
 // story is all that has happened in a conversation. Unlike its state, it forgets nothing.
@@ -164,10 +166,14 @@ func (o *oracle) after(c *world.Call) {
 	switch c.Op {
 	case "store.Acquire":
 		if head, _ := o.w.Store.Head(context.Background(), c.ID); !c.Late {
-			o.holding[c.Process] = lease{c.ID, head.Epoch}
+			o.holding[c.Process] = lease{id: c.ID, epoch: head.Epoch}
+		}
+	case "store.Log":
+		if l := o.holding[c.Process]; l.id == c.ID && !c.Late {
+			o.holding[c.Process] = lease{l.id, l.epoch, true}
 		}
 	case "store.Mailbox":
-		if l := o.holding[c.Process]; l.id == c.ID && !c.Late {
+		if l := o.holding[c.Process]; l.id == c.ID && l.begun && !c.Late {
 			st.epoch = max(st.epoch, l.epoch)
 		}
 	case "store.Append":
