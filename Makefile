@@ -14,7 +14,7 @@ HOST_GO := GOOS= GOARCH= go
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) deploy install dist sim chaos conformance vuln
+.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) deploy install dist sim chaos eval conformance vuln
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -33,7 +33,7 @@ test: ## Run the tests, with the race detector where cgo is available
 lint: ## Run gofmt, go vet and golangci-lint
 	@files=$$(gofmt -l functions infra pkg) && test -z "$$files" || { echo "gofmt would change:" $$files; exit 1; }
 	go vet ./...
-	go vet -tags conformance ./...
+	go vet -tags conformance,eval ./...
 	@"$(CACHE)/bin/golangci-lint" version 2>/dev/null | grep -qF "$(GOLANGCI_LINT_VERSION) " || { \
 		echo "Installing golangci-lint $(GOLANGCI_LINT_VERSION) in $(CACHE)/bin"; \
 		GOBIN="$(CACHE)/bin" $(HOST_GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION); }
@@ -82,9 +82,16 @@ chaos: ## Kill and freeze real function processes under load, and count the dama
 	go build -o .build/chaos/ ./functions/...
 	go run ./infra/internal/chaos -functions .build/chaos $(ARGS)
 
-conformance: ## Check against moto and cfn-lint (BATON_PYTHON names a Python that has them)
+eval: ## Put four scenarios to a real model, if there is a key (MODEL names one, as in openai/gpt-6.1-sol)
+	@if test -z "$$ANTHROPIC_API_KEY$$OPENAI_API_KEY"; then echo "The evaluation did not run: set ANTHROPIC_API_KEY or OPENAI_API_KEY."; \
+	else MODEL="$(MODEL)" go test -tags eval -count 1 -v -run '^TestLiveModel$$' ./pkg/internal/e2e; fi
+
+conformance: ## Check against moto, cfn-lint, the MCP reference server and the AI SDK (BATON_PYTHON names a Python that has the first two)
+	.ci/node-env "$(CACHE)/everything" pkg/internal/toolbox/testdata/everything
+	.ci/node-env "$(CACHE)/aisdk" infra/baton/testdata/aisdk
 	python="$${BATON_PYTHON:-$$(.ci/python-env "$(CACHE)/py")}" && \
-		BATON_PYTHON="$$python" go test -tags conformance -run Conformance ./...
+		BATON_PYTHON="$$python" BATON_EVERYTHING="$(CACHE)/everything" BATON_AI_SDK="$(CACHE)/aisdk" \
+		go test -tags conformance -run Conformance ./...
 
 vuln: ## Look for known vulnerabilities (needs the Go vulnerability database)
 	$(HOST_GO) run golang.org/x/vuln/cmd/govulncheck@v$(GOVULNCHECK_VERSION) ./...

@@ -280,3 +280,27 @@ func TestAConversationsEvents(t *testing.T) {
 		p.do(http.MethodGet, route+"?cursor=-1", "").json(http.StatusBadRequest)
 	})
 }
+
+// A callback that comes while the model writes turns its answer into a draft.
+func TestADraftIsKeptOrRetracted(t *testing.T) {
+	for next, want := range map[string]string{"More.": "Draft.\n\nMore.", "REPLACE_DRAFT Other.": "Other.", "NO_REPLY": "Draft."} {
+		urls := make(chan string, 1)
+		s, restart := guarded("")
+		s.Options = withTools(restart, deploying(func(url string) { urls <- url }))
+		s.model = func(c call) (*model.Response, error) {
+			if c.n == 1 {
+				return use("deploy", restartCall)
+			}
+			return writing(6, saying([]string{"Draft.", next}[c.n-2]))(c)
+		}
+		withAPI(t, s, func(p program) {
+			id := p.finish("go")
+			p.order(id, "approvals/"+p.pendingCall(id), sayYes).json(http.StatusOK)
+			live := p.replay(id)
+			live.until(`"content":"D"`)
+			p.callBack(<-urls, "out", http.StatusOK)
+			equal(p.t, "told to reconnect", strings.Contains(live.all().String(), "reconnect"), want == "Other.")
+			equal(p.t, "text", p.replay(id).all().text(), want)
+		})
+	}
+}

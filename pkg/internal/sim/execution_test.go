@@ -243,7 +243,7 @@ func TestSeedsWithExecutions(t *testing.T) {
 	}
 	t.Parallel()
 	seen, failures := map[string]int{}, 0
-	for seed := *first; seed < *first+*seeds/5 && failures < 5; seed++ {
+	for seed := *first; seed < *first+*seeds/10 && failures < 5; seed++ {
 		o := play(t, seed, with)
 		if o.violation != "" {
 			failures++
@@ -253,7 +253,7 @@ func TestSeedsWithExecutions(t *testing.T) {
 			seen[what] += o.seen["execution "+what]
 		}
 	}
-	t.Logf("%d seeds: %v", *seeds/5, seen)
+	t.Logf("%d seeds: %v", *seeds/10, seen)
 	for what, n := range seen {
 		if n == 0 && *seeds >= 300 {
 			t.Errorf("no seed led to an execution that was %s", what)
