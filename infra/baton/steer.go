@@ -92,6 +92,10 @@ func resumeBlocked(cmd *cobra.Command, client *ops.Client, id string) (sent []re
 		if turn.Stage != "blocked" {
 			continue
 		}
+		if turn.Failure != nil && turn.Failure.Code == "spend_limit" { // That would grant another budget.
+			remark(cmd, "%s has used its budget, and is left; name it to let it spend more.", id)
+			continue
+		}
 		mail, err := client.Resume(cmd.Context(), id, turn.ID)
 		if err != nil {
 			return sent, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/state"
@@ -116,7 +117,7 @@ func (c *Client) exportLine(ctx context.Context, line exported, p state.Payload,
 			return err
 		}
 	}
-	if line.Object == "" && json.Valid(p.Body) {
+	if line.Object == "" && json.Valid(p.Body) && utf8.Valid(p.Body) {
 		line.JSON = p.Body
 	} else {
 		line.Base64 = p.Body

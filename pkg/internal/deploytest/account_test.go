@@ -43,6 +43,7 @@ func newAccount(d *deployment) *account {
 	mux.HandleFunc("/slack-api/", func(w http.ResponseWriter, r *http.Request) { d.slack.ServeHTTP(w, r) })
 	mux.HandleFunc("/slack/", a.functionURL)
 	mux.HandleFunc("/callbacks/", a.functionURL)
+	mux.HandleFunc("/signin/", a.functionURL)
 	mux.HandleFunc("/run/", a.apiURL)
 	mux.HandleFunc("POST /2015-03-31/functions/Worker/invocations", a.invoke)
 	mux.HandleFunc("GET /2016-08-19/account-settings", a.settings)
@@ -51,6 +52,8 @@ func newAccount(d *deployment) *account {
 		switch target := r.Header.Get("X-Amz-Target"); {
 		case strings.Contains(r.Header.Get("Authorization"), "/cloudformation/"):
 			a.describeStack(w, r)
+		case strings.Contains(r.Header.Get("Authorization"), "/sts/") && r.FormValue("Action") == "GetCallerIdentity":
+			fmt.Fprintf(w, "<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>%s</Arn></GetCallerIdentityResult></GetCallerIdentityResponse>", operator)
 		case strings.HasSuffix(target, ".FilterLogEvents"):
 			a.filterLogs(w, r)
 		case strings.HasPrefix(target, "secretsmanager."):
@@ -101,7 +104,7 @@ func (a *account) describeStack(w http.ResponseWriter, r *http.Request) {
 
 func (a *account) functionURL(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	req := events.LambdaFunctionURLRequest{RawPath: r.URL.Path, Body: string(body), Headers: map[string]string{}}
+	req := events.LambdaFunctionURLRequest{RawPath: r.URL.Path, RawQueryString: r.URL.RawQuery, Body: string(body), Headers: map[string]string{}}
 	req.RequestContext.HTTP.Method = r.Method
 	for name := range r.Header {
 		req.Headers[strings.ToLower(name)] = r.Header.Get(name)
@@ -114,6 +117,10 @@ func (a *account) functionURL(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		resp = events.LambdaFunctionURLResponse{StatusCode: http.StatusBadGateway, Body: err.Error()}
 	}
+	for name, value := range resp.Headers {
+		w.Header().Set(name, value)
+	}
+	w.Header()["Set-Cookie"] = resp.Cookies
 	w.WriteHeader(resp.StatusCode)
 	_, _ = io.WriteString(w, resp.Body)
 }

@@ -47,7 +47,7 @@ func TestConformanceGuide(t *testing.T) {
 	baton("tools", "", 0, "locate")
 	baton("version", "", 0, "deployed 2026-12-01T09:00:00Z")
 
-	baton("pause sales", "", 1, "it has default")
+	baton("pause sales", "", 3, "it has default")
 	baton("pause default", "", 0)
 	threads := d.ask(1)
 	d.work()
@@ -56,6 +56,21 @@ func TestConformanceGuide(t *testing.T) {
 	baton("unpause default", "", 0, "woken: 1")
 	d.work()
 	d.wantAnswers(1, threads...)
+
+	id := "slack:" + channel + ":" + threads[0]
+	baton("ls --state idle", "", 0, id)
+	baton("show "+id, "", 0, "It answered.", "slice ")
+	baton("usage", "", 0, "Conversations read: 1")
+	baton("audit", "", 0)
+	baton("schedules", "", 0)
+	baton("export "+id, "", 0, `"turn_ended"`)
+	baton("stop "+id, "", 4, "nothing is running")
+	baton("resume --all-blocked", "", 0, "Nothing was resumed")
+	baton("repair "+id, "", 4, "nothing to repair")
+	baton("forget --yes --wait 100ms "+id, "", 5, "stored")
+	baton("show "+id, "", 0, operator)
+	d.work()
+	baton("show "+id, "", 0, "It was forgotten.")
 
 	d.configure("agents: {}")
 	baton("pause default", "", 0, "name is not checked")
