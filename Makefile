@@ -14,7 +14,7 @@ HOST_GO := GOOS= GOARCH= go
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) deploy install dist sim chaos eval conformance vuln
+.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) deploy install dist sim chaos bench eval conformance vuln
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -85,6 +85,10 @@ chaos: ## Kill and freeze real function processes under load, and count the dama
 eval: ## Put four scenarios to a real model, if there is a key (MODEL names one, as in openai/gpt-6.1-sol)
 	@if test -z "$$ANTHROPIC_API_KEY$$OPENAI_API_KEY"; then echo "The evaluation did not run: set ANTHROPIC_API_KEY or OPENAI_API_KEY."; \
 	else MODEL="$(MODEL)" go test -tags eval -count 1 -v -run '^TestLiveModel$$' ./pkg/internal/e2e; fi
+
+bench: ## Count requests and time the real functions, and print the tables of specs/performance.md (ARGS adds flags)
+	go build -ldflags '-s -w' -o .build/bench/ ./functions/ingress ./functions/worker ./functions/heartbeat ./infra/internal/bench/bare
+	go run ./infra/internal/bench -functions .build/bench $(ARGS)
 
 conformance: ## Check against moto, cfn-lint, the MCP reference server and the AI SDK (BATON_PYTHON names a Python that has the first two)
 	.ci/node-env "$(CACHE)/everything" pkg/internal/toolbox/testdata/everything

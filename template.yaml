@@ -240,6 +240,20 @@ Resources:
         PasswordLength: 64
         ExcludePunctuation: true
 
+  TokenSecret:
+    Type: AWS::SecretsManager::Secret
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: The key that encrypts the tokens of people's linked accounts. Only Baton's worker reads it.
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      # Any edit to this block makes CloudFormation generate a new key, and everyone sign in again.
+      GenerateSecretString:
+        SecretStringTemplate: "{}"
+        GenerateStringKey: BATON_TOKEN_KEY
+        PasswordLength: 64
+        ExcludePunctuation: true
+
   # Functions. A test holds each policy equal to the calls that its function makes.
 
   Ingress:
@@ -320,7 +334,7 @@ Resources:
         - !Ref AWS::NoValue
       Environment:
         Variables:
-          BATON_SECRETS: !Sub ${WorkerSecret},${WakeSecret}
+          BATON_SECRETS: !Sub ${WorkerSecret},${WakeSecret},${TokenSecret}
           BATON_RETENTION_DAYS: !Ref RetentionDays
           BATON_PUBLIC_URL: !GetAtt IngressUrl.FunctionUrl
       Events:
@@ -368,7 +382,7 @@ Resources:
                 Resource: !GetAtt Bucket.Arn
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
-                Resource: [!Ref WorkerSecret, !Ref WakeSecret]
+                Resource: [!Ref WorkerSecret, !Ref WakeSecret, !Ref TokenSecret]
               # The config picks the models, and a profile routes to models in other regions.
               - Effect: Allow
                 Action: bedrock:InvokeModelWithResponseStream

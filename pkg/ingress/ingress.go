@@ -18,6 +18,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/signin/link"
 )
 
 const (
@@ -67,6 +68,9 @@ func (h *Handler) Handle(ctx context.Context, req events.LambdaFunctionURLReques
 	ctx, cancel := context.WithTimeout(ctx, ackLimit)
 	defer cancel()
 	began, log := time.Now(), h.p.Logger(ctx)
+	if strings.HasPrefix(req.RawPath, link.Prefix) {
+		return h.handleSignIn(ctx, req, log), nil
+	}
 	body, err := h.serve(ctx, req, log)
 	status := http.StatusOK
 	if r, refused := errors.AsType[*refusal](err); refused {

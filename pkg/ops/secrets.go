@@ -43,6 +43,8 @@ func (c *Client) SetSecret(ctx context.Context, name, value string) (function st
 		return "", errors.New("the value is not UTF-8 text")
 	case name == secrets.SlackBotToken && !strings.HasPrefix(value, "xoxb-"):
 		return "", errors.New("a bot token starts with xoxb-; copy Bot User OAuth Token from the Slack app's OAuth & Permissions page")
+	case name == secrets.TokenKey && len(value) < secrets.MinTokenKey:
+		return "", fmt.Errorf("the key that encrypts people's tokens needs at least %d random characters", secrets.MinTokenKey)
 	case name == secrets.SlackSigningSecret && (strings.HasPrefix(value, "xox") || strings.HasPrefix(value, "xapp-")):
 		return "", errors.New("that is a token; copy Signing Secret from the Slack app's Basic Information page")
 	}

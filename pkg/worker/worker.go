@@ -18,6 +18,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/platform"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/signin"
 	"github.com/baton-agent/baton/pkg/internal/skill"
 	"github.com/baton-agent/baton/pkg/internal/slackout"
 	"github.com/baton-agent/baton/pkg/internal/slice"
@@ -74,15 +75,16 @@ func New(p *platform.Platform, opts ...Option) (*Handler, error) {
 		APIURL: p.Getenv("SLACK_API_URL"), HTTPClient: p.HTTP, Metrics: p.Metrics, Log: p.Log,
 		Token: func(ctx context.Context) (string, error) { return p.Secrets.Get(ctx, secrets.SlackBotToken) },
 	})
+	accounts := signin.New(p)
 	tools, err := toolbox.New(toolbox.Options{
 		Config: cfg, Tools: o.tools, Secrets: p.Secrets, Metrics: p.Metrics, Log: p.Log, HTTPClient: p.HTTP, Now: p.Now,
 		Natives: (&builtin.Kit{Platform: p, Config: cfg, Slack: slack, Skills: skills}).Tools(),
-		InGroup: slack.InGroup, PublicURL: p.Getenv("BATON_PUBLIC_URL"),
+		InGroup: slack.InGroup, PublicURL: p.Getenv("BATON_PUBLIC_URL"), Accounts: accounts,
 	})
 	if err != nil {
 		return nil, err
 	}
-	world := &effect.World{Platform: p, Config: cfg, Tools: tools, Skills: skills, Retention: retention, Models: p.Models, Slack: slack}
+	world := &effect.World{Platform: p, Config: cfg, Tools: tools, Skills: skills, Retention: retention, Models: p.Models, Slack: slack, Accounts: accounts}
 	if world.Models == nil {
 		world.Models = &catalog.Catalog{Config: cfg, Secrets: p.Secrets, Getenv: p.Getenv, HTTP: p.HTTP, AWS: p.AWS, OnAWS: p.AWS.BaseEndpoint == nil}
 	}

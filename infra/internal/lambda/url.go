@@ -92,6 +92,7 @@ func writeURLResponse(w http.ResponseWriter, raw []byte) error {
 	for name, value := range response.Headers {
 		w.Header().Set(name, value)
 	}
+	w.Header()["Set-Cookie"] = response.Cookies
 	w.WriteHeader(response.StatusCode)
 	_, _ = w.Write(body) // Nobody is left to tell.
 	return nil

@@ -34,9 +34,8 @@ func (f folder) write(name string, data []byte) error {
 	return os.Rename(f.path(name+".tmp"), f.path(name))
 }
 
-// wakeKey is kept with the data, since the queue is kept too, and holds wakes that the key signed.
-func (f folder) wakeKey() (string, error) {
-	const file = "wake-key"
+// key is kept with the data, which holds wakes that one key signed, and tokens that another encrypted.
+func (f folder) key(file string) (string, error) {
 	key, err := f.read(file)
 	if err == nil && len(key) == 0 {
 		key = []byte(rand.Text() + rand.Text())

@@ -16,6 +16,7 @@ const (
 	slackSigningSecret = "SLACK_SIGNING_SECRET"
 	wakeKey            = "BATON_WAKE_KEY"
 	previousWakeKey    = "BATON_WAKE_KEY_PREVIOUS"
+	tokenKey           = "BATON_TOKEN_KEY"
 	publicURL          = "BATON_PUBLIC_URL"
 )
 
@@ -43,7 +44,7 @@ type environment struct {
 	secrets, apiSecrets []string
 	shared              []string
 	// config is the config's path.
-	config, wakeKey string
+	config, wakeKey, tokenKey string
 }
 
 // of returns one function's variables. The shared ones come last, so that no secret's name can replace them.
@@ -60,6 +61,9 @@ func (e *environment) of(function string) []string {
 		if value := cmp.Or(e.standIn[name], e.getenv(name)); value != "" {
 			env = append(env, name+"="+value)
 		}
+	}
+	if function == Worker {
+		env = append(env, tokenKey+"="+e.tokenKey)
 	}
 	return append(env, e.shared...)
 }
@@ -85,10 +89,15 @@ func (s *Stack) readSettings(data folder) (*environment, error) {
 			s.opts.Notice(fmt.Sprintf("the config needs %s, which is not set; whatever uses it will not work", secret))
 		}
 	}
-	key, err := data.wakeKey()
+	sealing, err := data.key("token-key")
+	if err != nil {
+		return nil, err
+	}
+	key, err := data.key("wake-key")
 	key = cmp.Or(s.opts.Getenv(wakeKey), key)
 	return &environment{
 		getenv: s.opts.Getenv, secrets: config.Secrets, apiSecrets: config.APISecrets, config: path, wakeKey: key,
+		tokenKey: cmp.Or(s.opts.Getenv(tokenKey), sealing),
 		shared: []string{
 			"BATON_CONFIG=" + path, "BATON_STACK=local", wakeKey + "=" + key,
 			publicURL + "=" + cmp.Or(s.opts.Getenv(publicURL), s.URL),

@@ -112,6 +112,7 @@ func (d *decoder) checkAgent(c *Config, at keys, a *Agent) {
 			d.checkURL(at.to("url"), string(s.URL))
 		}
 		d.checkHeaders(at.to("headers"), s.Headers)
+		d.checkOAuth(at, s)
 		d.checkPolicies(at, s.Tools, true)
 		d.checkName(at, name)
 	}

@@ -80,6 +80,9 @@ type Limits struct {
 type Server struct {
 	URL     Template            `yaml:"url" required:"true"`
 	Headers map[string]Template `yaml:"headers"`
+	// Auth is "oauth" if each person signs in, as OAuth says.
+	Auth  string `yaml:"auth" default:"shared" oneof:"shared oauth"`
+	OAuth OAuth  `yaml:"oauth"`
 	// Allow, Deny and Tools use the server's own names for its tools, without the prefix that the model sees.
 	Allow   []Glob        `yaml:"allow" default:"['*']"`
 	Deny    []Glob        `yaml:"deny"`
@@ -187,7 +190,7 @@ func (c *Config) Secrets() []string {
 	var templates []Template
 	for _, a := range c.Agents {
 		for _, s := range a.MCP {
-			templates = slices.AppendSeq(append(templates, s.URL), maps.Values(s.Headers))
+			templates = slices.AppendSeq(append(templates, s.URL, s.OAuth.ClientSecret), maps.Values(s.Headers))
 		}
 		for _, name := range a.Models {
 			if provider, _, ok := strings.Cut(name, "/"); ok && c.Providers[provider] != nil {

@@ -76,6 +76,16 @@ const (
 	ReasonNotAllowed = "the sender may not decide it"
 )
 
+// deciders lists who decided the newest waits. They have taken part in the thread, though they may not have spoken.
+func (s *State) deciders() (ids []string) {
+	for _, w := range s.Waits {
+		if w.End != nil && w.End.By != "" {
+			ids = append(ids, w.End.By)
+		}
+	}
+	return ids
+}
+
 // decide applies the first valid decision. Any other is explained to its sender alone, and uses nothing up.
 func (d *decision) decide(p *Pending) {
 	w := d.s.Wait(p.Decision.Wait)
@@ -158,9 +168,9 @@ func (s *State) heardResults(t *Turn) {
 		if c.Result.Wait != 0 {
 			continue
 		}
-		status := "approved by " + c.ApprovedBy + ", and run"
+		status := "approved by " + decider(c.ApprovedBy) + ", and run"
 		if c.Result.IsError {
-			status = "approved by " + c.ApprovedBy + ", but it gave an error or no result"
+			status = "approved by " + decider(c.ApprovedBy) + ", but it gave an error or no result"
 		}
 		t.owe(c.Call.Name, status, c.Result.Text)
 		s.tell(t, WaitApproval, outcome(t.ID, c.Wait, c.Call.Name, status, c.Result.parts()...))

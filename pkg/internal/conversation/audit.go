@@ -42,6 +42,8 @@ func (s *State) auditCall(t *Turn, c *Call, at Time) {
 	switch w := s.Wait(c.Result.Wait); {
 	case w != nil && w.Kind == WaitApproval: // Its decision is recorded, and then the call itself.
 		return
+	case w != nil && w.Kind == WaitSignIn:
+		r.Outcome = "not run"
 	case w != nil:
 		r.Outcome = "started"
 	case c.Result.Unknown:

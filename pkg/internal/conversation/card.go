@@ -49,7 +49,7 @@ func (w *Wait) cards() []Post {
 
 // verdict says who ended a wait, how and when.
 func (w *Wait) verdict(done string) string {
-	words := map[WaitEnding]string{Approved: "Approved", Denied: "Denied", Done: done, Expired: "Expired", Withdrawn: "Withdrawn"}[w.End.Ending]
+	words := map[WaitEnding]string{Approved: "Approved", Denied: "Denied", Done: done, Expired: "Expired", Withdrawn: "Withdrawn", Broken: "Failed"}[w.End.Ending]
 	if words = "*" + cmp.Or(words, "Ended") + "*"; w.End.Always {
 		words += ", for the rest of this thread too,"
 	}
@@ -140,7 +140,8 @@ func (d *decision) showCards(w *Wait) {
 // sendLink queues a sign-in link. It is made when the post is sent, so the log never holds one.
 func (d *decision) sendLink(w *Wait) {
 	d.emit(&PostQueued{Post: Post{
-		ID: d.s.Last.Post + 1, Kind: PostNotice, Turn: w.Turn, Only: w.Actor.ID, SignIn: &SignIn{Wait: w.ID, Agent: w.Agent, Server: w.Server},
+		ID: d.s.Last.Post + 1, Kind: PostNotice, Turn: w.Turn, Only: w.Actor.ID,
+		SignIn: &SignIn{Wait: w.ID, Agent: w.Agent, Server: w.Server, Name: w.Actor.Name},
 	}})
 }
 

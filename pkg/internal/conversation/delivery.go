@@ -87,6 +87,9 @@ func (d *decision) abandon(p Post, reason string) {
 	if w, _ := d.s.showing(p.ID); w != nil && w.ForPeople() {
 		d.endWait(w.ID, Settlement{Ending: Unshown, Text: reason})
 	}
+	if p.SignIn != nil && !p.Unsure { // Or the card would promise a link that never comes.
+		d.endWait(p.SignIn.Wait, Settlement{Ending: Broken, Text: "the link could not be sent: " + reason})
+	}
 	if p.Channel != "" {
 		d.homeLost(reason)
 	}

@@ -26,6 +26,8 @@ type Visit struct {
 	Channel string `json:"channel,omitempty"`
 	// Unlink names an account to forget first.
 	Unlink string `json:"unlink,omitempty"`
+	// Link is the id of a sign-in link whose callback has come, to be seen through first.
+	Link string `json:"link,omitempty"`
 }
 
 // Retry is the timer of something that failed and is to be tried again.

@@ -68,6 +68,8 @@ type SignIn struct {
 	Wait   int    `json:"wait"`
 	Agent  string `json:"agent"`
 	Server string `json:"server"`
+	// Name is the person's, for the page that the link opens.
+	Name string `json:"name,omitempty"`
 }
 
 // Button is a control under a post. A click comes back as mail.
@@ -176,7 +178,7 @@ func (d *decision) post() {
 	d.emit(&PostStarted{Post: p.ID})
 	e := SendPost{
 		Start: Key(p.Start.ID), Post: *p, Thread: d.thread(p.Channel), Tag: Tag(d.ID, cmp.Or(p.Edits, p.ID)),
-		Look: p.Unsure && p.findable(), Pingable: slices.Concat(d.s.People, p.Mention),
+		Look: p.Unsure && p.findable(), Pingable: slices.Concat(d.s.People, d.s.deciders(), p.Mention),
 	}
 	if t := d.s.Turn(p.Turn); t != nil && p.Kind == PostReply {
 		e.Completes = Key(t.LastModelStart)

@@ -140,7 +140,7 @@ func (o ToolReturned) settle(d *decision) {
 	case o.Lost != "":
 		d.lose(t, *c, o.Lost)
 	case o.Wait != nil:
-		d.await(t, *c, *o.Wait, "The call did not run. Make it again once they have signed in.")
+		d.awaitSignIn(t, *c, *o.Wait, o.Result.Text)
 	case o.Started && c.BackgroundMs > 0:
 		d.awaitCallback(t, *c, o.Result.Text)
 	case o.Withdraw != 0:

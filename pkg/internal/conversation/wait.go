@@ -290,8 +290,10 @@ func outcome(turn, wait int, tool, status string, parts ...model.Part) Message {
 // status is the runtime's own word on a wait, which nothing that a model or a tool wrote can change.
 func (w *Wait) status(end *Settlement) string {
 	switch {
+	case w.Kind == WaitSignIn && signInStatus[end.Ending] != "":
+		return signInStatus[end.Ending]
 	case end.Ending == Denied:
-		return "denied by " + end.By + ", and not run"
+		return "denied by " + decider(end.By) + ", and not run"
 	case end.Ending == Expired && w.Kind == WaitBackground:
 		return "timed out with no callback; the work may or may not have been done"
 	case end.Ending == Expired && w.Kind == WaitApproval:

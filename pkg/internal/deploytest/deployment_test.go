@@ -195,6 +195,9 @@ func (d *deployment) generate(_ context.Context, req *model.Request, _ func(stri
 	if last := req.Messages[len(req.Messages)-1]; offered && last.Parts[0].Result == nil && !strings.Contains(model.Text(last.Parts), "<outcome") {
 		part = model.Part{Call: &model.Call{ID: rand.Text(), Name: "locate", Input: "{}"}}
 	}
+	if slices.ContainsFunc(req.Tools, func(t model.Tool) bool { return t.Name == "crm_connect" }) {
+		part = model.Part{Call: &model.Call{ID: rand.Text(), Name: "crm_connect", Input: "{}"}}
+	}
 	return &model.Response{Parts: []model.Part{part}, Stop: model.Finished}, nil
 }
 

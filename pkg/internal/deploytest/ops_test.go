@@ -14,6 +14,7 @@ import (
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/mcp/mcptest"
 	"github.com/baton-agent/baton/pkg/internal/motoserver"
+	"github.com/baton-agent/baton/pkg/internal/signin/oauthtest"
 	"github.com/baton-agent/baton/pkg/internal/wake"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/ops"
@@ -69,6 +70,9 @@ var ailments = []struct {
 	{"a misspelt policy", func(d *deployment) { d.withServer("{lokup: {approval: never}}") },
 		[]string{`failed policies default: Did you mean "lookup"?`}},
 	{"a server whose tools are all denied", func(d *deployment) { d.withServer("{}, deny: ['*']") }, []string{"warning mcp default/ops: none of its tools"}},
+	{"nothing, with a server that people sign in to", func(d *deployment) { d.withSignIn(oauthtest.Options{}) }, nil},
+	{"an issuer that registers no clients", func(d *deployment) { d.withSignIn(oauthtest.Options{PresetRedirect: d.account.url}) },
+		[]string{"failed mcp default/crm: set oauth.client_id", "warning policies default: not checked for crm"}},
 	{"a paused agent", func(d *deployment) { d.check(d.ops().Pause(d.t.Context(), "default")) }, []string{"warning agent default: baton unpause default"}},
 	{"a deleted table", func(d *deployment) {
 		must(dynamodb.NewFromConfig(d.emulator).DeleteTable(d.t.Context(), &dynamodb.DeleteTableInput{TableName: new(d.names["<Table>"])}))(d.t)
@@ -146,6 +150,7 @@ func TestSecretsGoToTheirOwnFunction(t *testing.T) {
 		{"SLACK_SIGNING_SECRET", "xoxb-a-bot-token", "that is a token"},
 		{"OPS_TOKEN=hunter2", "hunter2", "never an argument"},
 		{"BATON_WAKE_KEY", "hunter2", "rotate-wake-key"},
+		{"BATON_TOKEN_KEY", "hunter2", "at least 32"},
 		{"OPS_TOKEN", " \n", "empty"},
 		{"OPS_TOKEN", "\xff\xfe", "UTF-8"},
 		{"LARGE", strings.Repeat("x", 64<<10), "64 KiB"},

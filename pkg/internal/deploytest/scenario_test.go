@@ -33,6 +33,7 @@ var scenarios = []scenario{
 		d.wantAnswers(1, threads...)
 	}},
 	{name: "a callback outlives one rotation of the wake key, and not two", run: calledBack},
+	{name: "a person signs in, and unlinks", run: signedIn},
 	{name: "a schedule posts to the last active conversation", run: func(d *deployment) {
 		threads := d.ask(1)
 		d.work()

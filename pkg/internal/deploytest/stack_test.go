@@ -89,7 +89,7 @@ func TestEachFunctionReadsOnlyItsOwnSecrets(t *testing.T) {
 	tp := loadTemplate(t, everyOption)
 	for f, want := range map[string][]string{
 		"Ingress":   {"<IngressSecret>", "<WakeSecret>"},
-		"Worker":    {"<WorkerSecret>", "<WakeSecret>"},
+		"Worker":    {"<WorkerSecret>", "<WakeSecret>", "<TokenSecret>"},
 		"Heartbeat": {"<WakeSecret>"},
 		"Api":       {"<ApiSecret>", "<WakeSecret>"},
 	} {
@@ -124,7 +124,7 @@ func TestOptionsReachEverythingTheyCover(t *testing.T) {
 	for parameter, want := range map[string][]string{
 		"KmsKeyArn": {
 			"ApiRole", "ApiSecret",
-			"Bucket", "DeadLetterQueue", "HeartbeatRole", "IngressRole", "IngressSecret", "Queue", "Table", "WakeSecret", "WorkerRole", "WorkerSecret",
+			"Bucket", "DeadLetterQueue", "HeartbeatRole", "IngressRole", "IngressSecret", "Queue", "Table", "TokenSecret", "WakeSecret", "WorkerRole", "WorkerSecret",
 		},
 		"PermissionsBoundaryArn": full.ofType("AWS::IAM::Role"),
 		"WorkerPolicyArns":       {"WorkerRole"},

@@ -11,6 +11,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/signin"
 	"github.com/baton-agent/baton/pkg/internal/skill"
 	"github.com/baton-agent/baton/pkg/internal/slackout"
 	"github.com/baton-agent/baton/pkg/internal/slice"
@@ -25,6 +26,7 @@ type World struct {
 	Models    platform.Models
 	Tools     *toolbox.Toolbox
 	Slack     *slackout.Client
+	Accounts  *signin.Accounts
 	Skills    []skill.Skill
 	Retention time.Duration
 

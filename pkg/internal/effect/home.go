@@ -3,6 +3,7 @@ package effect
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/builtin"
@@ -15,14 +16,17 @@ import (
 // host shows App Home or the suggested prompts. They are decoration, so a failure to show them is not tried again.
 func (a *agent) host(ctx context.Context, v conversation.Visit, at slice.Place) error {
 	user := strings.TrimPrefix(string(a.id), string(conversation.Home("")))
+	if err := a.tendAccounts(ctx, user, v); err != nil {
+		return err
+	}
 	person, barred, err := a.admit(ctx, user, false)
 	switch {
 	case err != nil:
 	case v.Tab == "home" && barred != "":
-		err = a.Slack.PublishHome(ctx, user, []slackout.Section{{Text: "This assistant is not available to you."}})
+		err = a.Slack.PublishHome(ctx, user, append([]slackout.Section{{Text: "This assistant is not available to you."}}, a.ownAccounts(ctx, user)...))
 	case v.Tab == "home":
 		actor := conversation.Actor{Person: person, Place: conversation.Place{Channel: cmp.Or(v.Channel, user), DM: true}}
-		err = a.Slack.PublishHome(ctx, user, append(a.abilities(ctx, actor), a.ownSchedules(ctx, user)))
+		err = a.Slack.PublishHome(ctx, user, slices.Concat(a.abilities(ctx, actor), a.ownAccounts(ctx, user), []slackout.Section{a.ownSchedules(ctx, user)}))
 	case v.Tab == "messages" && barred == "":
 		var prompts []slackout.Prompt
 		for _, text := range a.Config.Slack.Prompts {

@@ -74,11 +74,13 @@ func (a *agent) send(ctx context.Context, e conversation.SendPost, stream *slack
 			return "", err
 		}
 		return a.Slack.Upload(ctx, e.Thread, f)
+	case p.SignIn != nil:
+		return a.sendLink(ctx, e)
 	case p.Edits != 0:
 		return a.edit(ctx, e, m)
 	case stream != nil:
 		err := a.Slack.StopStream(ctx, stream, m)
-		if err == nil {
+		if a.streams.with(func() { a.streams.ended = true }); err == nil {
 			return stream.TS, nil
 		}
 		a.streams.with(func() { a.streams.strays = true })

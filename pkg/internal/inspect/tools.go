@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/builtin"
 	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/signin"
 	"github.com/baton-agent/baton/pkg/internal/toolbox"
 )
 
@@ -32,6 +33,7 @@ func (w Worker) checkTools(ctx context.Context) []Finding {
 func (w Worker) tools(ctx context.Context) (tools []Tool, findings []Finding) {
 	box, err := toolbox.New(toolbox.Options{
 		Config: w.Config, Tools: w.Tools, Natives: new(builtin.Kit).Tools(), Secrets: w.Platform.Secrets, HTTPClient: w.Platform.HTTP,
+		Accounts: signin.New(w.Platform),
 	})
 	if err != nil {
 		return nil, []Finding{Fail("tools", err.Error(), "Correct the tool's definition in the worker's main.go.")}
@@ -61,6 +63,10 @@ func (w Worker) serverFinding(ctx context.Context, agent string, s toolbox.Serve
 	switch {
 	case s.Disabled:
 		return Fail(check, "disabled: "+s.Trouble, w.setSecret(w.firstMissing(ctx, w.Config.Agents[agent].MCP[s.Name])))
+	case s.Personal && s.Trouble != "":
+		return Fail(check, s.Trouble, fmt.Sprintf("Check agents.%s.mcp.%s's url and oauth keys, and that the worker can reach it.", agent, s.Name))
+	case s.Personal:
+		return Pass(check, "each person signs in at %s, so its tools and their policies are not checked", s.Issuer)
 	case s.Trouble != "":
 		return Fail(check, s.Trouble, fmt.Sprintf("Check agents.%s.mcp.%s's url and token, and that the worker can reach it.", agent, s.Name))
 	}
@@ -81,7 +87,7 @@ func (w Worker) serverFinding(ctx context.Context, agent string, s toolbox.Serve
 
 // firstMissing names a secret that a server needs and that is not set.
 func (w Worker) firstMissing(ctx context.Context, s *config.Server) string {
-	for _, t := range append(slices.Sorted(maps.Values(s.Headers)), s.URL) {
+	for _, t := range append(slices.Sorted(maps.Values(s.Headers)), s.URL, s.OAuth.ClientSecret) {
 		for _, name := range t.Names() {
 			if _, err := w.Platform.Secrets.Get(ctx, name); err != nil {
 				return name

@@ -67,6 +67,8 @@ func (c *Client) try(ctx context.Context, name string, args json.RawMessage) (_ 
 		return Result{}, true, &Error{Reason: unreachable, Err: err}
 	case status == http.StatusNotFound && a.inSession.Load():
 		return Result{}, true, &Error{Reason: "its server keeps forgetting the session", Err: err}
+	case status == http.StatusUnauthorized && c.bearer.Load() != nil:
+		return Result{}, false, &Error{Reason: "its server answered HTTP 401", Err: conn.transport.explain(err)}
 	case answered && (status == http.StatusOK || turnedAway(status)):
 		return Result{IsError: true, Result: tool.Text("The server answered with an error: " + refusal.Message)}, false, nil
 	case a.tooLarge.Load():

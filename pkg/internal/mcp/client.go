@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sync/semaphore"
@@ -36,6 +37,7 @@ type Client struct {
 	server *config.Server
 	vault  *secrets.Vault
 	base   http.RoundTripper
+	bearer atomic.Pointer[string]
 
 	// dialing lets one caller connect while the others wait for it, or for their contexts.
 	dialing *semaphore.Weighted
@@ -47,7 +49,8 @@ type Client struct {
 
 type connection struct {
 	*sdk.ClientSession
-	tools []Tool
+	tools     []Tool
+	transport *transport
 }
 
 // New returns a client, and does no I/O. Of httpClient, which may be nil, only the transport is used.
@@ -127,6 +130,7 @@ func (c *Client) dial(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.bearer = &c.bearer
 	client := sdk.NewClient(&sdk.Implementation{Name: "baton", Version: "1"}, &sdk.ClientOptions{
 		Capabilities:   &sdk.ClientCapabilities{},
 		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true}, // It would send a call again by itself.
@@ -138,15 +142,15 @@ func (c *Client) dial(ctx context.Context) (*connection, error) {
 		MaxEventSize:         2 * maxResponseBytes, // The transport's limit comes first, and says so.
 	}, nil)
 	if err != nil {
-		return nil, fmt.Errorf("connect: %w", err)
+		return nil, fmt.Errorf("connect: %w", t.explain(err))
 	}
 	// Listing is part of connecting, as the SDK needs a tool's schema to set a call's headers.
 	tools, err := list(ctx, session)
 	if err != nil {
 		go session.Close()
-		return nil, fmt.Errorf("list tools: %w", err)
+		return nil, fmt.Errorf("list tools: %w", t.explain(err))
 	}
-	return &connection{session, tools}, nil
+	return &connection{session, tools, t}, nil
 }
 
 func (c *Client) newTransport(ctx context.Context) (*transport, error) {

@@ -25,6 +25,9 @@ type transport struct {
 	headers http.Header
 	// endpoint follows the redirects that connecting meets, so that a call never has to.
 	endpoint atomic.Pointer[url.URL]
+	// bearer holds a person's token, if the client is for one, and rejected the last that was turned away.
+	bearer   *atomic.Pointer[string]
+	rejected atomic.Pointer[Unauthorized]
 }
 
 func newTransport(base http.RoundTripper, address string, headers http.Header) (*transport, error) {
@@ -79,6 +82,9 @@ func (t *transport) prepare(req *http.Request) *http.Request {
 			out.Header[name] = values
 		}
 	}
+	if token := t.bearer.Load(); token != nil {
+		out.Header.Set("Authorization", "Bearer "+*token)
+	}
 	return out
 }
 
@@ -87,7 +93,7 @@ func (t *transport) sendCall(req *http.Request, a *attempt) (*http.Response, err
 	// Without GetBody, net/http cannot send the request again.
 	out.Body, out.GetBody = &watchedBody{req.Body, a}, nil
 	a.inSession.Store(req.Header.Get("Mcp-Session-Id") != "")
-	resp, err := t.base.RoundTrip(out)
+	resp, err := t.send(out)
 	if err == nil {
 		a.status.Store(int32(resp.StatusCode))
 	}
@@ -105,7 +111,7 @@ func (t *transport) sendOther(req *http.Request) (*http.Response, error) {
 		if req.GetBody != nil {
 			out.Body, _ = req.GetBody() // The SDK's bodies are in memory.
 		}
-		resp, err := t.base.RoundTrip(out)
+		resp, err := t.send(out)
 		if err != nil || resp.StatusCode/100 != 3 {
 			return resp, err
 		}

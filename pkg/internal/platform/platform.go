@@ -34,7 +34,8 @@ type Platform struct {
 	Metrics *metrics.Recorder
 	// Now is this machine's clock, which may differ a little from another's.
 	Now func() time.Time
-	// NewID returns a string that was never returned before, anywhere.
+	// NewID returns a string that was never returned before, anywhere. Outside tests it has 80 random bits, which
+	// sign-in links rely on.
 	NewID func() string
 	// Getenv reads a setting.
 	Getenv func(string) string

@@ -19,7 +19,11 @@ const (
 	OpenAIAPIKey       = "OPENAI_API_KEY"
 	WakeKey            = "BATON_WAKE_KEY"
 	PreviousWakeKey    = "BATON_WAKE_KEY_PREVIOUS"
+	TokenKey           = "BATON_TOKEN_KEY"
 )
+
+// MinTokenKey is the shortest [TokenKey], in bytes.
+const MinTokenKey = 32
 
 // ErrMissing means that a secret is not set. Any other error means that it could not be fetched.
 var ErrMissing = errors.New("secret is not set")

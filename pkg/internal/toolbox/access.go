@@ -25,8 +25,10 @@ func (e *entry) under(agent *config.Agent) (st standing, has bool) {
 	policies, base, has := agent.Tools, e.base, true
 	if e.server != nil {
 		theirs, ours := agent.MCP[e.server.name], e.server.config
-		if theirs == nil || theirs.URL != ours.URL || !maps.Equal(theirs.Headers, ours.Headers) {
+		if theirs == nil || theirs.URL != ours.URL || !maps.Equal(theirs.Headers, ours.Headers) || !theirs.SameAccount(ours) {
 			return st, false
+		} else if e.connects { // It is ours, so the policies for the server's own tools do not reach it.
+			return standing{base, []config.Only{theirs.Only}}, true
 		}
 		has = theirs.Allows(e.ownName)
 		if policies, st.limits = theirs.Tools, []config.Only{theirs.Only}; e.readOnly && theirs.TrustHints {

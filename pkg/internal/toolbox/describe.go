@@ -47,6 +47,9 @@ type ServerInfo struct {
 	Trouble string
 	// Disabled means that the trouble is a secret that is not set.
 	Disabled bool
+	// Personal is set if each person signs in, at Issuer. Its tools cannot be listed without one of them.
+	Personal bool
+	Issuer   string
 }
 
 // Unmatched is a name or glob in the config that matches no tool.
@@ -66,7 +69,14 @@ func (b *Toolbox) Describe(ctx context.Context, agent string) (Description, erro
 	if s.agent == nil {
 		return d, fmt.Errorf("the config has no agent named %q; it has %q", agent, slices.Sorted(maps.Keys(b.opts.Config.Agents)))
 	}
-	entries, troubles := s.survey(ctx, s.servers)
+	shared := slices.DeleteFunc(slices.Clone(s.servers), func(srv *server) bool { return srv.config.Personal() })
+	entries, troubles := s.survey(ctx, shared)
+	for _, srv := range s.servers {
+		if srv.config.Personal() {
+			e, info := s.describePersonal(ctx, srv)
+			entries, d.Servers = append(entries, e), append(d.Servers, info)
+		}
+	}
 	for _, e := range entries {
 		info := ToolInfo{
 			Name: e.name, ConfigName: e.ownName, Source: e.source, Approval: e.Approval, Replay: conversation.Replay(e.Replay), Timeout: e.timeout,
@@ -78,7 +88,7 @@ func (b *Toolbox) Describe(ctx context.Context, agent string) (Description, erro
 		d.Tools = append(d.Tools, info)
 	}
 	d.match("agents."+agent+".tools", slices.Sorted(maps.Keys(s.agent.Tools)), s.local)
-	for _, srv := range s.servers {
+	for _, srv := range shared {
 		info, key := ServerInfo{Name: srv.name}, "agents."+agent+".mcp."+srv.name
 		if i := slices.IndexFunc(troubles, func(t trouble) bool { return t.server == srv.name }); i >= 0 {
 			info.Trouble, info.Disabled = s.errorText(troubles[i].err), troubles[i].disabled()

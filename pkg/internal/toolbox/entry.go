@@ -45,6 +45,8 @@ type entry struct {
 	// server is set for an MCP tool, and readOnly is that server's own word.
 	server   *server
 	readOnly bool
+	// connects is set for the tool that signs a person in to its server.
+	connects bool
 	// native is set in place of run and check for one of Baton's own.
 	native     *Native
 	run, check runner

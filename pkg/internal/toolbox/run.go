@@ -14,6 +14,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/mcp"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
+	"github.com/baton-agent/baton/pkg/internal/signin"
 	"github.com/baton-agent/baton/pkg/tool"
 )
 
@@ -50,6 +51,8 @@ func (s *Session) vetAndRun(ctx context.Context, run conversation.RunTool) conve
 		return conversation.ToolReturned{Lost: "its worker was lost, and it could not be checked"}
 	case refusal != "":
 		return refused(refusal)
+	case e.connects:
+		return s.connect(ctx, e, run.Call.Call.Name)
 	case e.native != nil:
 		return s.runNative(ctx, e, run, args)
 	}
@@ -88,6 +91,8 @@ func (s *Session) run(ctx context.Context, e *entry, run conversation.RunTool, c
 	switch {
 	case err == nil:
 		return s.present(result)
+	case errors.Is(err, signin.ErrUnlinked):
+		return s.signIn(ctx, e.server)
 	case errors.Is(err, errNotDone):
 		lost = "its worker was lost, and a check found no sign of it yet"
 	case run.Check:

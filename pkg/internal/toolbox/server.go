@@ -15,6 +15,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/mcp"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/signin"
 	"github.com/baton-agent/baton/pkg/tool"
 )
 
@@ -28,12 +29,16 @@ type server struct {
 	name   string
 	config *config.Server
 	client *mcp.Client
+	// user and link are set in one person's view of a server that people sign in to. link is empty if their token could not be had.
+	user, link string
 
 	start sync.Once
 	// ready is closed once entries or err is set.
 	ready   chan struct{}
 	entries []*entry
 	err     error
+	// unlinked means that the person has to sign in, so the only entry is the connect tool.
+	unlinked bool
 }
 
 // await reports whether the server's tools, or its trouble, became known before ctx ended.
@@ -63,6 +68,8 @@ func (t trouble) note() string {
 	why := "could not be reached just now"
 	if t.disabled() {
 		why = "is disabled until an operator sets its secret"
+	} else if errors.Is(t.err, errImpersonal) {
+		why = "works only with a person's own account, and no person made this request"
 	}
 	return fmt.Sprintf("The MCP server %q %s, so its tools (%s_*) are unavailable. If the request needs them, say so.",
 		t.server, why, t.server)
@@ -70,19 +77,30 @@ func (t trouble) note() string {
 
 // discover lists a server's tools. It outlives the caller that started it, since others may be waiting too.
 func (s *Session) discover(caller context.Context, srv *server) {
-	defer close(srv.ready)
 	limit := srv.config.ConnectTimeout
 	if deadline, ok := caller.Deadline(); ok { // Or a hung server would use up every short slice.
 		limit = min(limit, time.Until(deadline)/2)
 	}
-	end := time.Now().Add(limit)
-	ctx, cancel := context.WithDeadline(s.life, end)
-	defer cancel()
-	tools, err := guard(ctx, func() ([]mcp.Tool, error) { return srv.client.Tools(ctx) })
-	if err != nil && !time.Now().Before(end) { // Not ctx.Err, since the client's own timer may fire first.
-		err = fmt.Errorf("no list of tools within %s; if the server is only slow, raise its connect_timeout", limit.Round(time.Millisecond))
+	tools, err := authorized(s.life, s, srv, func() ([]mcp.Tool, error) {
+		end := time.Now().Add(limit)
+		ctx, cancel := context.WithDeadline(s.life, end)
+		defer cancel()
+		tools, err := guard(ctx, func() ([]mcp.Tool, error) { return srv.client.Tools(ctx) })
+		if err != nil && !time.Now().Before(end) { // Not ctx.Err, since the client's own timer may fire first.
+			err = fmt.Errorf("no list of tools within %s; if the server is only slow, raise its connect_timeout", limit.Round(time.Millisecond))
+		}
+		return tools, err
+	})
+	s.discovered(srv, tools, err)
+}
+
+func (s *Session) discovered(srv *server, tools []mcp.Tool, err error) {
+	defer close(srv.ready)
+	if srv.unlinked = errors.Is(err, signin.ErrUnlinked); srv.unlinked {
+		srv.entries = []*entry{s.connector(srv)}
+		return
 	}
-	if srv.err = err; err != nil && s.life.Err() == nil {
+	if srv.err = err; err != nil && s.life.Err() == nil && !errors.Is(err, errImpersonal) {
 		msg := "MCP server is unavailable"
 		if (trouble{err: err}).disabled() {
 			msg = "MCP server is disabled: a secret is not set"
@@ -102,6 +120,9 @@ func (s *Session) remote(srv *server, t mcp.Tool) *entry {
 		description: shorten(s.clean(t.Description), maxDescriptionBytes),
 		base:        config.Policy{Approval: config.Always, Replay: config.Never}, timeout: srv.config.Timeout, server: srv, readOnly: t.ReadOnly,
 	}
+	if srv.config.Personal() && t.Name == connectTool { // That name is the connect tool's.
+		e.name = s.nameFor(srv.name, t.Name+".")
+	}
 	background := srv.config.Tools.For(t.Name).Background
 	if background != nil {
 		e.background, t.Schema = background.Timeout, without(t.Schema, background.CallbackArg)
@@ -110,7 +131,7 @@ func (s *Session) remote(srv *server, t mcp.Tool) *entry {
 		if background != nil {
 			args = with(args, background.CallbackArg, call.CallbackURL)
 		}
-		result, err := srv.client.Call(ctx, t.Name, args)
+		result, err := authorized(ctx, s, srv, func() (mcp.Result, error) { return srv.client.Call(ctx, t.Name, args) })
 		result.Started = background != nil
 		return result, err
 	}

@@ -29,6 +29,10 @@ type Session struct {
 	local     []*entry
 	servers   []*server
 
+	mu sync.Mutex
+	// personal has the views of servers that people have signed in to.
+	personal []*server
+
 	// life ends at Close.
 	life context.Context
 	end  context.CancelFunc
@@ -60,7 +64,7 @@ func (s *Session) Offer(ctx context.Context, actor conversation.Actor) (tools []
 	if actor.Place.Shared && !s.opts.Config.Slack.SharedChannelTools {
 		return nil, []string{"You have none, because this channel is shared with people outside the organisation. If the request needs them, say so."}
 	}
-	entries, troubles := s.survey(ctx, s.servers)
+	entries, troubles := s.survey(ctx, s.views(ctx, actor, s.servers))
 	for _, e := range entries {
 		if s.barred(ctx, e, actor) != "" {
 			continue
@@ -110,8 +114,13 @@ func (s *Session) Close() {
 		return
 	}
 	var closing sync.WaitGroup
-	for _, srv := range s.servers {
+	s.mu.Lock()
+	for _, srv := range slices.Concat(s.servers, s.personal) {
 		closing.Go(srv.client.Close)
+	}
+	s.mu.Unlock()
+	if s.opts.Accounts != nil {
+		defer s.opts.Accounts.Drain()
 	}
 	ctx, closed := context.WithTimeout(context.Background(), closeLimit)
 	defer closed()

@@ -19,6 +19,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/mcp"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/signin"
 	"github.com/baton-agent/baton/pkg/tool"
 )
 
@@ -40,6 +41,8 @@ type Options struct {
 	InGroup func(ctx context.Context, group, user string) (bool, error)
 	// PublicURL is ingress's, for callbacks.
 	PublicURL string
+	// Accounts has people's own tokens, for the servers that they sign in to.
+	Accounts *signin.Accounts
 }
 
 // Toolbox holds what all slices share. It never changes, so it is safe for concurrent use.

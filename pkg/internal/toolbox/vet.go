@@ -57,7 +57,7 @@ func (s *Session) refusal(e *entry, err error) string {
 
 // admit returns a call's tool and arguments, or a refusal in words for the model.
 func (s *Session) admit(ctx context.Context, actor conversation.Actor, call model.Call) (_ *entry, _ json.RawMessage, refusal string) {
-	e, troubles := s.lookup(ctx, call.Name)
+	e, troubles := s.lookup(ctx, actor, call.Name)
 	switch {
 	case e == nil && len(troubles) > 0:
 		return nil, nil, "Not run. " + troubles[0].note()
@@ -75,12 +75,16 @@ func (s *Session) admit(ctx context.Context, actor conversation.Actor, call mode
 }
 
 // lookup waits only for the servers that could have the tool.
-func (s *Session) lookup(ctx context.Context, name string) (*entry, []trouble) {
+func (s *Session) lookup(ctx context.Context, actor conversation.Actor, name string) (*entry, []trouble) {
 	if e := find(s.local, name); e != nil {
 		return e, nil
 	}
-	entries, troubles := s.survey(ctx, slices.DeleteFunc(slices.Clone(s.servers), func(srv *server) bool { return !srv.mayOwn(name) }))
-	return find(entries, name), troubles
+	views := s.views(ctx, actor, slices.DeleteFunc(slices.Clone(s.servers), func(srv *server) bool { return !srv.mayOwn(name) }))
+	entries, troubles := s.survey(ctx, views)
+	if e := find(entries, name); e != nil || len(troubles) > 0 {
+		return e, troubles
+	}
+	return s.standIn(views, name), nil
 }
 
 func (s *Session) inventory(ctx context.Context, actor conversation.Actor) string {

@@ -122,7 +122,7 @@ func (w *World) Client() *http.Client {
 		w.Go(func(context.Context) { answer <- w.Invoke(req) })
 		select {
 		case resp := <-answer:
-			header := http.Header{}
+			header := http.Header{"Set-Cookie": resp.Cookies}
 			for name, value := range resp.Headers {
 				header.Set(name, value)
 			}

@@ -1,0 +1,41 @@
+package deploytest
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/signin/oauthtest"
+)
+
+func (d *deployment) withSignIn(opts oauthtest.Options) *oauthtest.Server {
+	server := oauthtest.Start(d.t, opts)
+	d.configure(baseConfig + fmt.Sprintf("    mcp:\n      crm: {url: %q, auth: oauth}\n", server.URL))
+	return server
+}
+
+// signedIn also rotates the wake key twice, which costs nobody their account.
+func signedIn(d *deployment) {
+	server, threads := d.withSignIn(oauthtest.Options{}), d.ask(1)
+	d.work()
+	var link string
+	for _, m := range d.slack.Thread(channel, threads[0]) {
+		link += oauthtest.LinkIn(m.Text)
+	}
+	if page := oauthtest.NewBrowser("alice", nil).SignIn(d.t.Context(), link); page.Status != http.StatusOK {
+		d.t.Fatalf("the link %q led to %+v", link, page)
+	}
+	d.work()
+	d.check(d.ops().RotateWakeKey(d.t.Context()))
+	d.check(d.ops().RotateWakeKey(d.t.Context()))
+	server.ExpireAccess()
+	threads = append(threads, d.ask(1)...)
+	d.work()
+	d.wantAnswers(1, threads...)
+
+	d.send(must(d.slack.Click(d.slack.Home("U1"), "U1", "Unlink crm"))(d.t)[0])
+	d.work()
+	if len(server.Refreshes()) != 1 || len(server.Grants()) != 0 || strings.Contains(d.output.String(), oauthtest.Secret) {
+		d.t.Errorf("the issuer saw the refreshes %v, and has the grants %v. The functions wrote:\n%s", server.Refreshes(), server.Grants(), &d.output)
+	}
+}
