@@ -90,9 +90,12 @@ bench: ## Count requests and time the real functions, and print the tables of sp
 	go build -ldflags '-s -w' -o .build/bench/ ./functions/ingress ./functions/worker ./functions/heartbeat ./infra/internal/bench/bare
 	go run ./infra/internal/bench -functions .build/bench $(ARGS)
 
-conformance: ## Check against moto, cfn-lint, the MCP reference server and the AI SDK (BATON_PYTHON names a Python that has the first two)
+# Where there is no Node.js, the first node-env installs one here.
+conformance: export PATH := $(PATH):$(CACHE)/everything/runtime/bin
+conformance: ## Check against moto, cfn-lint, the MCP reference server, the AI SDK and Chromium (BATON_PYTHON names a Python that has the first two)
 	.ci/node-env "$(CACHE)/everything" pkg/internal/toolbox/testdata/everything
 	.ci/node-env "$(CACHE)/aisdk" infra/baton/testdata/aisdk
+	cd infra/internal/page && npm ci --prefer-offline --no-audit --no-fund && npm run --silent types
 	python="$${BATON_PYTHON:-$$(.ci/python-env "$(CACHE)/py")}" && \
 		BATON_PYTHON="$$python" BATON_EVERYTHING="$(CACHE)/everything" BATON_AI_SDK="$(CACHE)/aisdk" \
 		go test -tags conformance -run Conformance ./...

@@ -1,7 +1,7 @@
 // The list of events. Each opens to show what went in and what came out.
 
 import { el, setText, sync } from "./dom.js";
-import { clock, dateAndTime, dollars, duration, tokensIn } from "./format.js";
+import { clock, dateAndTime, dollars, duration, tokensIn, visible } from "./format.js";
 import { addressOf } from "./selection.js";
 
 /** @import { Mark } from "./marks.js" */
@@ -54,8 +54,8 @@ function drawEvent(m) {
     ["Deadline", span.deadline && dateAndTime(Date.parse(span.deadline))],
     ["Tokens", span.cost && `${tokensIn(span.cost).toLocaleString()} in, ${span.cost.outputTokens.toLocaleString()} out`],
     ["Cost", span.cost?.dollars ? dollars(span.cost.dollars) : ""],
-    ["Text", span.text && el("pre", "", span.text)],
-    [["model", "tool", "wait"].includes(m.kind) ? "Result" : "Detail", span.detail && el("pre", "", span.detail)],
+    ["Text", span.text && el("pre", "", visible(span.text))],
+    [["model", "tool", "wait"].includes(m.kind) ? "Result" : "Detail", span.detail && el("pre", "", visible(span.detail))],
   ];
   return el(
     "details",
@@ -65,7 +65,7 @@ function drawEvent(m) {
       "",
       el("time", "muted", clock(m.start)),
       el("span", "dot"),
-      el("span", "what", el("span", "name", m.title), el("span", "muted", span.text || span.detail)),
+      el("span", "what", el("span", "name", m.title), el("span", "muted", visible(span.text || span.detail || ""))),
       el("span", "outcome", outcome !== "ok" && outcome),
       el("span", "took muted"),
     ),

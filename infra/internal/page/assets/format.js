@@ -33,7 +33,7 @@ export function ago(at) {
 }
 
 /** @param {number} amount */
-export const dollars = (amount) => `$${amount.toFixed(amount < 1 ? 4 : 2)}`;
+export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 1 ? 4 : 2)}`;
 
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -24,7 +24,8 @@ async function steer(order) {
 export function summaryOf(t, turn, marks) {
   const { stage, failure, why } = turn ?? t;
   const killed = t.working && marks.some((m) => m.kind === "gap" && m.open);
-  const words = killed ? "Its worker was killed. Another takes over when the lease lapses." : localTimes(why);
+  const brief = why.replace(` (${failure?.detail})`, ""); // The failure is shown below.
+  const words = killed ? "Its worker was killed. Another takes over when the lease lapses." : localTimes(brief);
   const stoppable = t.turns.some((each) => !each.ending);
   const resumable = failure ? failure.disposition !== "terminal_killed" : turn?.ending === "stopped";
   const approvals = t.spans.filter((s) => s.kind === "wait" && s.name === "approval" && !s.end);
@@ -34,7 +35,7 @@ export function summaryOf(t, turn, marks) {
       "div",
       "standing",
       el("span", `pill ${stage}`, el("span", "dot"), capital(stage)),
-      el("p", "why", words),
+      el("p", "why", ...words.split(/`(baton [^`]+)`/).map((piece, i) => (i % 2 ? el("code", "", piece) : piece))),
       resumable && button("primary", () => steer({ id: t.id, action: "resume", turn: turn?.id ?? 0 }), failure ? "Resume" : "Run again"),
       stoppable && button("", () => steer({ id: t.id, action: "stop" }), "Stop"),
     );
