@@ -58,6 +58,19 @@ func (s EventSource) Run(ctx context.Context) {
 	}
 }
 
+// Drain handles messages one at a time until none is visible, and returns how many there were.
+func (s EventSource) Drain(ctx context.Context) (int, error) {
+	for n := 0; ; n++ {
+		messages, err := s.receive(ctx, 1)
+		if err != nil || len(messages) == 0 {
+			return n, err
+		}
+		if err := s.handle(ctx, messages[0]); err != nil {
+			return n, err
+		}
+	}
+}
+
 func (s EventSource) report(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil {
 		s.Failed(err)

@@ -1,0 +1,34 @@
+// Bare is the floor for start-up: a handler that links the SDKs that ingress does, and has nothing of Baton's.
+package main
+
+import (
+	"context"
+	"errors"
+	"log"
+	"net/http"
+
+	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/slack-go/slack"
+)
+
+func main() {
+	cfg, err := config.LoadDefaultConfig(context.Background())
+	if err != nil {
+		log.Fatal(err)
+	}
+	table, queue, bucket, vault := dynamodb.NewFromConfig(cfg), sqs.NewFromConfig(cfg), s3.NewFromConfig(cfg), secretsmanager.NewFromConfig(cfg)
+	// It is never invoked. The calls keep the linker from dropping the SDKs.
+	lambda.Start(func(ctx context.Context) error {
+		_, secretErr := vault.GetSecretValue(ctx, nil)
+		_, slackErr := slack.NewSecretsVerifier(http.Header{}, "")
+		_, bucketErr := bucket.PutObject(ctx, nil)
+		_, tableErr := table.PutItem(ctx, nil)
+		_, queueErr := queue.SendMessage(ctx, nil)
+		return errors.Join(secretErr, slackErr, bucketErr, tableErr, queueErr)
+	})
+}
