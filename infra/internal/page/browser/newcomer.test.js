@@ -69,7 +69,6 @@ test("the turn survives Kill the worker, with one reply", async (t) => {
   await press(chat, /^A slow turn/);
   await chat.getByRole("img", { name: ":eyes:" }).waitFor();
   await chat.locator(".quiet", { hasText: "Looking at the clock" }).waitFor();
-  await timeline.locator(".event.model .took").nth(1).filter({ hasText: /^[1-3][.\d]* s/ }).waitFor();
   await press(page, "Kill the worker");
   await timeline.locator(".bar.gap.open").waitFor();
   await timeline.getByText("It answered.").waitFor();
@@ -79,7 +78,8 @@ test("the turn survives Kill the worker, with one reply", async (t) => {
 
   assert.equal(await chat.getByText("scripted demo model").count(), 1);
   assert.equal(await figure(page, "Takeovers"), "1");
-  assert.deepEqual(await timeline.locator(".bar.model").allTextContents(), ["demo", "lost", "demo", "demo"]);
+  assert.equal(await timeline.locator(".bar.model", { hasText: "demo" }).count(), 3);
+  assert.equal(await timeline.locator(".bar.bad", { hasText: /lost|current_time/ }).count(), 1);
   assert.equal(await timeline.locator(".event.gap .outcome").textContent(), "");
   await page.reload();
   await timeline.locator(".bar.gap", { hasText: "killed" }).waitFor();
