@@ -34,10 +34,8 @@ func (o Cut) settle(d *decision) {
 		return
 	}
 	switch {
-	case d.s.takingIn(o.Start) && o.Whole: // Left open, so that it counts as lost and the next one is bare.
-		d.dueBy(d.Now)
 	case d.s.takingIn(o.Start):
-		d.emit(&IntakeDelayed{Until: d.Now, Reason: "the slice ended"})
+		d.emit(&IntakeDelayed{Until: d.Now, Reason: "the slice ended", Lost: o.Whole})
 	case o.Start == keyPaint:
 		PaintResult{Look: d.Memo.Shown, Failed: true, Unsure: true}.settle(d)
 	}

@@ -179,10 +179,15 @@ type ReadFailed struct {
 type IntakeDelayed struct {
 	Until  Time   `json:"until"`
 	Reason string `json:"reason"`
+	// Lost is set if a whole slice was not enough, which counts like a crash.
+	Lost bool `json:"lost,omitempty"`
 }
 
 func (ev *IntakeDelayed) apply(s *State, _ *Entry) error {
 	s.Intake = Intake{RetryAt: ev.Until, Tries: s.Intake.Tries + 1, Lost: s.Intake.Lost}
+	if ev.Lost {
+		s.Intake.Lost++
+	}
 	return nil
 }
 

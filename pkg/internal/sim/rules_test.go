@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
@@ -26,10 +27,12 @@ func (s headFirst) PutMail(_ ctx, _ id, m state.MailItem) error {
 }
 
 func (s headFirst) Announce(c ctx, id id, now conversation.Time) error {
-	if err := s.Store.Announce(c, id, now); err != nil {
+	m := *s.held
+	*s.held = state.MailItem{}
+	if err := s.Store.Announce(c, id, now); err != nil || m.ID == "" {
 		return err
 	}
-	return s.Store.PutMail(c, id, *s.held)
+	return s.Store.PutMail(c, id, m)
 }
 
 // actFirst reports the start of a tool as logged, and logs it only with the next entry.
@@ -87,24 +90,34 @@ func (s blindRelease) Release(c ctx, id id, _ int64, u state.Update) error {
 	return s.Store.Release(c, id, head.Mail, u)
 }
 
+// TestEachRuleIsNeeded asks for the very violation that each rule is there to prevent, and not just any.
 func TestEachRuleIsNeeded(t *testing.T) {
-	for name, wrap := range map[string]func(state.Store) state.Store{
-		"1 the item, then the head":     func(s state.Store) state.Store { return headFirst{s, new(state.MailItem)} },
-		"2 log before acting":           func(s state.Store) state.Store { return actFirst{s, map[id][]state.Record{}} },
-		"3 fence on takeover":           func(s state.Store) state.Store { return noFence{s} },
-		"4 stop at a higher epoch":      func(s state.Store) state.Store { return noEpochs{s} },
-		"5 release only if no new mail": func(s state.Store) state.Store { return blindRelease{s} },
+	type store = state.Store
+	const stranded, twice, replaced = "is not due", "ran twice", "after its successor had begun"
+	for name, rule := range map[string]struct {
+		without  func(store) store
+		prevents string
+	}{
+		"1 the item, then the head":     {func(s store) store { return headFirst{s, new(state.MailItem)} }, stranded},
+		"2 log before acting":           {func(s store) store { return actFirst{s, map[id][]state.Record{}} }, twice},
+		"3 fence on takeover":           {func(s store) store { return noFence{s} }, replaced},
+		"4 stop at a higher epoch":      {func(s store) store { return noEpochs{s} }, replaced},
+		"5 release only if no new mail": {func(s store) store { return blindRelease{s} }, stranded},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			const limit = 3000
+			worsen := func(w *weather) { w.stall, w.late = 0.15, 0.05 }
+			if rule.prevents == stranded {
+				worsen = func(w *weather) { w.race = 1 }
+			}
+			const limit = 1000
 			for seed := uint64(1); seed <= limit; seed++ {
-				if v := play(t, seed, variant{wrap: wrap}).violation; v != "" {
+				if v := play(t, seed, variant{wrap: rule.without, worsen: worsen}).violation; strings.Contains(v, rule.prevents) {
 					t.Logf("seed %d, %s", seed, v)
 					return
 				}
 			}
-			t.Errorf("%d seeds found nothing wrong", limit)
+			t.Errorf("%d seeds did not find it", limit)
 		})
 	}
 }

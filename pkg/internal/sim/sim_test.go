@@ -32,13 +32,16 @@ type sim struct {
 	// dice serves only the goroutine that sets the run up. Everything else draws from a hash.
 	dice    *rand.Rand
 	weather weather
+	raced   atomic.Bool
 	*oracle
 }
 
 type variant struct {
 	// wrap takes a rule out of the protocol.
-	wrap  func(state.Store) state.Store
-	trace bool
+	wrap func(state.Store) state.Store
+	// worsen makes the faults common that a race needs. The run then ends with the bad weather.
+	worsen func(*weather)
+	trace  bool
 	// more adds to what people do.
 	more func(*sim)
 }
@@ -51,13 +54,17 @@ func play(t *testing.T, seed uint64, v variant) (o *oracle) {
 				t.Logf("the seed was %d", seed)
 			}
 		})
-		s.weather = forecast(s.dice)
-		s.World = world.New(t, world.Options{
+		if s.weather = forecast(s.dice); v.worsen != nil {
+			v.worsen(&s.weather)
+		}
+		opts := world.Options{
 			Config: pick(s.dice, configs()...), Tools: s.tools(), Model: func(string) model.Model { return scripted{s} },
 			Timeout: pick(s.dice, 12*time.Second, time.Minute, 5*time.Minute), Workers: pick(s.dice, 2, 50, 50),
 			Env:  map[string]string{"BATON_LEASE": pick(s.dice, "2s", "10s", "10s")},
 			Skew: s.skew, Wrap: func(store state.Store) state.Store { return s.lagging(store, v.wrap) }, Quiet: true,
-		})
+		}
+		signIns := s.withSignIn(&opts, v)
+		s.World = world.New(t, opts)
 		s.oracle = newOracle(s.World, v.trace)
 		o = s.oracle
 		s.Intercept(func(c *world.Call) world.Fault {
@@ -69,13 +76,17 @@ func play(t *testing.T, seed uint64, v variant) (o *oracle) {
 		if s.populate(); v.more != nil {
 			v.more(s)
 		}
+		signIns.populate()
 		s.at(time.Until(s.weather.clears)+61*time.Second, func(context.Context) {}) // So that a heartbeat passes in fair weather.
 
-		if !s.UntilIdle(func() bool { return s.broken() || t.Failed() || s.AtRest(2*24*time.Hour) }) {
+		if !s.UntilIdle(func() bool {
+			return s.broken() || t.Failed() || v.worsen != nil && !s.stormy() || s.AtRest(2*24*time.Hour)
+		}) {
 			s.violate("it does not end")
 		}
-		if !s.broken() {
+		if !s.broken() && v.worsen == nil {
 			s.finally()
+			signIns.finally()
 		}
 	})
 	return o
@@ -142,6 +153,7 @@ var mustSee = []string{
 	"drafted", "ending answered", "ending stopped", "ending failed", "unknown outcome", "duplicate removed", "blob",
 	"route steer", "route context", "route revise", "triaged", "painted", "picked", "called_back", "stage_moved", "report_posted", "run_ended",
 	"wait approved", "wait denied", "wait expired", "wait withdrawn", "wait background", "wait child", "wait plan",
+	"wait sign_in", "call as a person", "token refreshed", "account unlinked",
 }
 
 func TestASeedReplays(t *testing.T) {

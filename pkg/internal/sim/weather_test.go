@@ -19,6 +19,8 @@ import (
 // out altogether, since a rare interleaving is drowned by a common one.
 type weather struct {
 	kill, stall, fail, lose, late, twice, slow, queue, slack, model float64
+	// race is the chance that a message is sent just as a worker releases.
+	race float64
 
 	skew, indexLag time.Duration
 	// From outage on, the store throttles every call for outageFor.
@@ -31,7 +33,7 @@ func forecast(dice *rand.Rand) weather {
 	common := func() float64 { return pick(dice, 0, 0, 0.1, 0.5) }
 	return weather{
 		kill: rare(), stall: rare(), fail: rare(), lose: rare(), late: rare(), twice: rare(), slow: rare(),
-		queue: common(), slack: common(), model: common(),
+		queue: common(), slack: common(), model: common(), race: pick(dice, 0, 0, 0, 0.5),
 		skew: pick(dice, 0, 200*time.Millisecond, 5*time.Second), indexLag: pick(dice, 0, 0, 90*time.Second),
 		outage: time.Now().Add(upTo(dice, time.Minute)), outageFor: pick(dice, 0, 0, 0, upTo(dice, 90*time.Second)),
 		clears: time.Now().Add(pick(dice, time.Minute, 4*time.Minute)),
@@ -74,6 +76,12 @@ func (s *sim) fault(c *world.Call) (f world.Fault) {
 	}
 	if by(w.slow) {
 		f.Slow = a()
+	}
+	if th, ok := c.ID.Thread(); ok && by(w.race) && (c.Op == "store.Release" || c.Op == "store.PutMail") {
+		if f.Slow += upTo(dice, 30*time.Millisecond); c.Op == "store.Release" && s.raced.CompareAndSwap(false, true) {
+			ts, events := s.Slack.Mention(th.Channel, th.TS, "U1", "task-8 []")
+			s.send(th, "m:"+ts, events[:1])
+		}
 	}
 	service, _, _ := strings.Cut(c.Op, ".")
 	switch outage := time.Since(w.outage); {
