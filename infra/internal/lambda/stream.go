@@ -49,7 +49,7 @@ func writePrelude(w http.ResponseWriter, body *bufio.Reader) error {
 		Headers    map[string]string
 	}
 	switch {
-	case err != nil && err != io.EOF: //nolint:errorlint // A reader returns it bare.
+	case err != nil && err != io.EOF:
 		return err
 	case err != nil, json.Unmarshal(bytes.TrimSuffix(raw, []byte{0}), &prelude) != nil, prelude.StatusCode < 200, prelude.StatusCode > 599:
 		return errNotHTTP
