@@ -115,6 +115,8 @@ type streams struct {
 	open map[conversation.Key]*slackout.Stream
 	// strays is set once a stream may exist that we have no timestamp for.
 	strays bool
+	// ended is set if a stream was ended since the last paint, which makes Slack set the status to active.
+	ended bool
 	// overtaken is the newest model call whose stream another post now stands below.
 	overtaken conversation.Key
 }
@@ -129,7 +131,7 @@ func (a *agent) show(ctx context.Context, e conversation.CallModel, at slice.Pla
 	if word := strings.Trim(text, "*_`. \n"); strings.HasPrefix(conversation.NoReply, word) || at.Live(ctx) != nil {
 		return true
 	}
-	text = a.Platform.Secrets.RedactKnown(strings.TrimLeft(text, " \n"))
+	text = a.Platform.Secrets.RedactUnfinished(strings.TrimLeft(text, " \n"))
 	var stream *slackout.Stream
 	a.streams.with(func() { stream = a.streams.open[e.Start] })
 	if stream != nil {
@@ -178,6 +180,9 @@ func (p *painter) tidyStreams(ctx context.Context) {
 			default:
 				keep = append(keep, stream.TS)
 			}
+		}
+		if s.ended || len(unwanted) > 0 {
+			p.Shown.Stage, s.ended = "", false
 		}
 		// A stream that a past slice left open for its answer is lost to this one.
 		if s.strays || p.Shown.Orphan {
