@@ -98,8 +98,8 @@ func (k *Kit) visible(ctx context.Context, from, to string) (bool, error) {
 	if err := errors.Join(errHere, errThere); err != nil {
 		return false, err
 	}
-	// Anyone may join a public channel later, and read what was said in it.
-	if k.Config.Slack.Bars(to, "", there.DM) != "" || there.Private && !here.Private {
+	// Anyone may join a public channel later, and read what was said in it. Another organisation can add people to a shared one.
+	if k.Config.Slack.Bars(to, "", there.DM) != "" || there.Private && !here.Private || here.Shared {
 		return false, nil
 	}
 	self, errSelf := k.Slack.Self(ctx)

@@ -59,7 +59,7 @@ func (t *Turn) reply() (text string, silent bool) {
 	draft := t.Draft
 	text = strings.TrimSpace(t.Attempt.Answer.Text)
 	if rest, ok := strings.CutPrefix(text, ReplaceDraft); ok {
-		draft, text = "", strings.TrimLeft(rest, ": \n")
+		draft, text = "", cmp.Or(strings.TrimSpace(strings.TrimPrefix(rest, ":")), NoReply)
 	}
 	if word := strings.Trim(text, "*_`. "); word == NoReply || word == AllClear && t.Actor.Via == ViaSchedule {
 		draft = cmp.Or(draft, strings.Join(t.Owed, "\n\n"))

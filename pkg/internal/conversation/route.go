@@ -257,7 +257,7 @@ var keepOutWords = sync.OnceValue(func() *regexp.Regexp {
 const keepingOut = "I will keep out of this thread until someone mentions me."
 
 func (d *decision) routeMessage(p *Pending) (routed bool) {
-	if p.Message.Execution != nil || p.reading().Prompt != "" {
+	if p.Message.Execution != nil || p.reading().Prompt != "" && !d.s.Muted {
 		d.request(p, nil)
 		return true
 	}
@@ -286,7 +286,7 @@ func (d *decision) routeMessage(p *Pending) (routed bool) {
 // silence says why a message that does not mention the bot gets no answer, or returns "".
 func (d *decision) silence(p *Pending) string {
 	switch {
-	case p.Message.Bot != "":
+	case p.Message.Bot != "" && p.reading().Prompt == "":
 		return "another bot's post"
 	case !d.s.Joined:
 		return "the bot has not been asked into this thread"

@@ -21,7 +21,7 @@ const (
 )
 
 // history reads what was said before the bot was asked in. A thread that cannot be read is no reason not to answer.
-func (r *reader) history(ctx context.Context, before string, mail []conversation.Mail, out *conversation.MailRead) {
+func (r *reader) history(ctx context.Context, ask conversation.Mail, mail []conversation.Mail, out *conversation.MailRead) {
 	note := func(format string, args ...any) conversation.Message {
 		return conversation.Message{Kind: conversation.Note, Parts: []model.Part{{Text: fmt.Sprintf(format, args...)}}}
 	}
@@ -30,15 +30,23 @@ func (r *reader) history(ctx context.Context, before string, mail []conversation
 		out.History = append(out.History, note(unread, "it crashed or took too long"))
 		return
 	}
+	before := ask.Message.TS
+	if ask.Kind == conversation.MailEdit { // The thread has gone on since the message was first sent.
+		before = fmt.Sprintf("%d.%03d999", ask.SentAt/1000, ask.SentAt%1000)
+	}
 	excerpt, err := r.Slack.Replies(ctx, r.thread, historyReplies, before)
 	if err != nil {
 		out.History = append(out.History, note(unread, slackout.Reason(err)))
 		return
 	}
 	// The root first and then the newest, since those get the files if not all can.
-	root, replies := r.earlier(ctx, excerpt.Root, out), make([][]conversation.Message, len(excerpt.Messages))
+	var root []conversation.Message
+	if ask.Message.TS != r.thread.TS {
+		root = r.earlier(ctx, excerpt.Root, out)
+	}
+	replies := make([][]conversation.Message, len(excerpt.Messages))
 	for i, raw := range slices.Backward(excerpt.Messages) {
-		if ts := slackin.ParseMessage(raw).TS; !slices.ContainsFunc(mail, func(m conversation.Mail) bool { return m.ID == "m:"+ts }) {
+		if ts := slackin.ParseMessage(raw).TS; ts != ask.Message.TS && !slices.ContainsFunc(mail, func(m conversation.Mail) bool { return m.ID == "m:"+ts }) {
 			replies[i] = r.earlier(ctx, raw, out)
 		}
 	}

@@ -66,8 +66,8 @@ func (r *reader) readAll(ctx context.Context, e conversation.Read) (*conversatio
 		out.Readings = append(out.Readings, reading)
 		joins := m.Message != nil && reading.Skip == "" && (m.Message.Addressed || reading.Addressed || reading.Prompt != "")
 		if e.History && joins {
-			if e.History = false; m.Message.TS != r.thread.TS {
-				r.history(ctx, m.Message.TS, e.Mail, out)
+			if e.History = false; m.Message.TS != r.thread.TS || m.Kind == conversation.MailEdit {
+				r.history(ctx, m, e.Mail, out)
 			}
 		}
 	}
@@ -112,10 +112,15 @@ func (a *agent) admit(ctx context.Context, id string, foreign bool) (p conversat
 		return p, "", err
 	} else if err != nil { // Slack does not describe everyone in a shared channel.
 		u.Outsider = foreign || slackout.Reason(err) == "user_not_found" || slackout.Reason(err) == "user_not_visible"
+		if !u.Outsider { // They may be a guest.
+			return p, "", err
+		}
 	}
 	switch p = (conversation.Person{ID: id, Name: prompt.Clip(u.Name, maxName), Zone: u.TimeZone}); {
 	case u.Deactivated:
 		barred = "the person's account is deactivated"
+	case u.Bot: // Slackbot's posts have no bot id.
+		barred = "the sender is a bot"
 	case u.Outsider && !rules.Outsiders:
 		barred = "the person is from outside the organisation, and slack.outsiders is off"
 	case u.Guest && !rules.Guests:

@@ -159,10 +159,15 @@ func (env *envelope) message(rules *config.Slack) Inbound {
 		return ignore("a change to another bot's post")
 	case !said.Addressed && !triggers && m.ThreadTS == "" && !env.Event.Previous.mentions(env.self().UserID):
 		return ignore("not addressed to the bot")
-	case mail.Kind == conversation.MailMessage && m.BotID == "" && stopWord().MatchString(m.Text):
+	case mail.Kind == conversation.MailMessage && m.BotID == "" && m.saysStop(env.self().UserID, env.Event.Type == "app_mention"):
 		mail.Kind, mail.Message = conversation.MailStop, nil
 	}
 	return inThread(thread, mail, !said.Addressed && !triggers)
+}
+
+// saysStop reports whether the message says only "stop", and not to someone else.
+func (m *Message) saysStop(self string, mentioned bool) bool {
+	return stopWord().MatchString(m.Text) && (mentioned || m.mentions(self) || !strings.Contains(m.Text, "<@"))
 }
 
 func pattern(expr string) func() *regexp.Regexp {
