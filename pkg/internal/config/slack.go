@@ -116,6 +116,9 @@ func (d *decoder) checkSlack(c *Config) {
 		if s.Bars(string(t.Channel), "", false) != "" {
 			d.reject(keys{"slack", "triggers", fmt.Sprint(i), "channel"}, "is not in slack.allow_channels; add it there")
 		}
+		if first := slices.IndexFunc(s.Triggers, func(o Trigger) bool { return o.Channel == t.Channel && o.Bot == t.Bot }); first < i {
+			d.reject(keys{"slack", "triggers", fmt.Sprint(i), "bot"}, "has the same channel and bot as slack.triggers.%d; remove one", first)
+		}
 	}
 	if len(s.Prompts) > 4 {
 		d.reject(keys{"slack", "prompts"}, "has more than the four that Slack shows; remove some")

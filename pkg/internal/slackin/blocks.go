@@ -66,7 +66,7 @@ func objectWords(o map[string]any) string {
 	case "rich_text_section":
 		return join(o["elements"], "")
 	case "rich_text_quote":
-		return "> " + join(o["elements"], "")
+		return "> " + strings.ReplaceAll(join(o["elements"], ""), "\n", "\n> ")
 	case "rich_text_preformatted":
 		return "```\n" + join(o["elements"], "") + "\n```"
 	case "rich_text_list":

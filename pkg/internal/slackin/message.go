@@ -45,6 +45,7 @@ type attachment struct {
 	Link     string `json:"title_link"`
 	From     string `json:"from_url"`
 	Text     string `json:"text"`
+	Image    string `json:"image_url"`
 	Footer   string `json:"footer"`
 	Fallback string `json:"fallback"`
 	Shared   bool   `json:"is_share"`
@@ -90,7 +91,10 @@ func (a *attachment) text() string {
 	for _, f := range a.Fields {
 		body = append(body, f.Title+": "+f.Value)
 	}
-	text := cmp.Or(lines(unescape.Replace(lines(body...)), blockText(a.Blocks, true), a.Footer), unescape.Replace(a.Fallback))
+	text := cmp.Or(lines(unescape.Replace(lines(body...)), blockText(a.Blocks, true), unescape.Replace(a.Footer)), unescape.Replace(a.Fallback))
+	if a.Image != "" { // It is not at Slack, so it is not fetched.
+		text = lines(text, "[Image: "+a.Image+"]")
+	}
 	switch {
 	case a.Shared:
 		return "[Forwarded message from " + strings.TrimSpace(a.Author+" "+a.From) + "]\n" + text
