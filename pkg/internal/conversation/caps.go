@@ -44,6 +44,10 @@ func (s Spend) Exceeds(dollars float64, tokens int) bool {
 type Meter struct {
 	Steps  int `json:"steps,omitempty"`
 	Slices int `json:"slices,omitempty"`
+	// Unserved counts the steps that a provider turned away, and Delays the waits that followed, each of which ends a
+	// slice. The caps leave both out, or an outage would kill the turn that it should only block.
+	Unserved int `json:"unserved,omitempty"`
+	Delays   int `json:"delays,omitempty"`
 	// Epoch is the slice that took the last step.
 	Epoch    int64 `json:"epoch,omitempty"`
 	WorkedMs int64 `json:"workedMs,omitempty"`
@@ -72,9 +76,9 @@ func (d *decision) withinCaps(t *Turn) bool {
 	caps := d.caps()
 	fresh := t.Spend.less(t.Allowed)
 	switch {
-	case t.Steps >= caps.Steps:
+	case t.Steps-t.Unserved >= caps.Steps:
 		d.fail(t, Failure{Code: CodeStepLimit, Limit: fmt.Sprintf("%d steps", caps.Steps)})
-	case t.Slices >= caps.Slices && t.Epoch != d.Epoch:
+	case t.Slices-t.Delays >= caps.Slices && t.Epoch != d.Epoch:
 		d.fail(t, Failure{Code: CodeSliceLimit, Limit: fmt.Sprintf("%d slices", caps.Slices)})
 	case time.Duration(t.WorkedMs)*time.Millisecond >= caps.Time:
 		d.fail(t, Failure{Code: CodeTimeLimit, Limit: caps.Time.String()})

@@ -191,6 +191,9 @@ func (ev *ModelFailed) apply(s *State, e *Entry) error {
 			t.Attempt.Overflows, t.Attempt.Compacted = 1, false
 			return
 		}
+		if ev.Failure.Class().Disposition == ActiveBlocked {
+			t.Unserved++
+		}
 		t.Attempt.Failures = append(t.Attempt.Failures, ev.Failure)
 	})
 }
@@ -220,6 +223,7 @@ func (ev *RetryScheduled) apply(s *State, _ *Entry) error {
 	return s.change(ev.Turn, func(t *Turn) {
 		t.Attempt.Failures, t.Attempt.RetryAt = nil, ev.At
 		t.Attempt.Retries++
+		t.Delays++
 	})
 }
 

@@ -20,6 +20,9 @@ type Input struct {
 	Memo Memo
 	// Closing forbids new steps, as the slice is near its end. Closed forbids every new effect.
 	Closing, Closed bool
+	// Left is the time until this slice cuts what still runs, and Whole what a new slice would have. Both are zero
+	// until the slice has started a step, so that each slice gets on.
+	Left, Whole time.Duration
 }
 
 // Plan is a decision. Log Events as one entry, and only then perform Effects.
@@ -29,6 +32,8 @@ type Plan struct {
 	// Due is when to decide again if nothing else happens first, or zero for never.
 	Due  Time
 	Memo Memo
+	// HandOver is set if what is due now needs a new slice.
+	HandOver bool
 }
 
 // Memo is what one decision leaves for the next in its slice, and is not worth a write.
@@ -85,6 +90,9 @@ func (s *State) Wants(k Key) bool {
 
 // pauseRecheck is the safety net for a wake that is lost when an agent is unpaused.
 const pauseRecheck = 10 * time.Minute
+
+// switchRetry is the wait before a pause switch that could not be read is read again.
+const switchRetry = 2 * time.Second
 
 // decision folds each event into a copy of the state as it is emitted, so later choices see earlier ones.
 type decision struct {
@@ -160,6 +168,8 @@ func (d *decision) mayStep() bool {
 		d.dueBy(d.Now.Add(pauseRecheck))
 	case d.Closing || d.Closed:
 		d.dueBy(d.Now)
+	case d.Rules.MaybePaused:
+		d.dueBy(d.Now.Add(switchRetry))
 	default:
 		return true
 	}

@@ -31,6 +31,7 @@ func (ev *TurnBlocked) apply(s *State, e *Entry) error {
 	return s.change(ev.Turn, func(t *Turn) {
 		t.enter(PhaseBlocked, e)
 		t.Failure, t.Attempt = &ev.Failure, Attempt{}
+		t.Delays++
 		if t.FirstBlockedAt == 0 {
 			t.FirstBlockedAt = e.At
 		}
@@ -145,7 +146,9 @@ func (t *Turn) selfResumeAt() Time {
 	if t.Phase != PhaseBlocked || t.Failure == nil || t.Failure.RetryAfterMs <= 0 {
 		return 0
 	}
-	at := t.Failure.BlockedAt + Time(t.Failure.RetryAfterMs)
+	// Hints that keep proving too short give way to a wait that doubles.
+	least := min(t.Failure.BlockedAt.Sub(t.FirstBlockedAt), maxRetryWait)
+	at := t.Failure.BlockedAt + Time(max(t.Failure.RetryAfterMs, least.Milliseconds()))
 	if at.Sub(t.FirstBlockedAt) > selfResumeWindow {
 		return 0
 	}

@@ -3,6 +3,7 @@ package conversation
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -52,7 +53,11 @@ func (d *decision) runCalls(t *Turn) {
 			d.await(t, c, *v.Wait, "")
 		case alone || running >= maxParallel || running > 0 && v.Replay != ReplaySafe:
 			return
-		case running > 0 && t.Steps >= d.Rules.Caps.Steps, running == 0 && !d.withinCaps(t):
+		case running > 0 && t.Steps-t.Unserved >= d.Rules.Caps.Steps, running == 0 && !d.withinCaps(t):
+			return
+		case v.Replay != ReplaySafe && !d.hasTimeFor(v.Timeout):
+			d.dueBy(d.Now)
+			d.plan.HandOver = true
 			return
 		default:
 			d.startCall(t, c, v)
@@ -61,10 +66,19 @@ func (d *decision) runCalls(t *Turn) {
 	}
 }
 
+// hasTimeFor reports whether a call that cannot be repeated should start in this slice, whose end would leave its
+// outcome unknown. One whose timeout fits in no slice gets half of one at least.
+func (d *decision) hasTimeFor(timeout time.Duration) bool {
+	if timeout >= d.Whole {
+		timeout = d.Whole / 2
+	}
+	return timeout <= d.Left
+}
+
 func (d *decision) startCall(t *Turn, c Call, v Verdict) {
 	check := c.Replay == ReplayCheck
 	d.emit(&ToolStarted{Turn: t.ID, Call: c.ID, Replay: v.Replay, Check: check, BackgroundMs: v.Background.Milliseconds()})
-	c.Replay = v.Replay
+	c.Replay, c.BackgroundMs = v.Replay, v.Background.Milliseconds()
 	d.perform(RunTool{
 		Start: Key(d.s.Last.Start), Turn: t.ID, Actor: t.Actor, Call: c, Check: check, Approved: v.Approval != nil,
 		IdempotencyKey: fmt.Sprintf("%s-%d", Digest(d.ID), c.ID),

@@ -12,9 +12,9 @@ type Rules struct {
 	Caps   Caps
 	// Retention is how long an idle conversation is kept. Zero keeps it for good.
 	Retention time.Duration
-	// Paused holds back every step.
-	Paused    bool
-	FollowUps FollowUps
+	// Paused holds back every step. MaybePaused does so briefly, while the switch cannot be read.
+	Paused, MaybePaused bool
+	FollowUps           FollowUps
 	// Stream shows an answer in Slack as it is written.
 	Stream bool
 	// GateTimeout is how long a plan's gate waits for approval.

@@ -68,6 +68,8 @@ type Verdict struct {
 	Approval, Wait *Wait
 	// Background is how long to wait for a callback, if the tool may answer "started".
 	Background time.Duration
+	// Timeout is how long a run may take.
+	Timeout time.Duration
 }
 
 // Vet asks for verdicts. It is needed when a slice inherits calls, as the policy may have changed since.

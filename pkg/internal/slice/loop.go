@@ -53,7 +53,7 @@ func (s *slice) work(ctx context.Context) (string, error) {
 		case len(plan.Events) > 0: // Only a plan that changes nothing has seen every timer.
 		case s.mailbox.unreadable != nil:
 			return "", s.mailbox.unreadable
-		case !due || in.Closing:
+		case !due || in.Closing || plan.HandOver:
 			if released, err := l.release(ctx, plan.Due); err != nil || released && !due {
 				return "released", err
 			} else if released {
@@ -82,10 +82,14 @@ func (l *loop) gather(ctx context.Context) (conversation.Input, error) {
 	if l.memo == nil {
 		l.memo = new(l.journal.State.Memo(rules))
 	}
-	return conversation.Input{
+	in := conversation.Input{
 		ID: l.id, Epoch: l.journal.epoch, Rules: rules, Now: l.now(), Mail: l.mailbox.mail, Outcomes: l.outcomes, Memo: *l.memo,
 		Closing: passed(l.clock.soft), Closed: passed(l.clock.cut) || l.mailbox.unreadable != nil,
-	}, nil
+	}
+	if l.stepped {
+		in.Left, in.Whole = time.Until(l.clock.cut), l.clock.cut.Sub(l.clock.began)
+	}
+	return in, nil
 }
 
 // choose opens the conversation's agent. Until the log names one, the mail that will open the conversation may.
@@ -197,7 +201,7 @@ func (l *loop) release(ctx context.Context, due conversation.Time) (bool, error)
 	if moved != 0 {
 		return false, persist(ctx, func(ctx context.Context) error { return l.mailbox.read(ctx, moved, s) })
 	}
-	if due == 0 || due.Sub(l.now()) >= wake.Horizon {
+	if due == 0 || due.Sub(l.now()) >= wake.Horizon || l.spare(due) {
 		return true, nil
 	}
 	err = within(ctx, tryLimit, func(ctx context.Context) error { return l.Platform.Waker().Send(ctx, wake.Request{ID: l.id, At: due}) })
@@ -205,4 +209,14 @@ func (l *loop) release(ctx context.Context, due conversation.Time) (bool, error)
 		l.Platform.Metrics.Count(metrics.FailedWakes, 1)
 	}
 	return true, err
+}
+
+// spareMargin is how far ahead a timer must be for a wake that comes now not to be the one meant for it.
+const spareMargin = 2 * time.Second
+
+// spare reports whether the last holder released with the same timer, and so has sent its wake. Were a spare wake
+// passed on, each heartbeat would add one to those that follow a conversation from retry to retry.
+func (l *loop) spare(due conversation.Time) bool {
+	return l.lease.wake.Deliveries <= 1 && l.found.Holder == "" && l.found.Due == due &&
+		due.Sub(l.journal.At) < wake.Horizon && due.Sub(l.now()) > spareMargin
 }

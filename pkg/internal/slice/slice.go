@@ -71,6 +71,8 @@ type slice struct {
 	lease   *lease
 	journal *journal
 	mailbox *mailbox
+	// found is the head as it was before the lease was taken.
+	found state.Head
 }
 
 // Run looks at a conversation, and works on it for as long as there is work and time. It reports whether the wake is
@@ -92,7 +94,7 @@ func (r *Runner) Run(ctx context.Context, w Wake) (spent bool) {
 		s.log.Error("could not take the lease", "error", err)
 		return false
 	}
-	s.log = s.log.With("epoch", old.Epoch+1)
+	s.found, s.log = old, s.log.With("epoch", old.Epoch+1)
 	s.log.Info("slice began", "takeover", old.Holder != "")
 
 	work, cancel := context.WithCancelCause(ctx)

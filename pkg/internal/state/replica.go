@@ -21,6 +21,8 @@ type Replica struct {
 	Seq, Checkpoint int64
 	// Bytes is the size of the entries from that checkpoint on.
 	Bytes int
+	// At is when the last entry was written.
+	At conversation.Time
 }
 
 // Fold applies the records that follow Seq, starting at the last checkpoint among them. After an error that is not
@@ -52,7 +54,7 @@ func (r *Replica) Fold(ctx context.Context, b Blobs, records []Record) error {
 		if rec.Checkpoint {
 			r.Checkpoint, r.Bytes = rec.Seq, 0
 		}
-		r.Seq, r.Bytes = rec.Seq, r.Bytes+size
+		r.Seq, r.Bytes, r.At = rec.Seq, r.Bytes+size, entry.At
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (s *Session) Vet(ctx context.Context, actor conversation.Actor, call model.
 // judge says what an admitted call needs. That can depend on a Go tool's own code, which may panic.
 func (s *Session) judge(ctx context.Context, e *entry, actor conversation.Actor, args json.RawMessage) conversation.Verdict {
 	v, err := guard(context.WithoutCancel(ctx), func() (v conversation.Verdict, err error) {
-		v = conversation.Verdict{Replay: conversation.Replay(e.Replay), Background: e.background, Approval: s.approval(e, actor, args)}
+		v = conversation.Verdict{Replay: conversation.Replay(e.Replay), Background: e.background, Timeout: e.timeout, Approval: s.approval(e, actor, args)}
 		if e.native != nil && e.native.Wait != nil {
 			v.Wait, err = e.native.Wait(s.scope(actor), args)
 		}
@@ -115,8 +115,40 @@ func (e *entry) arguments(input string) (json.RawMessage, error) {
 	if _, ok := value.(map[string]any); !ok {
 		return nil, errors.New("its arguments are not a JSON object")
 	}
+	if err := uniqueKeys(args); err != nil {
+		return nil, err
+	}
 	if err := e.schema.resolved.Validate(value); err != nil {
 		return nil, fmt.Errorf("its arguments do not fit its schema: %w", err)
 	}
 	return args, nil
+}
+
+// uniqueKeys refuses valid JSON in which an object has a key twice. The schema sees only the last value, an approver
+// may read only the first, and decoding into a struct merges the two.
+func uniqueKeys(args []byte) error {
+	dec := json.NewDecoder(bytes.NewReader(args))
+	var value func() error
+	value = func() error {
+		token, err := dec.Token()
+		if token != json.Delim('{') && token != json.Delim('[') {
+			return err
+		}
+		seen := map[json.Token]bool{}
+		for dec.More() {
+			if token == json.Delim('{') {
+				key, _ := dec.Token()
+				if seen[key] {
+					return fmt.Errorf("its arguments have the key %.100q twice", key)
+				}
+				seen[key] = true
+			}
+			if err := value(); err != nil {
+				return err
+			}
+		}
+		_, err = dec.Token()
+		return err
+	}
+	return value()
 }
