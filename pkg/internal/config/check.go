@@ -81,7 +81,11 @@ func (d *decoder) checkAgentName(c *Config, at keys, name string) {
 
 func (d *decoder) checkPolicies(at keys, ps Policies, mcp bool) {
 	for _, g := range slices.Sorted(maps.Keys(ps)) {
-		switch at, p := at.to("tools", string(g)), ps[g]; {
+		at, p := at.to("tools", string(g)), ps[g]
+		d.checkOnly(at.to("only"), p.Only)
+		switch {
+		case d.has(at.to("approvers")...) && len(p.Approvers) == 0:
+			d.reject(at.to("approvers"), "is empty; name someone, or remove the key to let requesters approve their own calls")
 		case p.Background != nil && !mcp:
 			d.reject(at.to("background"), "is only for an MCP tool; a Go tool sets its own Background")
 		case p.NotSelf && p.Approvers == nil && !strings.Contains(string(g), "*") && ps.For(string(g)).Approvers == nil:
@@ -90,6 +94,17 @@ func (d *decoder) checkPolicies(at keys, ps Policies, mcp bool) {
 			d.reject(at.to("always_allow"), "needs requesters to approve their own calls; remove it or not_self")
 		case p.Approvers != nil && p.Approval == Never:
 			d.reject(at.to("approvers"), "are never asked, since approval is never; remove one of the two")
+		}
+	}
+}
+
+// checkOnly refuses an empty list, which reads as "nobody" and would let everybody in.
+func (d *decoder) checkOnly(at keys, o Only) {
+	people := len(o.Users) + len(o.Groups)
+	lengths := map[string]int{"users": people, "groups": people, "channels": len(o.Channels)}
+	for _, key := range sortedKeys(lengths) {
+		if lengths[key] == 0 && d.has(at.to(key)...) {
+			d.reject(at.to(key), "is empty, which would limit nothing; list an id, or remove the key")
 		}
 	}
 }
@@ -113,6 +128,7 @@ func (d *decoder) checkAgent(c *Config, at keys, a *Agent) {
 		}
 		d.checkHeaders(at.to("headers"), s.Headers)
 		d.checkOAuth(at, s)
+		d.checkOnly(at.to("only"), s.Only)
 		d.checkPolicies(at, s.Tools, true)
 		d.checkName(at, name)
 	}

@@ -53,6 +53,8 @@ func (d *decoder) checkSchedule(c *Config, at keys, s *Schedule) {
 		}
 	} else if s.Cron != "" && table.Next(origin).IsZero() {
 		d.reject(at.to("cron"), "never comes, or never within active_hours; correct one of them")
+	} else if s.At != "" && table.Next(time.Time{}).IsZero() {
+		d.reject(at.to("at"), "is outside active_hours, so it would never run; correct one of them")
 	}
 	d.checkName(at, at[len(at)-1])
 }
