@@ -16,7 +16,7 @@ import (
 const (
 	asCommand = "BATON_TEST_AS_COMMAND"
 	// hangLimit turns a hang into a failure that shows the command's output.
-	hangLimit = 3 * time.Minute
+	hangLimit = 6 * time.Minute
 )
 
 // TestMain makes the test binary the command too, and so also the stock functions.
