@@ -30,8 +30,10 @@ type Grant struct {
 	Requester string `json:"requester"`
 }
 
+// granted holds only while the present policy would offer the button again.
 func (s *State) granted(w *Wait, tool string, a Actor) bool {
-	return w.Always && !w.NotSelf && slices.Contains(s.Grants, Grant{Tool: tool, Requester: a.ID})
+	approves := w.Approvers == nil || slices.Contains(w.Approvers, a.ID)
+	return w.Always && !w.NotSelf && approves && slices.Contains(s.Grants, Grant{Tool: tool, Requester: a.ID})
 }
 
 func (w *Wait) offersAlways() bool {

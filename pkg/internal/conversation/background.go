@@ -16,7 +16,11 @@ func (ev *CalledBack) apply(s *State, _ *Entry) error {
 	if ev.Text == "" {
 		return errors.New("a callback has text")
 	}
-	return s.changeCall(ev.Turn, ev.Call, func(_ *Turn, c *Call) { c.Early = ev.Text })
+	return s.changeCall(ev.Turn, ev.Call, func(t *Turn, c *Call) {
+		if c.Early, t.Waited = ev.Text, true; c.Wait == 0 { // An approved call's result is owed when its round closes.
+			t.owe(c.Call.Name, string(Done), ev.Text)
+		}
+	})
 }
 
 func (d *decision) calledBackEarly(s *Settle) bool {

@@ -17,6 +17,8 @@ type Task struct {
 	// Dollars and Tokens are its share of the parent's budget.
 	Dollars float64 `json:"dollars,omitempty"`
 	Tokens  int     `json:"tokens,omitempty"`
+	// FanOut is the parent's, which holds for the child too.
+	FanOut int `json:"fanOut,omitempty"`
 }
 
 // Origin is where a child came from.
@@ -24,6 +26,7 @@ type Origin struct {
 	Parent  ID      `json:"parent"`
 	Dollars float64 `json:"dollars,omitempty"`
 	Tokens  int     `json:"tokens,omitempty"`
+	FanOut  int     `json:"fanOut,omitempty"`
 	// Reported is the spend that the parent has been told of.
 	Reported Spend `json:"reported,omitzero"`
 }
@@ -42,7 +45,7 @@ func (d *decision) spawn(w *Wait) {
 	t, caps := d.s.Turn(w.Turn), d.caps()
 	shares := max(caps.FanOut, 1)
 	task := &Task{
-		Text: w.Task, Actor: t.Actor,
+		Text: w.Task, Actor: t.Actor, FanOut: caps.FanOut,
 		Dollars: max(caps.Dollars-(t.Spend.Dollars-t.Allowed.Dollars), 1e-6) / float64(shares),
 		Tokens:  max((caps.Tokens-(t.Spend.Unpriced-t.Allowed.Unpriced))/shares, 1),
 	}
@@ -55,6 +58,7 @@ func (d *decision) caps() Caps {
 	caps := d.Rules.Caps
 	if o := d.s.Origin; o.Parent != "" {
 		caps.Dollars, caps.Tokens = min(caps.Dollars, o.Dollars), min(caps.Tokens, o.Tokens)
+		caps.FanOut = min(caps.FanOut, cmp.Or(o.FanOut, caps.FanOut))
 	}
 	return caps
 }
@@ -63,7 +67,7 @@ const childNote = "You are a sub-agent. Your answer goes to the agent that gave 
 
 // adopt opens a child's one turn.
 func (s *State) adopt(m *Mail, e *Entry) {
-	s.Origin = Origin{Parent: ID(m.From), Dollars: m.Task.Dollars, Tokens: m.Task.Tokens}
+	s.Origin = Origin{Parent: ID(m.From), Dollars: m.Task.Dollars, Tokens: m.Task.Tokens, FanOut: m.Task.FanOut}
 	t := s.openTurn(m.Task.Actor, e)
 	t.Unshown = append(t.Unshown, note(t.ID, childNote))
 	t.ask(Message{Kind: Request, Mail: m.ID, From: t.Actor.Person, Place: t.Actor.Place, SentAt: m.SentAt, Parts: []model.Part{{Text: m.Task.Text}}})

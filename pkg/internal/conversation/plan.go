@@ -70,6 +70,10 @@ func (w *Wait) stage(id string) *PlanStage {
 	return find(w.Stages, func(st *PlanStage) bool { return st.ID == id })
 }
 
+func (w *Wait) gated() bool {
+	return slices.ContainsFunc(w.Stages, func(st PlanStage) bool { return st.Gate })
+}
+
 // StageMoved changes where a stage stands.
 type StageMoved struct {
 	Plan  int    `json:"plan"`

@@ -239,6 +239,16 @@ func (d *decision) expireRun(t *Turn) {
 	d.tellOwner("was still waiting when its next run came due, so that run has expired.")
 }
 
+// salvage tells what came of the waits of a run that is cut short, since nothing will resume it.
+func (d *decision) salvage(t *Turn, ev *TurnEnded) {
+	if d.ID.Kind() != KindSchedule || ev.Ending != Stopped && ev.Ending != Failed {
+		return
+	}
+	if text := strings.TrimSpace(t.Reply + "\n\n" + strings.Join(t.Owed, "\n\n")); text != "" {
+		d.announce(Post{Text: "A scheduled run ended early. This is how far it got:\n\n" + text})
+	}
+}
+
 // runEnded sends a run's result home, unless there is nothing new to say.
 func (d *decision) runEnded(t *Turn) {
 	sc := &d.s.Schedule

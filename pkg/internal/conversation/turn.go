@@ -191,8 +191,21 @@ func (ev *TurnEnded) apply(s *State, e *Entry) error {
 		if ev.Failure.poisons() {
 			s.Transcript = slices.DeleteFunc(slices.Clone(s.Transcript), func(m Message) bool { return m.Turn == t.ID && m.Kind != Summary })
 			s.Measured = Measure{}
+			if before := s.Turn(t.ID - 1); before != nil && before.Failure.poisons() {
+				s.dropUnansweredContext()
+			}
 		}
 	})
+}
+
+// dropUnansweredContext removes what others said since a model last responded. Two turns in a row have failed on it,
+// so their own messages are not the likely cause.
+func (s *State) dropUnansweredContext() {
+	for i := len(s.Transcript) - 1; i >= 0 && s.Transcript[i].Kind != Response; i-- {
+		if s.Transcript[i].Kind == Context {
+			s.Transcript = slices.Delete(s.Transcript, i, i+1)
+		}
+	}
 }
 
 // end closes what the turn has open, and tells later turns if its request was left unanswered.
@@ -203,6 +216,7 @@ func (d *decision) end(t *Turn, ev *TurnEnded) {
 		d.closeCalls(t)
 	}
 	d.withdrawAll(t, "the turn ended")
+	d.salvage(t, ev)
 	ev.Turn = t.ID
 	d.emit(ev)
 	switch {

@@ -67,12 +67,15 @@ func TestBackgroundTimeout(t *testing.T) {
 func TestCallbackBeatsTheToolsReturn(t *testing.T) {
 	for _, fault := range []world.Fault{{}, killAfter} {
 		var r *rig
-		deploy := deploying(func(url string) { r.callBack(url, "deployed", http.StatusOK) })
+		deploy := deploying(func(url string) {
+			r.callBack(url, "deployed", http.StatusOK)
+			time.Sleep(5 * time.Second) // Or the worker would read the callback only after the tool has returned.
+		})
 		run(t, setup{Options: withTools(deploy), model: using("deploy")}, func(rig *rig) {
 			r = rig
 			r.once(op("tool.deploy"), fault)
 			r.ask("go").wantPosts("Done")
-			contains(t, r.lastAsked(), "deployed")
+			contains(t, r.lastAsked(), "[result The work has finished: deployed")
 			equal(t, "runs", deploy.runs.Load(), 1)
 		})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/slackin"
 	"github.com/baton-agent/baton/pkg/internal/slackout"
 	"github.com/baton-agent/baton/pkg/internal/slice"
 	"github.com/baton-agent/baton/pkg/internal/state"
@@ -77,7 +78,7 @@ func (a *agent) lastActive(ctx context.Context, def *conversation.Definition) (c
 			fit, err = a.onlyNamed(ctx, c, def)
 		}
 		if unfit[thread.Channel] = !fit; fit {
-			_, err = a.Slack.Replies(ctx, thread, 1, "") // This fails if the root is gone, or the bot has left.
+			fit, err = a.begunByOthers(ctx, thread)
 		}
 		if mendable(err) {
 			return "", conversation.Place{}, err
@@ -86,6 +87,16 @@ func (a *agent) lastActive(ctx context.Context, def *conversation.Definition) (c
 		}
 	}
 	return "", conversation.Place{}, nil
+}
+
+// begunByOthers is false for a thread that a schedule opened. It fails if the root is gone, or the bot has left.
+func (a *agent) begunByOthers(ctx context.Context, thread conversation.Thread) (bool, error) {
+	self, err := a.Slack.Self(ctx)
+	if err != nil {
+		return false, err
+	}
+	excerpt, err := a.Slack.Replies(ctx, thread, 1, "")
+	return err == nil && slackin.ParseMessage(excerpt.Root).User != self.User, err
 }
 
 func (a *agent) onlyNamed(ctx context.Context, c slackout.Channel, def *conversation.Definition) (bool, error) {
