@@ -208,3 +208,24 @@ func TestSignInGivesUpOnAServerThatTakesNoToken(t *testing.T) {
 		c.wantRefreshes(1, 0)
 	})
 }
+
+// The call is logged as safe, since all that it could do then was to ask for a sign-in.
+func TestSignInBetweenACallsStartAndItsRun(t *testing.T) {
+	s := crmSetup{policy: "write: {approval: never}, "}
+	s.model = func(c call) (*model.Response, error) {
+		if strings.Contains(c.latest(), "write regardless") {
+			return use("crm_write")
+		}
+		return crmModel(c)
+	}
+	withCRM(t, s, func(c crm) {
+		link := c.mention("whoami").awaitLink(asker, 1)
+		c.once(logs("tool_started"), world.Fault{After: world.Mishap{Stall: 3 * time.Second}})
+		th := c.mention("write regardless")
+		time.Sleep(time.Second)
+		c.browser("alice").SignIn(c.t.Context(), link)
+		c.Settle()
+		th.wantPosts("Call it again")
+		equal(t, "writes", len(c.server.Writes()), 0)
+	})
+}

@@ -125,6 +125,13 @@ func (s *Session) standIn(views []*server, name string) *entry {
 	return nil
 }
 
+// outgrew reports whether a call was logged as the connect tool's, and would now be a real one of another class. A crash
+// would then be taken for harmless.
+func (e *entry) outgrew(c conversation.Call) bool {
+	return e.server != nil && e.server.config.Personal() && !e.connects && c.Replay != "" &&
+		(string(c.Replay) != e.Replay || c.BackgroundMs != e.background.Milliseconds())
+}
+
 // connect runs the connect tool, under the name that the model called.
 func (s *Session) connect(ctx context.Context, e *entry, called string) conversation.ToolReturned {
 	if !e.server.unlinked {

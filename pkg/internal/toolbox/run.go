@@ -41,6 +41,8 @@ func (s *Session) vetAndRun(ctx context.Context, run conversation.RunTool) conve
 		v := s.judge(ctx, e, run.Actor, args)
 		if refusal = v.Refusal; v.Approval != nil && !run.Approved {
 			refusal = e.name + " was not run, because it needs a person's approval."
+		} else if refusal == "" && e.outgrew(run.Call) {
+			refusal = e.name + " was not run, because the account was connected only just now. Call it again."
 		}
 	}
 	if ctx.Err() != nil || s.life.Err() != nil {
