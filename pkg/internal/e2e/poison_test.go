@@ -1,0 +1,43 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+func picky(c call) (*model.Response, error) {
+	if strings.Contains(flat(c.Request), "forbidden") {
+		return &model.Response{Stop: model.Refused}, nil
+	}
+	return say("Done")
+}
+
+func TestContextThatModelsRefuseDoesNotBreakAThread(t *testing.T) {
+	run(t, setup{model: picky}, func(r *rig) {
+		th := r.ask("first")
+		th.say(other, "<@U3> something forbidden")
+		r.Settle()
+		for range 3 {
+			th.tell(asker, "next")
+			r.Settle()
+		}
+		th.wantPosts("Done", "declined", "declined", "Done")
+		contains(t, r.lastAsked(), "first</request>")
+	})
+}
+
+func TestOneRefusalKeepsTheContext(t *testing.T) {
+	run(t, setup{model: picky}, func(r *rig) {
+		th := r.ask("first")
+		th.say(other, "<@U3> the disk is full")
+		for _, text := range []string{"something forbidden", "next"} {
+			r.Settle()
+			th.tell(asker, text)
+		}
+		r.Settle()
+		th.wantPosts("Done", "declined", "Done")
+		contains(t, r.lastAsked(), "the disk is full")
+	})
+}
