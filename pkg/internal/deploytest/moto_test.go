@@ -78,6 +78,8 @@ func deploy(t *testing.T, cfg aws.Config, tp template, stack string) map[string]
 	client := cloudformation.NewFromConfig(cfg, func(o *cloudformation.Options) { o.RetryMaxAttempts = 1 })
 	must(client.CreateStack(t.Context(), &cloudformation.CreateStackInput{
 		StackName: &stack, TemplateBody: new(string(body)), Capabilities: []cftypes.Capability{cftypes.CapabilityCapabilityIam},
+		// moto follows a resource's references even if its condition is false.
+		Parameters: []cftypes.Parameter{{ParameterKey: new("DeployApi"), ParameterValue: new("true")}},
 	}))(t)
 	outputs := map[string]string{}
 	for _, o := range must(client.DescribeStacks(t.Context(), &cloudformation.DescribeStacksInput{StackName: &stack}))(t).Stacks[0].Outputs {
