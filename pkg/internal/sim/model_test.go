@@ -48,7 +48,7 @@ func poisoned(req *model.Request) bool {
 type scripted struct{ s *sim }
 
 func (m scripted) Generate(ctx context.Context, req *model.Request, write func(string)) (*model.Response, error) {
-	dice := m.s.diceFor("model")
+	dice := m.s.diceFor(fmt.Sprint("model", len(req.System)))
 	write("Done")
 	if !world.Sleep(ctx, upTo(dice, pick(dice, 100*time.Millisecond, 100*time.Millisecond, 4*time.Second))) {
 		return nil, ctx.Err()

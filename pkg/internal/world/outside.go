@@ -32,7 +32,7 @@ type gatedModel struct {
 }
 
 func (m gatedModel) Generate(c ctx, req *model.Request, onText func(string)) (*model.Response, error) {
-	call := Call{Op: "model", Key: strconv.Itoa(len(req.Messages)), Request: req}
+	call := Call{Op: "model", Key: fmt.Sprint(len(req.System), len(req.Messages)), Request: req}
 	return gate(c, m.p, call, func(c ctx) (*model.Response, error) { return m.real.Generate(c, req, onText) })
 }
 
