@@ -71,6 +71,7 @@ func deploy(t *testing.T, cfg aws.Config, tp template, stack string) map[string]
 	for _, name := range []string{"IngressUrl", "ApiUrl", "DashboardUrl"} {
 		tp.at("Outputs", name).v.(map[string]any)["Value"] = "https://baton.example/"
 	}
+	delete(tp.properties("Worker").at("Environment", "Variables").v.(map[string]any), "BATON_PUBLIC_URL")
 	body, err := json.Marshal(tp.v)
 	if err != nil {
 		t.Fatal(err)
@@ -78,7 +79,6 @@ func deploy(t *testing.T, cfg aws.Config, tp template, stack string) map[string]
 	client := cloudformation.NewFromConfig(cfg, func(o *cloudformation.Options) { o.RetryMaxAttempts = 1 })
 	must(client.CreateStack(t.Context(), &cloudformation.CreateStackInput{
 		StackName: &stack, TemplateBody: new(string(body)), Capabilities: []cftypes.Capability{cftypes.CapabilityCapabilityIam},
-		// moto follows a resource's references even if its condition is false.
 		Parameters: []cftypes.Parameter{{ParameterKey: new("DeployApi"), ParameterValue: new("true")}},
 	}))(t)
 	outputs := map[string]string{}
