@@ -76,7 +76,7 @@ func (a *agent) Close() { a.tools.Close() }
 func (a *agent) Rules(ctx context.Context) conversation.Rules {
 	limits := a.settings.Limits
 	r := conversation.Rules{
-		Agent: a.name, Retention: a.Retention, Paused: a.paused(ctx), Schedule: a.schedule,
+		Agent: a.name, Retention: a.Retention, Schedule: a.schedule,
 		FollowUps: conversation.FollowUps(a.Config.Slack.FollowUps), Stream: a.Config.Slack.Stream,
 		GateTimeout: cmp.Or(a.settings.Tools.For("run_plan").Expires, config.DefaultExpiry),
 		Caps: conversation.Caps{
@@ -84,6 +84,7 @@ func (a *agent) Rules(ctx context.Context) conversation.Rules {
 			FanOut: limits.FanOut,
 		},
 	}
+	r.Paused, r.MaybePaused = a.paused(ctx)
 	r.Models = a.models(ctx)
 	for i, name := range r.Models {
 		if window := a.window(name); i == 0 || window < r.Window {
@@ -110,22 +111,22 @@ func (a *agent) window(name string) int {
 // pauseDelay is how soon a worker notices a pause. A pause is never cached, so its end is noticed at once.
 const pauseDelay = 10 * time.Second
 
-func (a *agent) paused(ctx context.Context) bool {
+func (a *agent) paused(ctx context.Context) (paused, maybe bool) {
 	seen, known := a.unpaused.Load(a.name)
 	if at, _ := seen.(time.Time); known && time.Since(at) < pauseDelay {
-		return false
+		return false, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	paused, err := a.Platform.Store.Paused(ctx, a.name)
-	if err != nil { // An outage that hides the switch also keeps any step from being logged.
+	if err != nil {
 		a.Platform.Log.Warn("could not read whether the agent is paused", "agent", a.name, "error", err)
-		return false
+		return false, true
 	}
 	if !paused {
 		a.unpaused.Store(a.name, time.Now())
 	}
-	return paused
+	return paused, false
 }
 
 func (a *agent) Perform(ctx context.Context, e conversation.Effect, at slice.Place) conversation.Outcome {
