@@ -52,6 +52,8 @@ type Meter struct {
 	Epoch    int64 `json:"epoch,omitempty"`
 	WorkedMs int64 `json:"workedMs,omitempty"`
 	Spend    Spend `json:"spend,omitzero"`
+	// CountedTo keeps steps that ran side by side from being counted twice.
+	CountedTo Time `json:"countedTo,omitempty"`
 	// Allowed is what had been spent when a person last said to go on.
 	Allowed Spend `json:"allowed,omitzero"`
 }
@@ -67,7 +69,7 @@ func (m *Meter) stepStarted(e *Entry) {
 // stepEnded counts a step's time, unless a crash hides when it stopped.
 func (m *Meter) stepEnded(s Start, e *Entry) {
 	if s.open() && s.Epoch == e.Epoch {
-		m.WorkedMs += max(int64(e.At-s.At), 0)
+		m.WorkedMs, m.CountedTo = m.WorkedMs+max(int64(e.At-max(s.At, m.CountedTo)), 0), e.At
 	}
 }
 

@@ -137,6 +137,8 @@ func (f *Failure) poisons() bool {
 	return f != nil && (f.Code == CodeCrashLimit || f.Code == CodeRefused || f.Code == model.ContextOverflow)
 }
 
+func (f *Failure) unexplained() bool { return f != nil && f.Code == model.Unknown }
+
 func (d *decision) label(t *Turn, f Failure) *Failure {
 	f.Step, f.Final = t.Steps, d.ID.Kind() == KindSchedule
 	f.Ref = Digest(d.ID, t.ID, d.s.Last.Post, t.Steps)[:8]

@@ -135,8 +135,12 @@ func (d *decision) resume(m Mail) {
 func (d *decision) resumeOnMessage(from string) {
 	for i := range d.s.Turns {
 		t := &d.s.Turns[i]
-		if t.Phase == PhaseBlocked && t.Failure != nil && (t.Actor.ID == from || t.Failure.Class().Kind != "limit") {
+		switch {
+		case t.Phase != PhaseBlocked || t.Failure == nil:
+		case t.Actor.ID == from:
 			d.emit(&TurnResumed{Turn: t.ID, By: from})
+		case t.Failure.Class().Kind != "limit": // As if by itself, so that it does not say the same again.
+			d.emit(&TurnResumed{Turn: t.ID})
 		}
 	}
 }

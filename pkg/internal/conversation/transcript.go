@@ -77,8 +77,11 @@ func (ev *Shown) apply(s *State, _ *Entry) error {
 
 // show brings the transcript up to date for a turn's model call.
 func (d *decision) show(t *Turn) {
-	if n := len(d.s.Transcript); n > 0 && t.Steps > 0 {
-		last := d.s.Transcript[n-1]
+	if t.Steps > 0 {
+		var last Message
+		if n := len(d.s.Transcript); n > 0 {
+			last = d.s.Transcript[n-1]
+		}
 		if last.Turn != t.ID && !t.steered() || last.Kind == Response && len(t.Unshown) == 0 {
 			d.emit(&Noted{Turn: t.ID, Text: "You are working for " + t.Actor.ID + " again, on this request, which is not finished:\n" + t.RequestText()})
 		}

@@ -192,17 +192,20 @@ func (ev *TurnEnded) apply(s *State, e *Entry) error {
 			s.Transcript = slices.DeleteFunc(slices.Clone(s.Transcript), func(m Message) bool { return m.Turn == t.ID && m.Kind != Summary })
 			s.Measured = Measure{}
 			if before := s.Turn(t.ID - 1); before != nil && before.Failure.poisons() {
-				s.dropUnansweredContext()
+				s.dropUnanswered(Context)
 			}
+		} else if before := s.Turn(t.ID - 1); ev.Failure.unexplained() && before != nil && before.Failure.unexplained() {
+			s.dropUnanswered(Context, Request) // A turn that is resumed is told its request again.
+			s.Measured = Measure{}
 		}
 	})
 }
 
-// dropUnansweredContext removes what others said since a model last responded. Two turns in a row have failed on it,
-// so their own messages are not the likely cause.
-func (s *State) dropUnansweredContext() {
+// dropUnanswered removes messages that came after a model last responded, once two turns in a row have failed on them.
+func (s *State) dropUnanswered(kinds ...MessageKind) {
+	s.Transcript = slices.Clone(s.Transcript)
 	for i := len(s.Transcript) - 1; i >= 0 && s.Transcript[i].Kind != Response; i-- {
-		if s.Transcript[i].Kind == Context {
+		if slices.Contains(kinds, s.Transcript[i].Kind) {
 			s.Transcript = slices.Delete(s.Transcript, i, i+1)
 		}
 	}

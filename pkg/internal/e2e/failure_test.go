@@ -306,3 +306,14 @@ func TestDemoModelWithoutAKey(t *testing.T) {
 		contains(t, th.posts()[0].Text, "2000-01-01T")
 	})
 }
+
+func TestAnothersMessageDoesNotRepeatTheNotice(t *testing.T) {
+	quota, _ := broken(model.QuotaLimited, nil)
+	run(t, setup{model: quota}, func(r *rig) {
+		th := r.ask("go")
+		th.tell(other, "me too")
+		r.Settle()
+		th.wantPosts("quota", "quota")
+		equal(t, "model calls", len(r.asked()), 3)
+	})
+}

@@ -41,3 +41,20 @@ func TestOneRefusalKeepsTheContext(t *testing.T) {
 		contains(t, r.lastAsked(), "the disk is full")
 	})
 }
+
+func TestTextThatAProviderRejectsDoesNotBreakAThread(t *testing.T) {
+	run(t, setup{model: func(c call) (*model.Response, error) {
+		if strings.Contains(flat(c.Request), "rejected</request>") {
+			return fail(model.Unknown)
+		}
+		return say("Done")
+	}}, func(r *rig) {
+		th := r.ask("something rejected")
+		th.tell(asker, "the second request")
+		r.Settle()
+		th.click(asker, "Retry")
+		r.Settle()
+		th.wantPosts("unexpected", "unexpected", "Done")
+		contains(t, r.lastAsked(), "the second request")
+	})
+}

@@ -120,3 +120,9 @@ func TestEachCapEndsATurnOnce(t *testing.T) {
 		})
 	})
 }
+
+func TestParallelCallsCountTheirTimeOnce(t *testing.T) {
+	s := setup{Options: withTools(newProbe("look", tool.ReplaySafe, 40*time.Second)), model: using("look", "look", "look")}
+	s.yaml = "agents: {default: {limits: {time: 1m}}}"
+	run(t, s, func(r *rig) { r.ask("go").wantPosts("Done") })
+}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
@@ -107,7 +108,7 @@ func TestConformanceWithTheReferenceServer(t *testing.T) {
 		wary, trusting := with(t, "trust_hints: false"), with(t, "trust_hints: true")
 		const input = `{"message": "hello"}`
 		equal(t, "the call without approval", wary.run("ref_echo", input), failed("ref_echo was not run, because it needs a person's approval."))
-		equal(t, "a trusted read", trusting.vet("ref_echo", input), conversation.Verdict{Replay: conversation.ReplaySafe})
+		equal(t, "a trusted read", trusting.vet("ref_echo", input), conversation.Verdict{Replay: conversation.ReplaySafe, Timeout: time.Minute})
 		equal(t, "a tool that writes needs approval", trusting.vet("ref_toggle-simulated-logging", "").Approval != nil, true)
 	})
 }

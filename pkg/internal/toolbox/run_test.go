@@ -34,7 +34,7 @@ func TestBuiltIn(t *testing.T) {
 	equal(t, "long progress", r.run("report_progress", `{"text": "`+strings.Repeat("é", 400)+`"}`).Result.Progress, strings.Repeat("é", 148)+"…")
 	equal(t, "blank progress", r.run("report_progress", `{"text": " "}`).Result.IsError, true)
 	for name, input := range map[string]string{"current_time": "", "report_progress": `{"text": "x"}`} {
-		equal(t, name, r.vet(name, input), conversation.Verdict{Replay: conversation.ReplaySafe})
+		equal(t, name, r.vet(name, input), conversation.Verdict{Replay: conversation.ReplaySafe, Timeout: time.Minute})
 	}
 }
 
@@ -119,7 +119,7 @@ func TestCheck(t *testing.T) {
 		return tool.Text("found"), c.IdempotencyKey == "done", nil
 	}
 	r := open(t, "", checked)
-	equal(t, "verdict", r.vet("a", ""), conversation.Verdict{Replay: conversation.ReplayCheck})
+	equal(t, "verdict", r.vet("a", ""), conversation.Verdict{Replay: conversation.ReplayCheck, Timeout: time.Minute})
 	for _, c := range []struct {
 		tool, key string
 		want      conversation.ToolReturned

@@ -56,8 +56,8 @@ func TestAServersPolicies(t *testing.T) {
 			contains(t, r.run(name, "{}").Result.Text, want)
 		}
 		equal(t, "calls", s.Calls.Load(), 0)
-		equal(t, "restart", r.vet("ops_restart", ""), conversation.Verdict{Replay: conversation.ReplayNever})
-		equal(t, "get_host", r.vet("ops_get_host", `{"name": 1}`), conversation.Verdict{Replay: conversation.ReplaySafe})
+		equal(t, "restart", r.vet("ops_restart", ""), conversation.Verdict{Replay: conversation.ReplayNever, Timeout: time.Minute})
+		equal(t, "get_host", r.vet("ops_get_host", `{"name": 1}`), conversation.Verdict{Replay: conversation.ReplaySafe, Timeout: time.Minute})
 
 		r.nextSlice() // Calls that a slice inherits come before any offer, and side by side.
 		var calls sync.WaitGroup

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/toolbox"
@@ -45,7 +46,7 @@ func TestARefusedCallIsNotRun(t *testing.T) {
 	equal(t, "needs approval", r.vet("scale", `{"replicas": 50}`).Approval != nil, true)
 	contains(t, r.run("scale", `{"replicas": 50}`).Result.Text, "needs a person's approval")
 	equal(t, "runs", runs, 0)
-	equal(t, "verdict", r.vet("scale", `{"replicas": 3}`), conversation.Verdict{Replay: conversation.ReplayNever})
+	equal(t, "verdict", r.vet("scale", `{"replicas": 3}`), conversation.Verdict{Replay: conversation.ReplayNever, Timeout: time.Minute})
 	equal(t, "result", r.run("scale", `{"replicas": 3}`), answered("3"))
 	equal(t, "unknown", r.vet("scael", "{}").Refusal, `There is no tool named "scael". The tools now are: current_time, report_progress, scale.`)
 }
@@ -63,7 +64,7 @@ func TestTheConfigOverridesAGoToolsPolicy(t *testing.T) {
 	r = open(t, `tools: {"*": {approval: never}, "read_*": {replay: safe}, current_time: {approval: always}}`, tools...)
 	equal(t, "guarded", r.run("guarded", "null"), answered("ran"))
 	equal(t, "scale", r.run("scale", `{"replicas": 50}`), answered("50"))
-	equal(t, "read_a", r.vet("read_a", ""), conversation.Verdict{Replay: conversation.ReplaySafe})
+	equal(t, "read_a", r.vet("read_a", ""), conversation.Verdict{Replay: conversation.ReplaySafe, Timeout: time.Minute})
 	equal(t, "current_time needs approval", r.vet("current_time", "").Approval != nil, true)
 }
 
