@@ -19,7 +19,8 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 	unread := false
 	for _, span := range t.Spans {
 		unread = unread || span.Outcome == outcomeUnread
-		if span.Kind == "mail" && span.Name == string(conversation.MailMessage) {
+		// An edit that adds a mention has a turn, and takes its message's place.
+		if span.Kind == "mail" && (span.Name == string(conversation.MailMessage) || span.Name == string(conversation.MailEdit) && span.Turn != 0) {
 			last = span
 		}
 	}
@@ -46,17 +47,26 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 	case last.Turn == 0 && s.Muted && !busy:
 		return "It was asked to keep out of the thread, until someone mentions it."
 	case turn != nil:
-		return turnWhy(s, turn)
-	case s.Schedule.Paused:
-		return "The schedule is paused."
-	case s.Schedule.Next != 0:
-		return "Its next run is at " + stamp(s.Schedule.Next) + "."
+		return strings.TrimSpace(turnWhy(s, turn) + " " + scheduleWhy(s))
+	case scheduleWhy(s) != "":
+		return scheduleWhy(s)
 	case s.LostUntil != 0 && s.Agent != "":
 		return "It was repaired, and nothing has been asked of it since."
 	case s.Agent == "" && len(s.Seen)+s.Last.Turn > 0:
 		return "It was forgotten."
 	}
 	return "Nothing has been asked of it."
+}
+
+func scheduleWhy(s *conversation.State) string {
+	switch {
+	case s.Schedule.Definition == nil:
+	case s.Schedule.Paused:
+		return "The schedule is paused."
+	case s.Schedule.Next != 0:
+		return "Its next run is at " + stamp(s.Schedule.Next) + "."
+	}
+	return ""
 }
 
 func turnWhy(s *conversation.State, t *conversation.Turn) string {
@@ -66,9 +76,12 @@ func turnWhy(s *conversation.State, t *conversation.Turn) string {
 		return "It answered."
 	case t.Ending == conversation.Silent:
 		return "The model chose not to answer."
+	case t.AbortReason == "deleted" && t.Actor.Via == conversation.ViaSchedule:
+		return "It was stopped, since its schedule was deleted."
 	case t.Ending == conversation.Stopped:
 		return "It was stopped" + map[string]string{
-			"operator": " by an operator", "withdrawn": ", since the requester withdrew the request", "deleted": ", since its schedule was deleted",
+			"operator": " by an operator", "withdrawn": ", since the requester withdrew the request", "deleted": ", since the request was deleted",
+			"expired": ", since it was still waiting when the next run came due",
 		}[t.AbortReason] + "."
 	case f != nil && t.Ending == conversation.Undeliverable:
 		return "Slack would not take its answer: " + f.Detail + "."

@@ -80,10 +80,12 @@ func (a *agent) generate(ctx context.Context, name string, actor conversation.Ac
 }
 
 func (a *agent) failure(name string, err error) conversation.Failure {
-	f := conversation.Failure{Code: model.Unknown, Model: name, Detail: prompt.Clip(a.Platform.Secrets.Redact(err.Error()), maxDetail)}
+	f := conversation.Failure{Code: model.Unknown, Model: name}
 	if classified, ok := errors.AsType[*model.Error](err); ok {
 		f.Code, f.RetryAfterMs = classified.Code, classified.RetryAfter.Milliseconds()
 	}
+	detail := strings.TrimPrefix(err.Error()+": ", string(f.Code)+": ") // The code has a field of its own.
+	f.Detail = prompt.Clip(a.Platform.Secrets.Redact(strings.TrimSuffix(detail, ": ")), maxDetail)
 	return f
 }
 
