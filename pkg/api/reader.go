@@ -1,9 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -146,14 +148,26 @@ type cursor struct {
 	x *execution.Execution
 }
 
+var errForgotten = refuse(http.StatusNotFound, "forgotten", "The execution has been forgotten.")
+
 // until follows the execution, also from the mailbox into the log.
 func (c *cursor) until(ctx context.Context, done func() bool) error {
-	return c.follow(ctx, func() bool {
-		if x := c.Execution(c.x.Mail); x != nil {
+	var gone error
+	err := c.follow(ctx, func() bool {
+		x := c.Execution(c.x.Mail)
+		if x != nil {
 			c.x = x
 		}
-		return done()
+		if done() {
+			return true
+		}
+		// Its last entries can be erased between two reads, and then nothing would ever end it.
+		if x == nil && (c.x.Turn.Phase != "" || c.State.HasTaken(c.x.Mail)) {
+			gone = errForgotten
+		}
+		return gone != nil
 	})
+	return cmp.Or(err, gone)
 }
 
 func (c *cursor) publicID() string { return c.executionID(c.x.Mail) }

@@ -70,6 +70,9 @@ func (e *exchange) stream(c *cursor, feed *frame.Feed, next int) error {
 	case err == nil && broken:
 	case err == nil:
 		out.printf("data: [DONE]\n\n")
+	case errors.Is(err, errForgotten):
+		p := e.explain(err)
+		out.printf("data: %s\n\n", feed.Failure(p.code, p.detail))
 	default: // A stock client takes a stream that merely ends for a whole answer.
 		why := "This connection has reached its time limit."
 		if e.ctx.Err() == nil {

@@ -304,3 +304,18 @@ func TestADraftIsKeptOrRetracted(t *testing.T) {
 		})
 	}
 }
+
+func TestAStreamEndsWhenItsExecutionIsForgotten(t *testing.T) {
+	withAPI(t, setup{model: func(c call) (*model.Response, error) {
+		c.think(1050 * time.Millisecond) // The turn ends, and is erased, between two reads.
+		return saying("Done.")(c)
+	}}, func(p program) {
+		a := p.start("go")
+		a.until("role")
+		forget := conversation.Mail{ID: "forget", Kind: conversation.MailForget, From: "operator", Operator: true, SentAt: conversation.At(time.Now())}
+		must(t, p.Platform().Deliver(p.t.Context(), apiConversation, forget))
+		rest := a.all().String()
+		contains(t, rest, `"code":"forgotten"`)
+		lacks(t, rest, "reconnect")
+	})
+}
