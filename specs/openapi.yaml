@@ -83,6 +83,7 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/NotAnApprover"}
         "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /run/api/executions/{id}/cancel:
@@ -264,7 +265,7 @@ components:
     NotAnApprover: {description: The config names other approvers for the tool., content: *problem}
     NotFound: {description: "This key has no such execution, conversation or call.", content: *problem}
     Forgotten: {description: The execution with this Idempotency-Key has been forgotten., content: *problem}
-    TooLarge: {description: The body is over 1 MiB., content: *problem}
+    TooLarge: {description: "The body is over 1 MiB, and is not a decision of up to 6 MiB.", content: *problem}
     TooMany:
       description: About 50 requests are waiting in the conversation.
       headers: &later
