@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"testing"
 
 	"github.com/baton-agent/baton/pkg/internal/signin/oauthtest"
+	"github.com/baton-agent/baton/pkg/ops"
 )
 
 func (d *deployment) withSignIn(opts oauthtest.Options) *oauthtest.Server {
@@ -37,5 +39,15 @@ func signedIn(d *deployment) {
 	d.work()
 	if len(server.Refreshes()) != 1 || len(server.Grants()) != 0 || strings.Contains(d.output.String(), oauthtest.Secret) {
 		d.t.Errorf("the issuer saw the refreshes %v, and has the grants %v. The functions wrote:\n%s", server.Refreshes(), server.Grants(), &d.output)
+	}
+}
+
+func TestALocalConfigsSignInIsChecked(t *testing.T) {
+	t.Parallel()
+	d := newStack(t)
+	server := d.withSignIn(oauthtest.Options{})
+	_, findings, err := ops.Local{Path: d.config, Getenv: func(string) string { return "" }}.Tools(t.Context())
+	if d.check(err); !strings.Contains(fmt.Sprint(findings), "each person signs in at "+server.Issuer) {
+		t.Errorf("the findings are %v", findings)
 	}
 }

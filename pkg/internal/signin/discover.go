@@ -36,7 +36,7 @@ func (a *Accounts) Check(ctx context.Context, server *config.Server) (issuer str
 
 // discover follows the MCP specification from a server to its issuer. The client has no id yet, unless it is preset.
 func (a *Accounts) discover(ctx context.Context, server *config.Server) (c client, meta *oauthex.AuthServerMeta, err error) {
-	c = client{ID: server.OAuth.ClientID, Secret: string(server.OAuth.ClientSecret), Preset: server.OAuth.ClientID != "", Made: a.p.Now()}
+	c = client{ID: server.OAuth.ClientID, Secret: string(server.OAuth.ClientSecret), Preset: server.OAuth.ClientID != ""}
 	if _, err := a.secretOf(ctx, c); err != nil {
 		return c, nil, err
 	}
@@ -153,7 +153,7 @@ func (a *Accounts) enrol(ctx context.Context, name string, server *config.Server
 		return client{}, errors.New("BATON_PUBLIC_URL is not set, so there is no address to come back to")
 	}
 	c, meta, err := a.discover(ctx, server)
-	if c.RedirectURL = origin + link.CallbackPath + name; err == nil && !c.Preset {
+	if c.RedirectURL, c.Made = origin+link.CallbackPath+name, a.p.Now(); err == nil && !c.Preset {
 		err = a.register(ctx, &c, meta)
 	}
 	if err == nil && len(fmt.Sprint(c)) > maxMetadata {

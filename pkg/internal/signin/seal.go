@@ -41,7 +41,7 @@ func (a *Accounts) seal(ctx context.Context, place string, v any) ([]byte, error
 		return nil, err
 	}
 	plain, err := json.Marshal(v)
-	return aead.Seal(nil, nil, plain, nil), err
+	return aead.Seal(nil, nil, plain, nil), err //nolint:gosec // This cipher draws its own nonce.
 }
 
 func (a *Accounts) open(ctx context.Context, place string, sealed []byte, v any) error {

@@ -60,11 +60,16 @@ func nextCall(s script, t turn, tools []model.Tool) (model.Call, bool) {
 			{Name: "current_time", Input: "{}"},
 		}
 	}
-	plan = slices.DeleteFunc(slices.Clone(plan), func(c model.Call) bool { return !offered(tools, c.Name) })
+	plan = slices.DeleteFunc(slices.Clone(plan), func(c model.Call) bool { return !offered(tools, c.Name) && !t.called(c.Name) })
 	if len(t.steps) >= len(plan) {
 		return model.Call{}, false
 	}
 	return plan[len(t.steps)], true
+}
+
+// called is for a tool that is gone once it has done its job, as a server's connect tool is.
+func (t turn) called(name string) bool {
+	return slices.ContainsFunc(t.steps, func(s step) bool { return s.tool == name })
 }
 
 func offered(tools []model.Tool, name string) bool {
@@ -84,7 +89,7 @@ func answer(s script, t turn, tools []model.Tool) string {
 		}
 	}
 	for _, c := range s.calls {
-		if !offered(tools, c.Name) {
+		if !offered(tools, c.Name) && !t.called(c.Name) {
 			lines = append(lines, fmt.Sprintf("I was not offered a tool named `%s`.", c.Name))
 		}
 	}
