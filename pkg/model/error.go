@@ -8,11 +8,11 @@ type Code string
 // The failure codes.
 const (
 	LoginRequired       Code = "login_required"
-	MissingAPIKey       Code = "missing_api_key" //nolint:gosec // A name, not a credential.
+	MissingAPIKey       Code = "missing_api_key"
 	RateLimited         Code = "rate_limited"
 	QuotaLimited        Code = "quota_limited"
 	ProviderUnavailable Code = "provider_unavailable"
-	InvalidAPIKey       Code = "invalid_api_key" //nolint:gosec // A name, not a credential.
+	InvalidAPIKey       Code = "invalid_api_key"
 	ForbiddenConfig     Code = "forbidden_config"
 	UnknownModel        Code = "unknown_model"
 	Cancelled           Code = "cancelled"

@@ -83,7 +83,7 @@ func TestEachMistakeHasItsLineAndFix(t *testing.T) {
 		{atTop + "slack: {allow_channels: C1}", 2, "must be a list"},
 		{atTop + "slack: {allow_users: [C1]}", 2, "is not the id of a person"},
 		{atTop + "slack: {channels: {ops: {agent: default}}}", 2, "is not the id of a channel"},
-		{atTop + "slack: {channels: {C1: {agent: defualt}}}", 2, `did you mean "default"?`},
+		{atTop + "slack: {channels: {C1: {agent: defaultt}}}", 2, `did you mean "default"?`},
 		{atTop + "slack: {prompts: [a, b, c, d, e]}", 2, "more than the four"},
 		{atTop + "slack: {triggers: [{channel: C1, bot: B1}]}", 2, "prompt is missing"},
 		{atTop + "slack: {triggers: [{channel: C1, bot: pagerduty, prompt: p}]}", 2, "is not the id of a bot"},

@@ -10,7 +10,7 @@ import (
 	"unicode/utf16"
 )
 
-// ActionDecide, a colon and a choice make the action of the buttons that send [MailDecision]. Their value is the wait's id.
+// ActionDecide begins the action of the buttons that send [MailDecision]; a colon and the choice follow. Their value is the wait's id.
 const ActionDecide = "baton_decide"
 
 // Card is a post that shows a wait, and is changed as the wait goes on.

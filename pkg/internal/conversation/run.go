@@ -12,7 +12,7 @@ import (
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-// AllClear, like [NoReply], is a scheduled run's word for having nothing to say.
+// AllClear is a scheduled run's other word for [NoReply].
 const AllClear = "HEARTBEAT_OK"
 
 const keptRuns = 20

@@ -101,8 +101,8 @@ func TestRetriesGoByTimer(t *testing.T) {
 		r.Await("the release", r.Idle)
 		equal(t, "holder", th.head().Holder, "")
 		r.Settle()
-		for i, seconds := range []time.Duration{2, 4, 8, 16, 32, 60} {
-			if least, gap := seconds*time.Second, at[i+1].Sub(at[i]); gap < least || gap > least*5/4+2*time.Second {
+		for i, seconds := range []int{2, 4, 8, 16, 32, 60} {
+			if least, gap := time.Duration(seconds)*time.Second, at[i+1].Sub(at[i]); gap < least || gap > least*5/4+2*time.Second {
 				t.Errorf("retry %d came after %s", i+1, gap)
 			}
 		}

@@ -57,7 +57,7 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 		"too large": {batontest.SlackFile{MIMEType: "image/png", Data: make([]byte, 4<<20)}, "limit of 3.75 MB"},
 		"no image":  {batontest.SlackFile{MIMEType: "image/png", Data: []byte("x")}, "not a PNG"},
 		"no PDF":    {batontest.SlackFile{MIMEType: "application/pdf", Data: []byte("x")}, "not a valid PDF"},
-		"binary":    {batontest.SlackFile{MIMEType: "application/zip", Data: []byte("PK\x00")}, "only images, PDFs and text"},
+		"binary":    {batontest.SlackFile{MIMEType: "application/zip", Data: []byte("PK\x00")}, "not an image, a PDF or text"},
 	}, func(t *testing.T, c bad) {
 		run(t, setup{}, func(r *rig) {
 			c.file.Name = "f"

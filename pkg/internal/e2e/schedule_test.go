@@ -211,8 +211,8 @@ func TestFailuresBackOff(t *testing.T) {
 	})}, func(r *rig) {
 		th, _ := r.schedule(`"every": "1m"`)
 		time.Sleep(150 * time.Minute)
-		for i, minutes := range []time.Duration{1, 1, 5, 15, 60, 60} {
-			if gap := at[i+1].Sub(at[i]); gap.Round(time.Minute) != minutes*time.Minute {
+		for i, minutes := range []float64{1, 1, 5, 15, 60, 60} {
+			if gap := at[i+1].Sub(at[i]); gap.Round(time.Minute).Minutes() != minutes {
 				t.Errorf("failure %d was followed after %s", i+1, gap)
 			}
 		}

@@ -52,18 +52,18 @@ func (r *reader) fetch(ctx context.Context, f conversation.Attachment) (model.Pa
 	} else if pdf {
 		limit = maxPDF
 	}
-	unreadable, tooLarge := errors.New("I read only images, PDFs and text"), fmt.Errorf("it is over the limit of %g MB", float64(limit)/1e6)
+	unreadable, tooLarge := errors.New("it is not an image, a PDF or text"), fmt.Errorf("it is over the limit of %g MB", float64(limit)/1e6)
 	switch r.files++; {
 	case r.bare:
 		return model.Part{}, errors.New("reading it crashed or took too long")
 	case r.files > maxFiles:
-		return model.Part{}, fmt.Errorf("I read at most %d files at a time", maxFiles)
+		return model.Part{}, fmt.Errorf("at most %d files are read at a time", maxFiles)
 	case slices.Contains([]string{"audio", "video"}, family):
 		return model.Part{}, unreadable
 	case f.Size > limit:
 		return model.Part{}, tooLarge
 	case f.URL == "":
-		return model.Part{}, errors.New("Slack does not let me have it") //nolint:staticcheck // A name.
+		return model.Part{}, errors.New("it is not one that Slack hands out")
 	}
 	data, err := r.Slack.Download(ctx, f.URL, limit)
 	if mendable(err) {
@@ -75,7 +75,7 @@ func (r *reader) fetch(ctx context.Context, f conversation.Attachment) (model.Pa
 	case reason == slackout.ReasonForeignHost:
 		return model.Part{}, errors.New("it is not stored in Slack")
 	case reason == slackout.ReasonNoAccess:
-		return model.Part{}, errors.New("I have no access to it")
+		return model.Part{}, errors.New("there is no access to it")
 	case err != nil:
 		return model.Part{}, fmt.Errorf("the download failed (%s)", reason)
 	case image || pdf:
@@ -98,7 +98,7 @@ func (r *reader) keep(ctx context.Context, f model.File) (_ model.Part, err erro
 		return model.Part{}, errors.New("it is not a valid PDF")
 	}
 	if f, err = r.storeFile(ctx, f, r.at); err != nil {
-		return model.Part{}, errors.New("I could not store it")
+		return model.Part{}, errors.New("it could not be stored")
 	}
 	return model.Part{File: &f}, nil
 }

@@ -111,7 +111,7 @@ func (t Table) active(at time.Time) bool {
 func (t Table) following(after time.Time) time.Time {
 	switch {
 	case t.every > 0:
-		return t.origin.Add((max(after.Sub(t.origin), 0)/t.every + 1) * t.every)
+		return t.origin.Add(max(after.Sub(t.origin), 0).Truncate(t.every) + t.every)
 	case t.cron != nil:
 		// The library sees only what the clock on the wall says, so that changes of offset follow our rule.
 		for wall := t.cron.Next(t.wall(after)); !wall.IsZero(); wall = t.cron.Next(wall) {

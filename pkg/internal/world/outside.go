@@ -82,7 +82,7 @@ func (n network) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 		sent := r.Clone(c)
 		sent.Body = io.NopCloser(bytes.NewReader(body))
-		return transport.RoundTrip(sent) //nolint:bodyclose // The caller does.
+		return transport.RoundTrip(sent)
 	})
 }
 
