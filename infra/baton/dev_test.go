@@ -230,7 +230,11 @@ func TestDevSaysWhyItCannotStart(t *testing.T) {
 			t.Fatal(err)
 		}
 		cmd := batonProcess(t, dir, strings.Fields(c.env), strings.Fields("dev --addr 127.0.0.1:0 --data= "+c.args)...)
-		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), c.want) {
+		exit := exitFailed
+		if strings.HasPrefix(c.want, "unknown flag") {
+			exit = exitUsage
+		}
+		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != exit || !strings.Contains(string(out), c.want) {
 			t.Errorf("%s %s: %v, and no %q in:\n%s", c.env, c.args, cmd.ProcessState, c.want, out)
 		}
 	}
