@@ -68,7 +68,7 @@ dist: ## Pack the baton command in .build/dist (PLATFORMS lists targets, such as
 	@set -e; for platform in $(PLATFORMS); do \
 		name="baton-$(or $(VERSION),devel)-$${platform%/*}-$${platform#*/}"; dir=".build/dist/$$name"; \
 		echo "$$dir.tar.gz"; \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -ldflags '-s -w' -trimpath -o "$$dir/baton" ./infra/baton; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -ldflags '-s -w -X main.packed=$(VERSION)' -trimpath -o "$$dir/baton" ./infra/baton; \
 		cp -R $(wildcard README.md) specs infra/agent.yaml "$$dir"; \
 		tar -czf "$$dir.tar.gz" -C .build/dist "$$name"; \
 		rm -r "$$dir"; \

@@ -51,8 +51,14 @@ func printVersionJSON(cmd *cobra.Command, stack string) error {
 	return printJSON(cmd, out)
 }
 
-// version is the tag or commit that the Go tool stamped into the binary.
+// packed is set by `make dist`.
+var packed string
+
+// version is the tag or commit that was stamped into the binary.
 func version() string {
+	if packed != "" {
+		return packed
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
