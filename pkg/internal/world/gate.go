@@ -125,6 +125,7 @@ func gate[T any](ctx context.Context, p *Process, c Call, do func(context.Contex
 		return value, err
 	}
 	if !Sleep(ctx, lag+f.Slow) {
+		Sleep(p.life, lag) // Calls that began together also time out together.
 		return none, ctx.Err()
 	}
 	// A call that a stall caught on its way out still leaves, although its context may have ended by then.
