@@ -26,7 +26,7 @@ func (ev *Checkpoint) apply(s *State, _ *Entry) error {
 // Reading then costs at most twice what it must, and the bytes written stay linear. mailbox is the mail that was
 // there when last read.
 func (s *State) Checkpoint(logBytes int, mailbox []Mail, now Time) *Checkpoint {
-	size := weight(s.Transcript) + weight(s.Aside) + 45*len(s.Seen)
+	size := weight(s.Transcript) + weight(s.Aside)
 	for _, t := range s.Turns {
 		size += 400 + weight(t.Requests) + weight(t.Unshown) + len(t.Draft) + len(t.Reply)
 	}
@@ -34,7 +34,8 @@ func (s *State) Checkpoint(logBytes int, mailbox []Mail, now Time) *Checkpoint {
 		size += 200 + len(w.Input) + len(w.Task) + 2000*len(w.Stages)
 	}
 	size += 1000*len(s.Audit) + 20*len(s.Passed)
-	if logBytes < 2*size+checkpointSlack || s.Erasing || len(s.Inbox)+len(s.Outbox)+len(s.Errands) > 0 {
+	// Remembered ids get less room to grow than the rest, or an old conversation would read twice as much for them.
+	if logBytes < 2*size+seenBytes*len(s.Seen)*9/8+checkpointSlack || s.Erasing || len(s.Inbox)+len(s.Outbox)+len(s.Errands) > 0 {
 		return nil
 	}
 	if t := s.current(); t != nil && len(t.Calls) > 0 {

@@ -9,7 +9,7 @@ import (
 type State struct {
 	Agent string `json:"agent,omitempty"`
 	// Seen recognises repeated mail.
-	Seen []Seen `json:"seen,omitempty"`
+	Seen Remembered `json:"seen,omitempty"`
 	// Inbox holds mail that was taken and has not been routed, and Early mail whose target has not come.
 	Inbox  []Pending `json:"inbox,omitempty"`
 	Early  []Pending `json:"early,omitempty"`
