@@ -9,6 +9,18 @@ Parameters:
     MinValue: 2
     MaxValue: 1000
     Description: Conversations worked on at once. Keep it at least 5 below the account's Lambda concurrency, which may be 10.
+  WorkerPollers:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    MaxValue: 2000
+    Description: For more than 1,000 workers. 2 or more replaces WorkerConcurrency with up to that many provisioned pollers, which bill while idle.
+  HeartbeatBudget:
+    Type: Number
+    Default: 2000
+    MinValue: 2000
+    MaxValue: 200000
+    Description: Wakes that the heartbeat may send in a minute. Keep it above the running turns plus the timers due in three minutes.
   WorkerTimeout:
     Type: Number
     Default: 300
@@ -82,6 +94,8 @@ Parameters:
     Description: Optional. Managed policies that your own Go tools need.
 
 Conditions:
+  HasPollers: !Not [!Equals [!Ref WorkerPollers, 0]]
+  HasLargeBudget: !Not [!Equals [!Ref HeartbeatBudget, 2000]]
   ReservesIngress: !Not [!Equals [!Ref IngressReservedConcurrency, 0]]
   HasApi: !Equals [!Ref DeployApi, "true"]
   ReservesApi: !Not [!Equals [!Ref ApiReservedConcurrency, 0]]
@@ -345,7 +359,8 @@ Resources:
             BatchSize: 1
             FunctionResponseTypes: [ReportBatchItemFailures]
             # Unlike reserved concurrency, this cap deploys on any account and throttles nothing.
-            ScalingConfig: {MaximumConcurrency: !Ref WorkerConcurrency}
+            ScalingConfig: !If [HasPollers, !Ref AWS::NoValue, {MaximumConcurrency: !Ref WorkerConcurrency}]
+            ProvisionedPollerConfig: !If [HasPollers, {MinimumPollers: 2, MaximumPollers: !Ref WorkerPollers}, !Ref AWS::NoValue]
 
   WorkerRole:
     Type: AWS::IAM::Role
@@ -430,7 +445,8 @@ Resources:
     Properties:
       Description: Wakes the conversations that are due.
       Role: !GetAtt HeartbeatRole.Arn
-      MemorySize: 128
+      # Memory buys the CPU that signs and sends a large budget in time.
+      MemorySize: !If [HasLargeBudget, 1769, 128]
       Timeout: 50
       LoggingConfig: {LogGroup: !Ref HeartbeatLogs}
       # The next beat is the retry.
@@ -438,6 +454,7 @@ Resources:
       Environment:
         Variables:
           BATON_SECRETS: !Ref WakeSecret
+          BATON_HEARTBEAT_BUDGET: !Ref HeartbeatBudget
       Events:
         EachMinute:
           Type: Schedule

@@ -3,10 +3,13 @@
 package heartbeat
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -20,12 +23,14 @@ import (
 )
 
 const (
-	// budget is the most wakes that a heartbeat lets wait in the queue, so that a backlog does not multiply.
-	budget = 2000
+	// The budget is the most wakes that a heartbeat lets wait in the queue, so that a backlog does not multiply.
+	defaultBudget = 2000
+	maxBudget     = 200_000
 	// stranded is how overdue a conversation must be to count as one whose own wake was lost.
 	stranded = 30 * time.Second
-	// share is how many wakes one sender takes.
-	share = 250
+	// share is how many wakes one sender takes, and maxSenders how many send at once.
+	share      = 250
+	maxSenders = 64
 	// remindEvery makes up for a lost wake to a schedule from the config.
 	remindEvery = 30 * time.Minute
 )
@@ -60,7 +65,20 @@ func (h *Handler) Handle(ctx context.Context) error {
 	return nil
 }
 
+func (h *Handler) budget() (int, error) {
+	text := cmp.Or(h.p.Getenv("BATON_HEARTBEAT_BUDGET"), strconv.Itoa(defaultBudget))
+	budget, err := strconv.Atoi(text)
+	if err != nil || budget < defaultBudget || budget > maxBudget {
+		return 0, fmt.Errorf("BATON_HEARTBEAT_BUDGET is %q; it must be a whole number from %d to %d", text, defaultBudget, maxBudget)
+	}
+	return budget, nil
+}
+
 func (h *Handler) beat(ctx context.Context) error {
+	budget, err := h.budget()
+	if err != nil {
+		return err
+	}
 	depth, err := h.p.Queue.Depth(ctx)
 	if err != nil {
 		return err
@@ -86,6 +104,7 @@ func (h *Handler) beat(ctx context.Context) error {
 		}
 	}
 	var senders errgroup.Group
+	senders.SetLimit(maxSenders)
 	for part := range slices.Chunk(requests, share) {
 		senders.Go(func() error { return h.p.Waker().Send(ctx, part...) })
 	}

@@ -60,8 +60,9 @@ func (k *Kit) create(ctx context.Context, s scope, a scheduleArgs) (returned, er
 	if err != nil {
 		return returned{}, err
 	}
-	all, err := ledger.Schedules(ctx, k.Platform.Store, "")
-	if err != nil {
+	here, hereErr := ledger.Schedules(ctx, k.Platform.Store, s.Actor.Place.Channel)
+	theirs, theirsErr := ledger.Owned(ctx, k.Platform.Store, s.Actor.ID)
+	if hereErr != nil || theirsErr != nil {
 		return returned{}, errors.New("the list of schedules could not be read; try again")
 	}
 	var runs []string
@@ -69,8 +70,8 @@ func (k *Kit) create(ctx context.Context, s scope, a scheduleArgs) (returned, er
 		runs = append(runs, table.Say(at))
 	}
 	// A repeat of this call finds its own listing, and only confirms it.
-	if !slices.ContainsFunc(all, func(l conversation.Listing) bool { return l.ID == id }) {
-		if err := room(all, s, def, len(runs) > 0); err != nil {
+	if !slices.ContainsFunc(here, func(l conversation.Listing) bool { return l.ID == id }) {
+		if err := room(max(len(here), len(theirs)), s, def, len(runs) > 0); err != nil {
 			return returned{}, err
 		}
 		order := conversation.Mail{ID: "create", Agent: s.Agent, Order: &conversation.Order{Action: conversation.OrderCreate, Definition: def}}
@@ -85,22 +86,13 @@ func (k *Kit) create(ctx context.Context, s scope, a scheduleArgs) (returned, er
 	return out, nil
 }
 
-func room(all []conversation.Listing, s scope, def *conversation.Definition, comes bool) error {
-	here, theirs := 0, 0
-	for _, l := range all {
-		if l.Channel == s.Actor.Place.Channel {
-			here++
-		}
-		if l.Owner == s.Actor.ID {
-			theirs++
-		}
-	}
+func room(taken int, s scope, def *conversation.Definition, comes bool) error {
 	switch limit := s.Settings.Limits.Schedules; {
 	case def.Prompt == "" && !def.CheckIn:
 		return errors.New("the prompt is blank")
 	case !comes:
 		return errors.New("it would never run: the time is past, never comes, or is outside active_hours")
-	case max(here, theirs) >= limit:
+	case taken >= limit:
 		return fmt.Errorf("a channel and a person may each have %d schedules; delete one first", limit)
 	}
 	return nil

@@ -14,6 +14,8 @@ import (
 // everyOption sets each parameter that is off by default.
 var everyOption = map[string]string{
 	"IngressReservedConcurrency": "20",
+	"WorkerPollers":              "100",
+	"HeartbeatBudget":            "20000",
 	"DeployApi":                  "true",
 	"ApiReservedConcurrency":     "20",
 	"PageEmail":                  "page@example.com",

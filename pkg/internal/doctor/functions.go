@@ -154,6 +154,15 @@ func (s Stack) checkHeartbeat(ctx context.Context) inspect.Finding {
 		"On a new stack, wait two minutes. Otherwise enable its rule in EventBridge, and read the log "+s.HeartbeatLogs+".")
 }
 
+func checkPollers(pollers, free int) inspect.Finding {
+	const check, workersEach = "concurrency", 10
+	detail := fmt.Sprintf("%d pollers may take %d of the account's %d unreserved executions", pollers, pollers*workersEach, free)
+	if pollers*workersEach+headroom <= free {
+		return inspect.Pass(check, "%s", detail)
+	}
+	return inspect.Fail(check, detail+", which can starve the other functions", "Ask Service Quotas for more, or lower WorkerPollers.")
+}
+
 func (s Stack) checkConcurrency(ctx context.Context) inspect.Finding {
 	const check = "concurrency"
 	out, err := lambda.NewFromConfig(s.AWS).GetAccountSettings(ctx, &lambda.GetAccountSettingsInput{})
@@ -163,6 +172,9 @@ func (s Stack) checkConcurrency(ctx context.Context) inspect.Finding {
 	workers, err := strconv.Atoi(s.Parameters["WorkerConcurrency"])
 	if err != nil || out.AccountLimit == nil {
 		return inspect.Warn(check, "the account's limit or WorkerConcurrency is not known", "Compare them in the Lambda console.")
+	}
+	if pollers, _ := strconv.Atoi(s.Parameters["WorkerPollers"]); pollers > 0 {
+		return checkPollers(pollers, int(aws.ToInt32(out.AccountLimit.UnreservedConcurrentExecutions)))
 	}
 	free, spare := int(aws.ToInt32(out.AccountLimit.UnreservedConcurrentExecutions)), headroom
 	if reserved, _ := strconv.Atoi(s.Parameters["IngressReservedConcurrency"]); reserved > 0 {

@@ -32,6 +32,7 @@ type World struct {
 
 	// unpaused maps an agent to when it was last seen not to be paused.
 	unpaused sync.Map
+	tallies  readings
 }
 
 // agent performs the effects of one slice.

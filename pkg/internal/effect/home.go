@@ -63,15 +63,13 @@ func (a *agent) abilities(ctx context.Context, actor conversation.Actor) []slack
 }
 
 func (a *agent) ownSchedules(ctx context.Context, user string) slackout.Section {
-	listings, err := ledger.Schedules(ctx, a.Platform.Store, "")
+	listings, err := ledger.Owned(ctx, a.Platform.Store, user)
 	if err != nil {
 		return slackout.Section{Text: "**Your schedules**\nThey could not be listed just now."}
 	}
 	text := ""
 	for _, l := range listings {
-		if l.Owner == user {
-			text += "\n- " + builtin.Describe(l)
-		}
+		text += "\n- " + builtin.Describe(l)
 	}
 	return slackout.Section{Text: "**Your schedules**" + cmp.Or(text, "\nYou have none. Ask me to do something later, or every day.")}
 }

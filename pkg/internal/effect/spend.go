@@ -51,10 +51,16 @@ func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at
 	ctx, cancel := context.WithTimeout(ctx, tallyLimit)
 	defer cancel()
 	for _, c := range a.dailyCaps(actor) {
+		if a.tallies.hold(c.tally) {
+			continue
+		}
 		t, err := a.Platform.Store.Tally(ctx, c.tally)
 		if err != nil {
 			at.Log.Warn("could not read a daily tally", "error", err)
-		} else if (conversation.Spend{Dollars: float64(t.MicroDollars) / 1e6, Unpriced: int(t.Tokens)}).Exceeds(c.Dollars, c.Tokens) {
+			continue
+		}
+		a.tallies.note(c.tally, 1-shareOf(t, c.Budget))
+		if (conversation.Spend{Dollars: float64(t.MicroDollars) / 1e6, Unpriced: int(t.Tokens)}).Exceeds(c.Dollars, c.Tokens) {
 			now := a.Platform.Now()
 			untilMidnight := now.Truncate(day).Add(day).Sub(now)
 			return &conversation.Failure{Code: conversation.CodeDailyLimit, Limit: c.words, RetryAfterMs: untilMidnight.Milliseconds() + 1}
@@ -67,9 +73,15 @@ func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at
 func (a *agent) tally(ctx context.Context, actor conversation.Actor, spend conversation.Spend, at slice.Place) {
 	ctx, cancel := context.WithTimeout(ctx, tallyLimit)
 	defer cancel()
-	add := state.Tally{MicroDollars: int64(math.Ceil(spend.Dollars * 1e6)), Tokens: int64(tokens(spend.Usage))}
+	call := state.Tally{MicroDollars: int64(math.Ceil(spend.Dollars * 1e6)), Tokens: int64(tokens(spend.Usage))}
 	for _, c := range a.dailyCaps(actor) {
-		if err := a.Platform.Store.AddTally(ctx, c.tally, a.Platform.NewID(), add, a.Platform.Now().Add(2*day)); err != nil {
+		a.tallies.spend(c.tally, shareOf(call, c.Budget))
+		writeID := a.Platform.NewID()
+		add, counted := sample(call, c.Budget, writeID)
+		if !counted {
+			continue
+		}
+		if err := a.Platform.Store.AddTally(ctx, c.tally, writeID, add, a.Platform.Now().Add(2*day)); err != nil {
 			at.Log.Warn("could not add to a daily tally", "error", err)
 		}
 	}

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	day         = 24 * time.Hour
-	auditShards = "0123456789abcdef"
+	day    = 24 * time.Hour
+	shards = "0123456789abcdef"
 	// maxAuditRow keeps a row far below DynamoDB's limit, however much of it is escapes.
 	maxAuditRow = 100 << 10
 )
@@ -53,11 +53,11 @@ func WriteAudit(ctx context.Context, s state.Rows, id conversation.ID, records [
 
 // ReadAudit returns the records of one day in UTC, oldest first.
 func ReadAudit(ctx context.Context, s state.Rows, date time.Time) ([]Record, error) {
-	found := make([][]Record, len(auditShards))
+	found := make([][]Record, len(shards))
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range found {
 		group.Go(func() error {
-			rows, err := s.ListRows(ctx, auditSpace(date, auditShards[i]), "", state.LastName)
+			rows, err := s.ListRows(ctx, auditSpace(date, shards[i]), "", state.LastName)
 			for _, row := range rows {
 				for line := range strings.Lines(row.Value) {
 					var r Record
@@ -76,45 +76,6 @@ func ReadAudit(ctx context.Context, s state.Rows, date time.Time) ([]Record, err
 		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Conversation, b.Conversation), cmp.Compare(a.N, b.N))
 	})
 	return slices.Compact(records), err
-}
-
-const schedules = "schedules"
-
-func listingRow(l conversation.Listing) state.Row {
-	value, _ := json.Marshal(l) // Strings and numbers always encode.
-	return state.Row{Space: schedules, Name: l.Channel + "/" + string(l.ID), Value: string(value), Stamp: "listed"}
-}
-
-// List writes or removes a schedule's listing.
-func List(ctx context.Context, s state.Rows, l conversation.Listing) error {
-	row := listingRow(l)
-	if l.Gone {
-		return s.DeleteRow(ctx, row.Space, row.Name)
-	}
-	return s.PutRow(ctx, row)
-}
-
-// Reserve lists a schedule that was just asked for, unless it has listed itself already.
-func Reserve(ctx context.Context, s state.Rows, l conversation.Listing) error {
-	row := listingRow(l)
-	row.Stamp = "reserved"
-	if err := s.SwapRow(ctx, row, ""); !errors.Is(err, state.ErrConflict) {
-		return err
-	}
-	return nil
-}
-
-// Schedules lists those that were made in a channel or, given "", all.
-func Schedules(ctx context.Context, s state.Rows, channel string) ([]conversation.Listing, error) {
-	if channel != "" {
-		channel += "/"
-	}
-	rows, err := s.ListRows(ctx, schedules, channel, channel+state.LastName)
-	listings := make([]conversation.Listing, len(rows))
-	for i, row := range rows {
-		err = errors.Join(err, json.Unmarshal([]byte(row.Value), &listings[i]))
-	}
-	return listings, err
 }
 
 // Claim takes one of a limited number of places for member, and reports whether it has one. Asking again takes no other.

@@ -17,10 +17,18 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 )
 
-// shards spreads each index over partitions. It is the first hex digit of the id's digest, and part of the format.
+// shards spreads the index on last activity over partitions: the first hex digit of the id's digest. It is part of the format.
 const shards = "0123456789abcdef"
 
 func shard(id conversation.ID) string { return conversation.Digest(id)[:1] }
+
+// dueShards is larger, since every renewal of a lease moves an entry of that index. It is part of the format too.
+const dueShards = 64
+
+func dueShard(id conversation.ID) string {
+	n, _ := strconv.ParseUint(conversation.Digest(id)[:2], 16, 8) // A digest is hex.
+	return strconv.Itoa(int(n) % dueShards)
+}
 
 // sortKey orders an index by time. The id makes it unique, so paging never meets equal keys.
 func sortKey(t conversation.Time, id conversation.ID) string { return fmt.Sprintf("%013d#%s", t, id) }
@@ -59,7 +67,7 @@ func (c *change) due(id conversation.ID, at conversation.Time) *change {
 	if at == 0 {
 		return c.remove("dueShard", "dueKey")
 	}
-	return c.set("dueShard", str(shard(id))).set("dueKey", str(sortKey(at, id)))
+	return c.set("dueShard", str(dueShard(id))).set("dueKey", str(sortKey(at, id)))
 }
 
 func (c *change) update(id conversation.ID, u Update) *change {
@@ -169,18 +177,21 @@ func (s *AWS) BackOff(ctx context.Context, id conversation.ID, u Update) error {
 
 // Due implements [Heads].
 func (s *AWS) Due(ctx context.Context, until conversation.Time, limit int) ([]Due, error) {
-	found := make([][]Due, len(shards))
+	// Ids spread evenly, so no shard has more than this of the oldest, and a backlog is not read 64 times over.
+	each := min(limit, limit*5/4/dueShards+50)
+	found := make([][]Due, dueShards)
 	group, ctx := errgroup.WithContext(ctx)
-	for i, shard := range shards {
+	group.SetLimit(len(shards))
+	for i := range dueShards {
 		group.Go(func() error {
 			return s.query(ctx, &dynamodb.QueryInput{
-				IndexName: aws.String(DueIndex), Limit: aws.Int32(int32(limit)),
+				IndexName: aws.String(DueIndex), Limit: aws.Int32(int32(each)),
 				KeyConditionExpression:    aws.String("dueShard = :shard AND dueKey < :until"),
-				ExpressionAttributeValues: item{":shard": str(string(shard)), ":until": str(sortKey(until+1, ""))},
+				ExpressionAttributeValues: item{":shard": str(strconv.Itoa(i)), ":until": str(sortKey(until+1, ""))},
 			}, func(it item) bool {
 				id := conversation.ID(strings.TrimPrefix(getStr(it, "pk"), partitionPrefix))
 				found[i] = append(found[i], Due{ID: id, At: timeOf(getStr(it, "dueKey"))})
-				return len(found[i]) < limit
+				return len(found[i]) < each
 			})
 		})
 	}
