@@ -126,7 +126,6 @@ func (b bench) idleHeartbeat(ctx context.Context) (rows []row) {
 			fmt.Sprintf("%d and %d requests, which read %d and %d bytes", small.requests, large.requests, small.bytesRead, large.bytesRead),
 			small == large && large.requests > 0 && r.send() == 0,
 		}}
-		check(r.meter.call(ctx, "DeleteTable", map[string]any{"TableName": r.resources.Table}, new(any))) // Or its size slows all that follows.
 	})
 	return rows
 }

@@ -29,6 +29,9 @@ type bench struct {
 	// traces, if set, gets the requests of some turns.
 	traces io.Writer
 
+	// clocked adds the times to a measurement that also has counts.
+	clocked bool
+
 	// idle is the large number of idle conversations.
 	idle int
 	// young and old are the ages of two conversations, in turns of messageBytes, and span how many turns are compared.
@@ -56,12 +59,12 @@ type measurement struct {
 // The measurements, by their table. Those in counted give the same on any machine.
 var (
 	counted = []measurement{
-		{"ack", bench.acknowledgement}, {"turn", bench.plainTurns}, {"steps", bench.longTurn}, {"age", bench.ageCounts},
+		{"ack", bench.acknowledgement}, {"turn", bench.plainTurns}, {"steps", bench.longTurn}, {"age", bench.age},
 		{"heartbeat", bench.idleHeartbeat}, {"wait", bench.waiting},
 	}
 	apart = []measurement{{"seconds", bench.byTheSecond}, {"besides", bench.besides}}
 	timed = []measurement{
-		{"reply", bench.reply}, {"start", bench.startUp}, {"memory", bench.memory}, {"age-time", bench.ageTime}, {"burst", bench.bursts},
+		{"reply", bench.reply}, {"start", bench.startUp}, {"memory", bench.memory}, {"burst", bench.bursts},
 	}
 )
 
@@ -71,8 +74,8 @@ func main() {
 	trace := flag.Bool("trace", false, "list the requests of some turns")
 	flag.Parse()
 	b := bench{
-		binary: func(function string) string { return filepath.Join(*functions, strings.ToLower(function)) },
-		idle:   100_000, young: 100, old: 1000, span: 100, messageBytes: 200,
+		binary:  func(function string) string { return filepath.Join(*functions, strings.ToLower(function)) },
+		clocked: true, idle: 100_000, young: 100, old: 1000, span: 100, messageBytes: 200,
 	}
 	if *trace {
 		b.traces = os.Stderr
@@ -95,7 +98,7 @@ func names() (all []string) {
 	return all
 }
 
-// report takes the times first, while the emulator is small. It fails if a target is missed.
+// report prints the tables, and fails if a target is missed.
 func (b bench) report(chosen []string) error {
 	if err := emulator.UseFolder(""); err != nil {
 		return err
@@ -108,7 +111,7 @@ func (b bench) report(chosen []string) error {
 
 	fmt.Printf("Measured on %s, %d cores, %s/%s, %s.\n", processor(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	var errs []error
-	for _, table := range [][]measurement{timed, slices.Concat(counted, apart)} {
+	for _, table := range [][]measurement{slices.Concat(counted, apart), timed} {
 		header := "\n| What | Target | Measured |\n| --- | --- | --- |\n"
 		for _, m := range table {
 			if !slices.Contains(chosen, m.name) || ctx.Err() != nil {

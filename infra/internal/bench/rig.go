@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,7 @@ models:
 agents:
   default:
     models: [anthropic/claude-sonnet-5-5]
+    limits: {tokens: 50_000_000}
 `
 
 const tools = `    mcp:
@@ -65,7 +67,10 @@ type rig struct {
 	meter     *meter
 	slack     *batontest.Slack
 	mind      mind
-	env       []string
+	// pruned is the last entry that was deleted, by thread.
+	pruned map[string]int
+	// env is the settings and the way to the emulator.
+	settings, env []string
 
 	ingress, heartbeat *lambda.Function
 	queue              lambda.EventSource
@@ -73,6 +78,7 @@ type rig struct {
 	// posted is when the latest reply reached Slack, and postedAfter how many requests the meter held then.
 	posted      atomic.Pointer[time.Time]
 	postedAfter atomic.Int64
+	answered    atomic.Int64
 
 	mu sync.Mutex
 	// echoes are the events that Slack sends about the bot's own posts.
@@ -105,24 +111,35 @@ func require(ok bool, format string, args ...any) {
 
 // with gives f a deployment of its own. A function's warning spoils the measurement, as it means a retry or worse.
 func (b bench) with(ctx context.Context, s setup, f func(*rig)) {
-	r := &rig{bench: b, ctx: ctx}
+	r := &rig{bench: b, ctx: ctx, pruned: map[string]int{}}
 	defer func() {
+		r.mu.Lock()
+		complaint := r.complaint
+		r.mu.Unlock()
 		for _, closer := range slices.Backward(r.closers) {
 			closer()
 		}
+		require(complaint == "", "a function complained: %s", complaint)
 	}()
 	r.prepare(s)
+	r.launch(s)
+	f(r)
+}
+
+// launch starts the functions. Called again, it puts new ones in their place, on the same data.
+func (r *rig) launch(s setup) {
+	endpoint := r.emulator
+	if s.metered {
+		endpoint = r.serve(r.meter)
+	}
+	r.env = slices.Concat(r.settings, emulator.Env(endpoint))
 	host := r.host()
 	r.ingress = r.start(host, stack.Ingress, max(s.instances, 1))
 	r.heartbeat = r.start(host, stack.Heartbeat, 1)
 	r.queue = lambda.EventSource{
-		Client: sqs.NewFromConfig(emulator.Config(b.emulator)), QueueURL: r.resources.QueueURL,
+		Client: sqs.NewFromConfig(emulator.Config(r.emulator)), QueueURL: r.resources.QueueURL,
 		Function: r.start(host, stack.Worker, max(s.instances, 1)), Failed: func(err error) { r.complain(err.Error()) },
 	}
-	f(r)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	require(r.complaint == "", "a function complained: %s", r.complaint)
 }
 
 func (r *rig) serve(h http.Handler) string {
@@ -135,10 +152,9 @@ func (r *rig) serve(h http.Handler) string {
 func (r *rig) prepare(s setup) {
 	r.resources = must(batontest.Provision(r.ctx, emulator.Config(r.emulator), "b"+strings.ToLower(rand.Text())))
 	r.meter = must(newMeter(r.ctx, r.emulator, r.resources.Table))
-	endpoint := r.emulator
-	if s.metered {
-		endpoint = r.serve(r.meter)
-	}
+	r.closers = append(r.closers, func() { // The emulator keeps everything in memory, whose size slows what follows.
+		_ = r.meter.call(r.ctx, "DeleteTable", map[string]any{"TableName": r.resources.Table}, new(any))
+	})
 	r.mind.follow(script{})
 	r.slack = batontest.NewSlack(batontest.SlackOptions{OnEvent: r.echo, Fault: r.sawSlackCall})
 	mux := http.NewServeMux()
@@ -156,7 +172,7 @@ func (r *rig) prepare(s setup) {
 		text += fmt.Sprintf(tools, outside)
 	}
 	check(os.WriteFile(path, []byte(text), 0o600))
-	r.env = slices.Concat(r.resources.Env(), emulator.Env(endpoint), []string{
+	r.settings = slices.Concat(r.resources.Env(), []string{
 		"BATON_CONFIG=" + path, "BATON_WAKE_KEY=" + rand.Text(), "BATON_LEASE=" + cmp.Or(s.lease, 10*time.Minute).String(),
 		"SLACK_API_URL=" + outside + "/slack/", "SLACK_BOT_TOKEN=" + batontest.SlackToken, "SLACK_SIGNING_SECRET=" + batontest.SlackSigningSecret,
 		"ANTHROPIC_BASE_URL=" + outside + "/model", "ANTHROPIC_API_KEY=stand-in",
@@ -200,7 +216,8 @@ func (r *rig) echo(e batontest.SlackEvent) {
 }
 
 func (r *rig) sawSlackCall(call batontest.SlackCall) batontest.SlackFault {
-	if call.Method == "chat.postMessage" {
+	if call.Method == "chat.postMessage" && strings.Contains(call.Params.Encode(), url.QueryEscape(answer)) {
+		r.answered.Add(1)
 		r.posted.Store(new(time.Now()))
 		r.postedAfter.Store(int64(r.meter.count()))
 	}
@@ -247,12 +264,12 @@ type turn struct {
 func (r *rig) ask(thread, text string) turn {
 	ts, events := r.slack.Say(dm, thread, person, text)
 	thread = cmp.Or(thread, ts)
-	had := len(r.answers(dm, thread))
+	had := r.answered.Load()
 	r.meter.take()
 	began := time.Now()
 	r.send(events...)
 	took := time.Since(began)
-	require(len(r.answers(dm, thread)) == had+1, "%.40q did not get exactly one answer", text)
+	require(r.answered.Load() == had+1, "%.40q did not get exactly one answer", text)
 	return turn{thread, r.meter.take(), int(r.postedAfter.Load()), r.posted.Load().Sub(began), took}
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"maps"
+	"strconv"
 	"strings"
 )
 
@@ -19,6 +20,11 @@ func (it item) text(name string) string {
 		return *v.N
 	}
 	return ""
+}
+
+func (it item) number(name string) int {
+	n, _ := strconv.Atoi(it.text(name)) // An absent one is zero.
+	return n
 }
 
 func (it item) only(names ...string) item {
