@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"strings"
 	"unicode"
@@ -13,6 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
+	"github.com/baton-agent/baton/infra/internal/emulator"
+	"github.com/baton-agent/baton/infra/internal/loopback"
 	"github.com/baton-agent/baton/pkg/ops"
 )
 
@@ -46,6 +49,9 @@ func awsSettings(ctx context.Context) (aws.Config, error) {
 	cfg, err := config.LoadDefaultConfig(ctx)
 	if err != nil {
 		return cfg, fmt.Errorf("read the AWS settings: %w", err)
+	}
+	if u, err := url.Parse(aws.ToString(cfg.BaseEndpoint)); err == nil && loopback.Is(u.Hostname()) {
+		cfg.HTTPClient = emulator.Config(u.String()).HTTPClient // The stock client can lose an answer that comes very fast.
 	}
 	return cfg, nil
 }
