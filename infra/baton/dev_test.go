@@ -167,7 +167,7 @@ func TestNoProcessOutlivesDev(t *testing.T) {
 			dir := t.TempDir()
 			fifo := filepath.Join(dir, "alive")
 			self, _ := os.Executable() // startDev checks it.
-			for _, name := range []string{"ingress", "worker", "heartbeat"} {
+			for _, name := range []string{"ingress", "worker", "heartbeat", "api"} {
 				script := fmt.Sprintf("#!/bin/sh\nexec 3>'%s'\nsleep 600 >/dev/null 2>&1 &\necho $$ >&3\nexec '%s' function %s\n", fifo, self, name)
 				writeProgram(t, filepath.Join(dir, name), script)
 			}

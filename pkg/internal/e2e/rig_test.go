@@ -324,3 +324,21 @@ func lacks(t *testing.T, text string, unwanted ...string) {
 		}
 	}
 }
+
+// journal is a list that a worker adds to while the test reads it.
+type journal[T any] struct {
+	mu    sync.Mutex
+	items []T
+}
+
+func (j *journal[T]) add(item T) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.items = append(j.items, item)
+}
+
+func (j *journal[T]) all() []T {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.items)
+}

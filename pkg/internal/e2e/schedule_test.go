@@ -204,13 +204,14 @@ func TestResultWaitsItsTurnInABusyThread(t *testing.T) {
 }
 
 func TestFailuresBackOff(t *testing.T) {
-	var at []time.Time
+	var times journal[time.Time]
 	run(t, setup{model: clerk(func(call) (*model.Response, error) {
-		at = append(at, time.Now())
+		times.add(time.Now())
 		return fail(model.QuotaLimited)
 	})}, func(r *rig) {
 		th, _ := r.schedule(`"every": "1m"`)
 		time.Sleep(150 * time.Minute)
+		at := times.all()
 		for i, minutes := range []float64{1, 1, 5, 15, 60, 60} {
 			if gap := at[i+1].Sub(at[i]); gap.Round(time.Minute).Minutes() != minutes {
 				t.Errorf("failure %d was followed after %s", i+1, gap)
@@ -317,16 +318,16 @@ func TestResultThatCannotBePostedFailsLoudly(t *testing.T) {
 
 func TestCheckIns(t *testing.T) {
 	answers := []string{conversation.AllClear, "Disk is full", "disk is  full", conversation.NoReply, "CPU is hot", "Disk is full"}
-	var at []string
+	var times journal[string]
 	run(t, setup{model: clerk(func(c call) (*model.Response, error) {
 		contains(t, c.latest(), "- disks")
-		at = append(at, time.Now().UTC().Format("2T15"))
-		return say(answers[min(len(at), len(answers))-1])
+		times.add(time.Now().UTC().Format("2T15"))
+		return say(answers[min(len(times.all()), len(answers))-1])
 	})}, func(r *rig) {
 		th, _ := r.schedule(`"every": "3h", "checklist": "- disks", "active_hours": "20:00-07:00"`)
 		r.mention(`do schedule_create {"prompt": "", "every": "1h", "checklist": "# To do\n\n- [ ]"}`)
 		time.Sleep(46 * time.Hour)
-		equal(t, "runs", strings.Join(at, " "), "1T03 1T06 1T21 2T00 2T03 2T06 2T21")
+		equal(t, "runs", strings.Join(times.all(), " "), "1T03 1T06 1T21 2T00 2T03 2T06 2T21")
 		th.wantPosts("Scheduled", "Disk is full", "CPU is hot", "Disk is full")
 	})
 }

@@ -163,14 +163,14 @@ func (s *sim) deploy() tool.Tool {
 			s.ran("deploy", call, false)
 			dice := s.diceFor(call.IdempotencyKey)
 			for range pick(dice, 0, 2, 2, 2) {
-				s.at(upTo(dice, pick(dice, 50*time.Millisecond, 2*time.Minute)), func(ctx context.Context) {
+				s.at(upTo(dice, pick(dice, 50*time.Millisecond, 50*time.Millisecond, 2*time.Minute)), func(ctx context.Context) {
 					req, _ := http.NewRequestWithContext(ctx, http.MethodPost, call.CallbackURL, strings.NewReader("deployed"))
 					if resp, err := s.Client().Do(req); err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK {
 						s.accept(conversation.ID(call.Conversation), "cb:"+call.IdempotencyKey[strings.IndexByte(call.IdempotencyKey, '-')+1:])
 					}
 				})
 			}
-			world.Sleep(ctx, upTo(dice, 100*time.Millisecond))
+			world.Sleep(ctx, upTo(dice, 4*time.Second))
 			return tool.Started("Deploying"), nil
 		},
 	}

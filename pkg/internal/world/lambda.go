@@ -38,13 +38,13 @@ func (w *World) poll() {
 		if err != nil {
 			return
 		}
+		Sleep(w.life, time.Microsecond) // So that no worker starts at the very moment that another starts or ends.
 		w.Go(func(context.Context) {
 			defer func() { <-slots }()
 			if w.work(m) {
 				w.Queue.Delete(m.Receipt)
 			}
 		})
-		Sleep(w.life, time.Microsecond) // So that workers start in a fixed order.
 	}
 }
 
