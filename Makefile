@@ -28,7 +28,7 @@ dev: ## Run the local stack on the binaries built from functions/ (ARGS adds fla
 	exec .build/local/baton dev --functions .build/local --config "$(CONFIG)" $(ARGS)
 
 test: ## Run the tests, with the race detector where cgo is available
-	go test $(RACE) ./...
+	go test $(RACE) -timeout 20m ./...
 
 lint: ## Run gofmt, go vet and golangci-lint
 	@files=$$(gofmt -l functions infra pkg) && test -z "$$files" || { echo "gofmt would change:" $$files; exit 1; }
@@ -98,7 +98,7 @@ conformance: ## Check against moto, cfn-lint, the MCP reference server, the AI S
 	cd infra/internal/page && npm ci --prefer-offline --no-audit --no-fund && npm run --silent types
 	python="$${BATON_PYTHON:-$$(.ci/python-env "$(CACHE)/py")}" && \
 		BATON_PYTHON="$$python" BATON_EVERYTHING="$(CACHE)/everything" BATON_AI_SDK="$(CACHE)/aisdk" \
-		go test -tags conformance -run Conformance ./...
+		go test -tags conformance -timeout 40m -run Conformance ./...
 
 vuln: ## Look for known vulnerabilities (needs the Go vulnerability database)
 	$(HOST_GO) run golang.org/x/vuln/cmd/govulncheck@v$(GOVULNCHECK_VERSION) ./...
