@@ -79,14 +79,13 @@ func (b bench) ageCounts(young, old []turn) []row {
 	youngRequests, youngBytes := mean(young)
 	oldRequests, oldBytes := mean(old)
 	ids := float64(b.old - b.young)
-	// The spans need not hold a whole number of checkpoints' cycles, which moves a mean by up to a tenth.
 	return []row{{
 		b.ages("requests"), "1.2 times",
 		fmt.Sprintf("%.1f against %.1f: %.2f times", oldRequests, youngRequests, oldRequests/youngRequests), oldRequests <= 1.2*youngRequests,
 	}, {
 		b.ages("bytes read"), "more only by the remembered mail ids",
 		fmt.Sprintf("%.0f KB against %.0f KB: %.0f bytes an id", oldBytes/1000, youngBytes/1000, (oldBytes-youngBytes)/ids),
-		oldBytes <= 1.1*youngBytes+bytesPerID*ids,
+		oldBytes <= (1+b.swing)*youngBytes+bytesPerID*ids,
 	}}
 }
 

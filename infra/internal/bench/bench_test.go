@@ -35,7 +35,7 @@ func TestCounts(t *testing.T) {
 	t.Cleanup(func() { _ = aws.Close() })
 	b := bench{
 		emulator: aws.URL, binary: func(string) string { return self },
-		idle: 2000, young: 10, old: 40, span: 15, messageBytes: 2000,
+		idle: 2000, young: 15, old: 40, span: 15, messageBytes: 2000, swing: 0.5,
 	}
 	for _, m := range counted {
 		t.Run(m.name, func(t *testing.T) {

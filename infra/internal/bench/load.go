@@ -27,6 +27,7 @@ func (b bench) bursts(ctx context.Context) (rows []row) {
 		poller.Go(func() { r.queue.Run(polling) })
 		defer poller.Wait()
 		defer stop()
+		r.burst("A warm-up", "", 4*instances)
 		rows = []row{
 			r.burst(fmt.Sprintf("%d conversations at once", conversations), "", conversations),
 			r.burst(fmt.Sprintf("%d messages at once into one", messages), thread, messages),
@@ -73,7 +74,7 @@ func (r *rig) burst(what, thread string, n int) row {
 }
 
 func (r *rig) covers(m message) bool {
-	for _, post := range r.answers(dm, m.thread) {
+	for _, post := range r.slack.BotPosts(dm, m.thread) {
 		if strings.Contains(post.Text, m.ticket) {
 			return true
 		}

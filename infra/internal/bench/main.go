@@ -36,6 +36,8 @@ type bench struct {
 	idle int
 	// young and old are the ages of two conversations, in turns of messageBytes, and span how many turns are compared.
 	young, old, span, messageBytes int
+	// swing is how far a mean of bytes read may be off, since a span need not hold whole cycles between checkpoints.
+	swing float64
 }
 
 // row is a line of a table. One without a target is only reported.
@@ -69,13 +71,17 @@ var (
 )
 
 func main() {
+	if slices.Equal(os.Args[1:], []string{emulatorCommand}) {
+		serveEmulator()
+		return
+	}
 	functions := flag.String("functions", "", "the `folder` with the binaries ingress, worker, heartbeat and bare")
 	only := flag.String("only", "", "the `names` of the measurements to take, with commas between: "+strings.Join(names(), ", "))
 	trace := flag.Bool("trace", false, "list the requests of some turns")
 	flag.Parse()
 	b := bench{
 		binary:  func(function string) string { return filepath.Join(*functions, strings.ToLower(function)) },
-		clocked: true, idle: 100_000, young: 100, old: 1000, span: 100, messageBytes: 200,
+		clocked: true, idle: 100_000, young: 100, old: 1000, span: 100, messageBytes: 200, swing: 0.1,
 	}
 	if *trace {
 		b.traces = os.Stderr

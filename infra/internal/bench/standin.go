@@ -25,7 +25,7 @@ type script struct {
 	calls, bytes int
 	tool         string
 	thinks       time.Duration
-	// echo makes it repeat the tickets in its context, which shows what an answer covers.
+	// echo makes it repeat the tickets that people have sent, which shows what an answer covers.
 	echo bool
 }
 
@@ -49,7 +49,7 @@ func (m *mind) Generate(_ context.Context, req *model.Request, _ func(string)) (
 		for _, p := range message.Parts {
 			if size += len(p.Text); p.Result != nil {
 				size += len(p.Result.Text)
-			} else if s.echo {
+			} else if s.echo && message.Role == model.User {
 				tickets = append(tickets, ticket.FindAllString(p.Text, -1)...)
 			}
 		}

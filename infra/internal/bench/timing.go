@@ -26,6 +26,9 @@ func ratio(what string, ours, floor []time.Duration, limit float64, floorName st
 
 func (b bench) reply(ctx context.Context) (rows []row) {
 	const warmUp, pairs = 20, 200
+	var stop func()
+	b.emulator, stop = emulatorApart(ctx)
+	defer stop()
 	var recorded turn
 	b.with(ctx, setup{metered: true}, func(r *rig) {
 		r.ask("", question)
