@@ -22,7 +22,7 @@ func serveEmulator() {
 
 // emulatorApart starts an emulator in a process of its own. A call from the bench then costs what one from a function does.
 func emulatorApart(ctx context.Context) (url string, stop func()) {
-	cmd := exec.CommandContext(ctx, must(os.Executable()), emulatorCommand) //nolint:gosec // This program.
+	cmd := exec.CommandContext(ctx, must(os.Executable()), emulatorCommand)
 	lifeline, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
 	check(cmd.Start())
 	return strings.TrimSpace(must(bufio.NewReader(out).ReadString('\n'))), func() {

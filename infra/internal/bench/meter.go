@@ -136,7 +136,7 @@ func (m *meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panic(fmt.Sprintf("meter: %s: %v", made.op, err)) // The server logs it, and the caller's request fails.
 	}
 	m.requests, m.last = append(m.requests, made), time.Now()
-	_, _ = w.Write(answer) //nolint:gosec // The emulator's answer, to an SDK.
+	_, _ = w.Write(answer)
 }
 
 func (m *meter) tableRequest(ctx context.Context, made *request, forward func() ([]byte, error)) ([]byte, error) {
@@ -242,12 +242,12 @@ func (m *meter) forward(ctx context.Context, w http.ResponseWriter, r *http.Requ
 }
 
 func (m *meter) send(ctx context.Context, method, path string, header http.Header, body []byte) (int, http.Header, []byte, error) {
-	req, err := http.NewRequestWithContext(ctx, method, m.emulator+path, bytes.NewReader(body)) //nolint:gosec // Our own emulator.
+	req, err := http.NewRequestWithContext(ctx, method, m.emulator+path, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, nil, err
 	}
 	req.Header = header
-	resp, err := m.client.Do(req) //nolint:gosec // The same.
+	resp, err := m.client.Do(req)
 	if err != nil {
 		return 0, nil, nil, err
 	}
