@@ -267,7 +267,7 @@ func (st *story) revised(mail string) bool {
 // checkDue requires that some worker will come for whatever is unfinished.
 func (o *oracle) checkDue(id conversation.ID) {
 	st := o.story(id)
-	unfinished := len(st.state.Inbox)+len(st.state.Outbox)+len(st.state.Errands)+len(st.state.Audit) > 0 || st.state.Schedule.Next != 0 ||
+	unfinished := len(st.state.Inbox)+len(st.state.Outbox)+len(st.state.Errands)+len(st.state.Audit) > 0 || st.state.Schedule.Next != 0 && !st.state.Schedule.Paused ||
 		slices.ContainsFunc(st.state.Waits, func(w conversation.Wait) bool { return w.End == nil }) ||
 		slices.ContainsFunc(st.state.Turns, func(t conversation.Turn) bool {
 			return t.Phase != conversation.PhaseEnded && t.Phase != conversation.PhaseBlocked || t.Lifecycle().NextRetryAt != 0
