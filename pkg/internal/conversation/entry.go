@@ -172,7 +172,7 @@ var soundEntry = sync.OnceValue(func() reflect.Type {
 	return reflect.SliceOf(reflect.StructOf(fields))
 })
 
-// decodeSound is the quick way, since reading the log is most of a worker's own time. It returns nil if anything is amiss.
+// decodeSound is the quick way, since every slice reads the log again. It returns nil if anything is amiss.
 func decodeSound(data []byte) *Entry {
 	list := reflect.New(soundEntry())
 	in := struct {
