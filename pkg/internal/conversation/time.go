@@ -22,13 +22,23 @@ func backoff(try int) time.Duration {
 	return min(time.Second<<min(max(try, 1), 6), time.Minute)
 }
 
+// patience is the wait before another try at something that may go on failing for hours. It is [backoff] for the
+// first ten tries, and then grows by an eighth with each, up to an hour. A day of failure is then about sixty tries.
+func patience(try int) time.Duration {
+	wait := backoff(try)
+	for n := 10; n < try && wait < time.Hour; n++ {
+		wait += wait / 8
+	}
+	return min(wait, time.Hour)
+}
+
 // clockSlack is how far Slack's clock and ours may differ where it matters which of two things came first.
 const clockSlack = 250 * time.Millisecond
 
-// retryAt is when to try again after a number of tries: at the service's hint, or else by backoff.
+// retryAt is when to try again after a number of tries: at the service's hint, or else by [patience].
 func (d *decision) retryAt(tries int, hint time.Duration) Time {
 	if hint <= 0 {
-		hint = d.jitter(backoff(tries + 1))
+		hint = d.jitter(patience(tries + 1))
 	}
 	return d.Now.Add(min(hint, time.Hour))
 }

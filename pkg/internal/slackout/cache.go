@@ -1,6 +1,7 @@
 package slackout
 
 import (
+	"context"
 	"maps"
 	"sync"
 	"time"
@@ -41,11 +42,29 @@ func (c *cache[T]) put(key string, value T, life time.Duration) {
 	c.entries[key] = cached[T]{value, now.Add(life)}
 }
 
-// load returns a value from the cache, or fetches it. A failure is not kept.
+type freshKey struct{}
+
+// Fresh returns a context under which people, channels and groups are looked up in Slack, and not in a cache.
+func Fresh(ctx context.Context) context.Context { return context.WithValue(ctx, freshKey{}, true) }
+
+// lookUp is load for what can change, which a context from [Fresh] fetches again.
+func (c *cache[T]) lookUp(ctx context.Context, key string, life time.Duration, fetch func() (T, error)) (T, error) {
+	if ctx.Value(freshKey{}) != nil {
+		return c.reload(key, life, fetch)
+	}
+	return c.load(key, life, fetch)
+}
+
+// load returns a value from the cache, or fetches it.
 func (c *cache[T]) load(key string, life time.Duration, fetch func() (T, error)) (T, error) {
 	if value, left := c.get(key); left > 0 {
 		return value, nil
 	}
+	return c.reload(key, life, fetch)
+}
+
+// reload fetches a value, and keeps it. A failure is not kept.
+func (c *cache[T]) reload(key string, life time.Duration, fetch func() (T, error)) (T, error) {
 	value, err := fetch()
 	if err == nil {
 		c.put(key, value, life)

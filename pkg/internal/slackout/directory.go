@@ -63,7 +63,7 @@ type User struct {
 
 // User looks a user up. The answer is kept for five minutes.
 func (c *Client) User(ctx context.Context, id string) (User, error) {
-	return c.users.load(id, userLife, func() (User, error) {
+	return c.users.lookUp(ctx, id, userLife, func() (User, error) {
 		self, err := c.Self(ctx)
 		if err != nil {
 			return User{}, err
@@ -95,7 +95,7 @@ func describeUser(self Self, u *slack.User) User {
 // FullMembers returns the people of the workspace who are neither guests nor outsiders, among the first that Slack
 // lists. The answer is kept for five minutes, and must not be changed.
 func (c *Client) FullMembers(ctx context.Context) (map[string]bool, error) {
-	return c.fullMembers.load("", userLife, func() (map[string]bool, error) {
+	return c.fullMembers.lookUp(ctx, "", userLife, func() (map[string]bool, error) {
 		self, err := c.Self(ctx)
 		members, cursor := map[string]bool{}, ""
 		for page := 0; err == nil && page < userPages && (page == 0 || cursor != ""); page++ {
@@ -125,7 +125,7 @@ type Channel struct {
 
 // Channel looks a channel up. The answer is kept for a minute.
 func (c *Client) Channel(ctx context.Context, id string) (Channel, error) {
-	return c.channels.load(id, channelLife, func() (channel Channel, err error) {
+	return c.channels.lookUp(ctx, id, channelLife, func() (channel Channel, err error) {
 		err = c.call(ctx, request{method: "conversations.info"}, func(ctx context.Context, api caller) error {
 			info, err := api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: id})
 			if err != nil {

@@ -11,7 +11,7 @@ const groupLife = time.Minute
 
 // InGroup reports whether a user is in a user group. A group's list is kept for a minute.
 func (c *Client) InGroup(ctx context.Context, group, user string) (bool, error) {
-	members, err := c.groups.load(group, groupLife, func() (members []string, err error) {
+	members, err := c.groups.lookUp(ctx, group, groupLife, func() (members []string, err error) {
 		err = c.call(ctx, request{method: "usergroups.users.list"}, func(ctx context.Context, api caller) (err error) {
 			members, err = api.GetUserGroupMembersContext(ctx, group)
 			return err
