@@ -111,14 +111,19 @@ type Execution struct {
 	History []Message `json:"history,omitempty"`
 }
 
-func (m *Mail) validate() error {
-	whole, known := map[MailKind]bool{
+// wholeByKind says, for each kind of mail, whether this piece has the content that the kind needs.
+func (m *Mail) wholeByKind() map[MailKind]bool {
+	return map[MailKind]bool{
 		MailMessage: m.Message != nil, MailEdit: m.Message != nil && m.Target != "", MailDelete: m.Message != nil && m.Target != "",
 		MailStop: true, MailResume: true, MailForget: true, MailDecision: m.Decision != nil, MailSettle: m.Settle != nil,
 		MailAsk: m.Ask != nil, MailTask: m.Task != nil, MailReport: m.Report != nil, MailReceipt: m.Receipt != nil,
 		MailOrder: m.Order != nil && (m.Order.Action == OrderCreate) == (m.Order.Definition != nil), MailVisit: m.Visit != nil,
 		MailRepair: m.Repair != nil,
-	}[m.Kind]
+	}
+}
+
+func (m *Mail) validate() error {
+	whole, known := m.wholeByKind()[m.Kind]
 	switch {
 	case !known:
 		return fmt.Errorf("%w: mail of kind %.40q", ErrNewer, m.Kind)
