@@ -32,7 +32,7 @@ type Option func(*options)
 
 type options struct{ tools []tool.Tool }
 
-// Tool offers a Go tool to every agent. The config can change its policy for each.
+// Tool offers a Go tool to every agent. The config can change its policy, or take it away from an agent.
 func Tool(t tool.Tool) Option { return func(o *options) { o.tools = append(o.tools, t) } }
 
 // Main runs the function. It does not return, and exits at once if the config or a tool is wrong.
@@ -71,7 +71,7 @@ func New(p *platform.Platform, opts ...Option) (lambda.Handler, error) {
 	tools, err := toolbox.New(toolbox.Options{
 		Config: cfg, Tools: o.tools, Secrets: p.Secrets, Metrics: p.Metrics, Log: p.Log, HTTPClient: p.HTTP, Now: p.Now,
 		Natives: (&builtin.Kit{Platform: p, Config: cfg, Slack: slack, Skills: skills}).Tools(),
-		InGroup: slack.InGroup, PublicURL: p.Getenv("BATON_PUBLIC_URL"), Accounts: accounts,
+		InGroup: slack.InGroup, GroupMembers: slack.GroupMembers, PublicURL: p.Getenv("BATON_PUBLIC_URL"), Accounts: accounts,
 	})
 	if err != nil {
 		return nil, err

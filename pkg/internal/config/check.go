@@ -49,9 +49,12 @@ func (d *decoder) check(c *Config) {
 	if c.Agents[DefaultAgent] == nil {
 		d.reject(keys{"agents", DefaultAgent}, `is missing; add an agent named "default", which answers wherever no other is chosen`)
 	}
+	var agentsPolicies []Policies
 	for _, name := range sortedKeys(c.Agents) {
 		d.checkAgent(c, keys{"agents", name}, c.Agents[name])
+		agentsPolicies = append(agentsPolicies, c.Agents[name].Tools)
 	}
+	d.checkPolicies(nil, c.Tools, false, agentsPolicies...)
 	for _, name := range sortedKeys(c.Models) {
 		at, m := keys{"models", name}, c.Models[name]
 		d.checkModelName(c, at, name)
@@ -81,7 +84,12 @@ func (d *decoder) checkAgentName(c *Config, at keys, name string) {
 	}
 }
 
-func (d *decoder) checkPolicies(at keys, ps Policies, mcp bool) {
+// checkPolicies checks one table. Beside it are the others that may name approvers for the same tools.
+func (d *decoder) checkPolicies(at keys, ps Policies, mcp bool, beside ...Policies) {
+	hasApprovers := func(tool Glob) bool {
+		names := func(table Policies) bool { return table.For(string(tool)).Approvers != nil }
+		return names(ps) || slices.ContainsFunc(beside, names)
+	}
 	for _, g := range slices.Sorted(maps.Keys(ps)) {
 		at, p := at.to("tools", string(g)), ps[g]
 		d.checkOnly(at.to("only"), p.Only)
@@ -90,7 +98,7 @@ func (d *decoder) checkPolicies(at keys, ps Policies, mcp bool) {
 			d.reject(at.to("approvers"), "is empty; name someone, or remove the key to let requesters approve their own calls")
 		case p.Background != nil && !mcp:
 			d.reject(at.to("background"), "is only for an MCP tool; a Go tool sets its own Background")
-		case p.NotSelf && p.Approvers == nil && !strings.Contains(string(g), "*") && ps.For(string(g)).Approvers == nil:
+		case p.NotSelf && p.Approvers == nil && !strings.Contains(string(g), "*") && !hasApprovers(g):
 			d.reject(at.to("not_self"), "leaves nobody who may approve; add approvers")
 		case p.NotSelf && p.AlwaysAllow:
 			d.reject(at.to("always_allow"), "needs requesters to approve their own calls; remove it or not_self")
@@ -121,7 +129,7 @@ func (d *decoder) checkAgent(c *Config, at keys, a *Agent) {
 	for i, name := range a.Children {
 		d.checkAgentName(c, at.to("children", fmt.Sprint(i)), name)
 	}
-	d.checkPolicies(at, a.Tools, false)
+	d.checkPolicies(at, a.Tools, false, c.Tools)
 	for _, name := range sortedKeys(a.MCP) {
 		at, s := at.to("mcp", name), a.MCP[name]
 		// A URL that a secret completes can only be checked when it is used.

@@ -36,6 +36,9 @@ type Config struct {
 	Audit       Audit                `yaml:"audit"`
 	APIKeys     []APIKey             `yaml:"api_keys"`
 	API         API                  `yaml:"api"`
+
+	// Tools holds policies for Go and built-in tools, which every agent keeps to.
+	Tools Policies `yaml:"tools"`
 }
 
 // Audit says how long audit records are kept.
@@ -56,6 +59,10 @@ type Agent struct {
 	// Tools overrides the policies of Go and built-in tools.
 	Tools Policies           `yaml:"tools"`
 	MCP   map[string]*Server `yaml:"mcp"`
+
+	// Allow and Deny choose among the Go and built-in tools.
+	Allow []Glob `yaml:"allow" default:"['*']"`
+	Deny  []Glob `yaml:"deny"`
 }
 
 // Limits end a runaway turn.

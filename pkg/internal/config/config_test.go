@@ -62,6 +62,7 @@ func TestAWholeFile(t *testing.T) {
 	c := mustParse(t, whole)
 	equal(t, "agent", c.Agents[DefaultAgent], &Agent{
 		Instructions: "Grüße.\nAsk in #ops.\n",
+		Allow:        []Glob{"*"},
 		Models:       []string{"anthropic/big", "gateway/team/small:8b"},
 		Limits:       Limits{Steps: 10, Slices: 100, Crashes: 5, Time: 90 * time.Minute, Dollars: 20, Tokens: 1000, ToolResultBytes: 100_000, FanOut: 5, Depth: 2, Wait: 168 * time.Hour, Schedules: 20},
 		MCP: map[string]*Server{"ops": {

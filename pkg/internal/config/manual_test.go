@@ -34,7 +34,7 @@ func TestTheManualHasEveryKey(t *testing.T) {
 			r.Range = bounds
 		}
 		if leaf {
-			want[regexp.MustCompile(`^agents\.<name>(\.mcp\.<name>)?\.tools\.<name>`).ReplaceAllString(path, "<policy>")] = r
+			want[regexp.MustCompile(`^(agents\.<name>\.(mcp\.<name>\.)?)?tools\.<name>`).ReplaceAllString(path, "<policy>")] = r
 		}
 	})
 	got := map[string]row{}

@@ -34,6 +34,11 @@ type Policy struct {
 	Background *Background `yaml:"background"`
 }
 
+// GuardsApproval reports whether the policy asks for approval, or says who may give it.
+func (p Policy) GuardsApproval() bool {
+	return p.Approval == Always || p.Approval != Never && (p.Approvers != nil || p.NotSelf)
+}
+
 // Only limits who may use a tool, and where. A person passes by being in Users or in one of Groups.
 type Only struct {
 	Users    []UserID    `yaml:"users"`
@@ -103,9 +108,14 @@ func stricter(a, b, strict string) string {
 }
 
 // Allows reports whether a server's tool passes Allow and Deny.
-func (s *Server) Allows(name string) bool {
+func (s *Server) Allows(name string) bool { return passes(name, s.Allow, s.Deny) }
+
+// Allows reports whether a Go or built-in tool passes Allow and Deny.
+func (a *Agent) Allows(name string) bool { return passes(name, a.Allow, a.Deny) }
+
+func passes(name string, allow, deny []Glob) bool {
 	match := func(g Glob) bool { return g.Match(name) }
-	return slices.ContainsFunc(s.Allow, match) && !slices.ContainsFunc(s.Deny, match)
+	return slices.ContainsFunc(allow, match) && !slices.ContainsFunc(deny, match)
 }
 
 // Glob is a tool's name, in which "*" stands for any run of characters.

@@ -2,7 +2,6 @@
 package effect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -79,7 +78,7 @@ func (a *agent) Rules(ctx context.Context) conversation.Rules {
 	r := conversation.Rules{
 		Agent: a.name, Retention: a.Retention, Schedule: a.schedule,
 		FollowUps: conversation.FollowUps(a.Config.Slack.FollowUps), Stream: a.Config.Slack.Stream,
-		GateTimeout: cmp.Or(a.settings.Tools.For("run_plan").Expires, config.DefaultExpiry),
+		GateTimeout: toolbox.GateTimeout(a.Config, a.settings),
 		Caps: conversation.Caps{
 			Steps: limits.Steps, Slices: limits.Slices, Crashes: limits.Crashes, Time: limits.Time, Dollars: limits.Dollars, Tokens: limits.Tokens,
 			FanOut: limits.FanOut,

@@ -53,8 +53,12 @@ type entry struct {
 }
 
 // with returns a copy of the entry with its standing under an agent.
-func (e entry) with(agent *config.Agent) *entry {
-	e.standing, _ = e.under(agent)
+func (e entry) with(c *config.Config, agent *config.Agent) *entry {
+	var has bool
+	e.standing, has = e.under(c, agent)
+	if !has && e.server == nil {
+		e.unusable = "the agent's allow and deny lists leave it out"
+	}
 	return &e
 }
 

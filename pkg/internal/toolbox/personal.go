@@ -108,7 +108,7 @@ func (s *Session) connector(srv *server) *entry {
 		base: config.Policy{Approval: config.Never, Replay: config.Safe}, timeout: defaultTimeout,
 		description: fmt.Sprintf("Connects the requester's own %[1]s account, by sending them a private link to sign in. "+
 			"The tools of %[1]s are offered only after that. Call it when the request needs them.", srv.name),
-	}.with(s.agent)
+	}.with(s.opts.Config, s.agent)
 }
 
 // standIn returns the connect tool for a call that it answers: one to itself, or to any tool of a server that the person

@@ -146,7 +146,7 @@ func (s *Session) remote(srv *server, t mcp.Tool) *entry {
 		e.unusable = "its schema " + s.errorText(err)
 		s.log.Warn("MCP tool is unusable", "server", srv.name, "tool", e.name, "error", e.unusable)
 	}
-	return e.with(s.agent)
+	return e.with(s.opts.Config, s.agent)
 }
 
 // nameFor returns the model's name for a server's tool: <server>_<tool>, with a hash added if that had to be altered or

@@ -48,7 +48,7 @@ func (b *Toolbox) Open(agent string, id conversation.ID) *Session {
 		return s
 	}
 	for _, e := range b.local {
-		s.local = append(s.local, e.with(s.agent))
+		s.local = append(s.local, e.with(s.opts.Config, s.agent))
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.agent.MCP)) {
 		c := s.agent.MCP[name]

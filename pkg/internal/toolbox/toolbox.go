@@ -39,6 +39,8 @@ type Options struct {
 	Natives    []Native
 	// InGroup reports whether a user is in a Slack user group.
 	InGroup func(ctx context.Context, group, user string) (bool, error)
+	// GroupMembers lists a Slack user group, to find the approvers whom two policies share.
+	GroupMembers func(ctx context.Context, group string) ([]string, error)
 	// PublicURL is ingress's, for callbacks.
 	PublicURL string
 	// Accounts has people's own tokens, for the servers that they sign in to.

@@ -2,7 +2,6 @@ package toolbox
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,20 +30,18 @@ func (s *Session) Vet(ctx context.Context, actor conversation.Actor, call model.
 // judge says what an admitted call needs. That can depend on a Go tool's own code, which may panic.
 func (s *Session) judge(ctx context.Context, e *entry, actor conversation.Actor, args json.RawMessage) conversation.Verdict {
 	v, err := guard(context.WithoutCancel(ctx), func() (v conversation.Verdict, err error) {
-		v = conversation.Verdict{Replay: conversation.Replay(e.Replay), Background: e.background, Timeout: e.timeout, Approval: s.approval(e, actor, args)}
-		if e.native != nil && e.native.Wait != nil {
+		v = conversation.Verdict{Replay: conversation.Replay(e.Replay), Background: e.background, Timeout: e.timeout}
+		v.Approval, err = s.approval(ctx, e, actor, args)
+		if err == nil && e.native != nil && e.native.Wait != nil {
 			v.Wait, err = e.native.Wait(s.scope(actor), args)
+		}
+		if err == nil && v.Wait != nil {
+			err = s.applyPolicy(ctx, e, v.Wait)
 		}
 		return v, err
 	})
 	if err != nil {
 		return conversation.Verdict{Refusal: s.refusal(e, err)}
-	}
-	if w := v.Wait; w != nil {
-		policy := e.wait(w.Kind)
-		if w.Timeout = cmp.Or(w.Timeout, policy.Timeout); w.Kind == conversation.WaitPlan { // Its gates go by the tool's policy.
-			w.Approvers, w.NotSelf = policy.Approvers, policy.NotSelf
-		}
 	}
 	return v
 }

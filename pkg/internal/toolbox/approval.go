@@ -1,0 +1,123 @@
+package toolbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// These complete "it was not run, because".
+var (
+	errNoApprover     = errors.New("it needs approval, and the policies that hold for it have no approver in common")
+	errUnlistedGroups = errors.New("it needs approval, and the members of its approvers' groups could not be listed just now")
+)
+
+// approval returns the approval that a call needs, or nil. It satisfies every agent in the line that wants one.
+func (s *Session) approval(ctx context.Context, e *entry, actor conversation.Actor, args json.RawMessage) (*conversation.Wait, error) {
+	standings, _ := s.standings(e, actor)
+	asking := slices.DeleteFunc(standings, func(st standing) bool {
+		return st.Approval == config.Never || st.Approval == ApprovalByArguments && !e.needsApproval(args)
+	})
+	if len(asking) == 0 {
+		return nil, nil
+	}
+	all := standing{AlwaysAllow: true}
+	for _, st := range asking {
+		all.approvers = append(all.approvers, st.approvers...)
+		all.NotSelf = all.NotSelf || st.NotSelf
+		all.AlwaysAllow = all.AlwaysAllow && st.AlwaysAllow
+		all.Expires = shorter(all.Expires, st.Expires)
+	}
+	approvers, err := s.commonApprovers(ctx, all.approvers)
+	if err != nil {
+		return nil, err
+	}
+	return &conversation.Wait{
+		Kind: conversation.WaitApproval, Approvers: approvers, NotSelf: all.NotSelf, Always: all.AlwaysAllow,
+		Timeout: cmp.Or(all.Expires, config.DefaultExpiry),
+	}, nil
+}
+
+// applyPolicy completes the wait that a built-in tool opens. A plan's gates go by the tool's approvers.
+func (s *Session) applyPolicy(ctx context.Context, e *entry, w *conversation.Wait) (err error) {
+	w.Timeout = cmp.Or(w.Timeout, e.Expires, config.DefaultExpiry)
+	if w.Kind == conversation.WaitPlan {
+		w.NotSelf = e.NotSelf
+		w.Approvers, err = s.commonApprovers(ctx, e.approvers)
+	}
+	return err
+}
+
+// commonApprovers returns those who are in every list, or nil if there is no list. Having nobody is an error, since a
+// wait that names nobody is the requester's to decide.
+func (s *Session) commonApprovers(ctx context.Context, lists [][]config.Approver) ([]string, error) {
+	if len(lists) == 0 {
+		return nil, nil
+	}
+	common := config.Strings(lists[0])
+	for _, list := range lists[1:] {
+		var err error
+		if common, err = s.inBoth(ctx, common, config.Strings(list)); err != nil {
+			return nil, err
+		}
+	}
+	if len(common) == 0 {
+		return nil, errNoApprover
+	}
+	return common, nil
+}
+
+// inBoth returns the approvers whom two lists share. A list that lies within the other is kept as it is written, so
+// that the card names a group and not each of its members.
+func (s *Session) inBoth(ctx context.Context, a, b []string) ([]string, error) {
+	switch {
+	case within(a, b):
+		return a, nil
+	case within(b, a):
+		return b, nil
+	}
+	peopleA, errA := s.people(ctx, a)
+	peopleB, errB := s.people(ctx, b)
+	switch {
+	case errA != nil || errB != nil:
+		return nil, errUnlistedGroups
+	case len(peopleA) == 0 || len(peopleB) == 0:
+		return nil, nil
+	case within(peopleA, peopleB):
+		return a, nil
+	case within(peopleB, peopleA):
+		return b, nil
+	}
+	return slices.DeleteFunc(peopleA, func(id string) bool { return !slices.Contains(peopleB, id) }), nil
+}
+
+// people replaces each group in a list with its members.
+func (s *Session) people(ctx context.Context, approvers []string) ([]string, error) {
+	var people []string
+	for _, id := range approvers {
+		if !conversation.IsGroup(id) {
+			people = append(people, id)
+			continue
+		}
+		if s.opts.GroupMembers == nil {
+			return nil, errUnlistedGroups
+		}
+		members, err := s.opts.GroupMembers(ctx, id)
+		if err != nil {
+			s.log.Warn("could not list a group of approvers", "group", id, "error", s.errorText(err))
+			return nil, err
+		}
+		people = append(people, members...)
+	}
+	slices.Sort(people)
+	return slices.Compact(people), nil
+}
+
+func within(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(id string) bool { return !slices.Contains(all, id) })
+}
