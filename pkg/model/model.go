@@ -25,6 +25,9 @@ type Request struct {
 	MaxTokens int
 	// CacheKey is the same for requests that share a prefix.
 	CacheKey string
+	// OnUsage, if set, may be told the call's running total, on the goroutine that called Generate. If the call fails or
+	// is cancelled, the last total is what it is charged.
+	OnUsage func(Usage) `json:"-"`
 }
 
 // Tool describes something that the model may call.

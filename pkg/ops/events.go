@@ -90,15 +90,16 @@ func (t *story) stepEvent(s *conversation.State, ev conversation.Event) {
 	case *conversation.Compacted:
 		t.end("model", 0, "ok", ev.Summary).Cost = cost(ev.Spend)
 	case *conversation.ModelFailed:
-		t.end("model", 0, "failed", strings.TrimSuffix(string(ev.Failure.Code)+": "+ev.Failure.Detail, ": "))
+		reason := strings.TrimSuffix(string(ev.Failure.Code)+": "+ev.Failure.Detail, ": ")
+		t.end("model", 0, "failed", reason).Cost = cost(ev.Spend)
 	case *conversation.StepCut:
 		if ev.Call == 0 {
-			t.end("model", 0, "cut", "")
+			t.end("model", 0, "cut", "").Cost = cost(ev.Spend)
 		}
 		t.end("tool", ev.Call, "cut", "")
 	case *conversation.TurnEnded:
 		if t.span("model", 0).Turn == ev.Turn {
-			t.end("model", 0, "cancelled", "")
+			t.end("model", 0, "cancelled", "").Cost = cost(ev.Spend)
 		}
 	case *conversation.ToolStarted:
 		call := openCall(s, ev.Turn, ev.Call)
@@ -183,7 +184,7 @@ func (t *story) noteEvent(ev conversation.Event) {
 			note.Detail = ev.Failure.Words()
 		}
 	case *conversation.IntakeDelayed:
-		t.note(0, "delayed", ev.Reason)
+		t.note(0, "delayed", ev.Reason).Cost = cost(ev.Spend)
 	case *conversation.Admitted:
 		if ev.Reason != "" {
 			t.note(0, "delayed", ev.Reason)

@@ -70,7 +70,7 @@ type charge struct {
 }
 
 // Usage adds up the model calls that ended in a period. It reads the whole log of each conversation that has been
-// active since the period began. So it misses forgotten conversations, and calls that failed or were lost to a crash.
+// active since the period began. So it misses forgotten conversations, and calls that were lost to a crash.
 func (c *Client) Usage(ctx context.Context, p Period) (*Usage, error) {
 	p, err := p.closed(c.now())
 	if err != nil {
@@ -145,6 +145,14 @@ func (c *Client) charges(ctx context.Context, id conversation.ID, p Period) (cha
 			ch.spend, turn = ev.Spend, ev.Turn
 		case *conversation.Compacted:
 			ch.spend, turn = ev.Spend, ev.Turn
+		case *conversation.ModelFailed:
+			ch.spend, turn = ev.Spend, ev.Turn
+		case *conversation.StepCut:
+			ch.spend, turn = ev.Spend, ev.Turn
+		case *conversation.TurnEnded:
+			ch.spend, turn = ev.Spend, ev.Turn
+		case *conversation.IntakeDelayed:
+			ch.spend, ch.actor = ev.Spend, awaitingTriage(s)
 		case *conversation.Triaged:
 			if i := slices.IndexFunc(s.Inbox, func(p conversation.Pending) bool { return p.ID == ev.Mail && p.Reading != nil }); i >= 0 {
 				ch.spend, ch.actor = ev.Spend, s.Inbox[i].Reading.Actor
@@ -159,6 +167,16 @@ func (c *Client) charges(ctx context.Context, id conversation.ID, p Period) (cha
 	}
 	err = w.run(ctx, records)
 	return charges, whole, err
+}
+
+// awaitingTriage returns the sender of the oldest message that triage has yet to judge.
+func awaitingTriage(s *conversation.State) conversation.Actor {
+	for _, p := range s.Inbox {
+		if p.Reading != nil && p.Triage == nil {
+			return p.Reading.Actor
+		}
+	}
+	return conversation.Actor{}
 }
 
 type table map[string]Used

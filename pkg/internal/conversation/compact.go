@@ -31,6 +31,8 @@ type Summarise struct {
 	Turn     int
 	Actor    Actor
 	Messages []Message
+	// Left is the rest of the turn's budget. Once failed calls have used it, no further model is asked.
+	Left Share
 }
 
 // Key implements [Effect].
@@ -51,7 +53,11 @@ func (d *decision) compact(t *Turn) bool {
 		return false
 	}
 	d.emit(&ModelStarted{Turn: t.ID, Model: d.Rules.Models[0], Compacting: cut})
-	d.perform(Summarise{Start: Key(t.Attempt.Start.ID), Turn: t.ID, Actor: t.Actor, Messages: d.s.Transcript[:cut:cut]})
+	caps, used := d.caps(), t.committed()
+	d.perform(Summarise{
+		Start: Key(t.Attempt.Start.ID), Turn: t.ID, Actor: t.Actor, Messages: d.s.Transcript[:cut:cut],
+		Left: Share{Dollars: caps.Dollars - used.Dollars, Tokens: caps.Tokens - used.Unpriced},
+	})
 	return true
 }
 

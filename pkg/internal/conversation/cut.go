@@ -15,12 +15,13 @@ type Cut struct {
 type StepCut struct {
 	Turn int `json:"turn"`
 	// Call is zero for a model call.
-	Call int `json:"call,omitempty"`
+	Call  int   `json:"call,omitempty"`
+	Spend Spend `json:"spend,omitzero"`
 }
 
 func (ev *StepCut) apply(s *State, e *Entry) error {
 	if ev.Call == 0 {
-		return s.change(ev.Turn, func(t *Turn) { s.modelCallEnded(t, Spend{}, e) })
+		return s.change(ev.Turn, func(t *Turn) { s.modelCallEnded(t, ev.Spend, e) })
 	}
 	return s.changeCall(ev.Turn, ev.Call, func(t *Turn, c *Call) {
 		t.stepEnded(c.Start, e)
@@ -35,7 +36,7 @@ func (o Cut) settle(d *decision) {
 	}
 	switch {
 	case d.s.takingIn(o.Start):
-		d.emit(&IntakeDelayed{Until: d.Now, Reason: "the slice ended", Lost: o.Whole})
+		d.emit(&IntakeDelayed{Until: d.Now, Reason: "the slice ended", Lost: o.Whole, Spend: d.Spent[o.Start]})
 	case o.Start == keyPaint:
 		PaintResult{Look: d.Memo.Shown, Failed: true, Unsure: true}.settle(d)
 	}
@@ -48,9 +49,9 @@ func (o Cut) settle(d *decision) {
 		d.emit(&StepCut{Turn: t.ID, Call: c.ID})
 	case !o.Whole:
 		d.discard(t)
-		d.emit(&StepCut{Turn: t.ID})
+		d.emit(&StepCut{Turn: t.ID, Spend: d.Spent[o.Start]})
 	case t.Attempt.Compacting > 0:
-		Summarised{Start: o.Start}.settle(d)
+		Summarised{Start: o.Start, Spend: d.Spent[o.Start]}.settle(d)
 	default:
 		d.fail(t, Failure{Code: CodeStepTooLong, Limit: limit})
 	}

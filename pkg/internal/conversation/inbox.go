@@ -167,9 +167,12 @@ type IntakeDelayed struct {
 	Reason string `json:"reason"`
 	// Lost is set if a whole slice was not enough, which counts like a crash.
 	Lost bool `json:"lost,omitempty"`
+	// Spend is what a [Consider] had used when it was cut.
+	Spend Spend `json:"spend,omitzero"`
 }
 
 func (ev *IntakeDelayed) apply(s *State, _ *Entry) error {
+	s.Spend = s.Spend.Add(ev.Spend)
 	s.Intake = Intake{RetryAt: ev.Until, Tries: s.Intake.Tries + 1, Lost: s.Intake.Lost}
 	if ev.Lost {
 		s.Intake.Lost++

@@ -176,17 +176,19 @@ func (o Responded) settle(d *decision) {
 type ModelError struct {
 	Start   Key
 	Failure Failure
+	Spend   Spend
 }
 
 // ModelFailed closes a model call that gave no response.
 type ModelFailed struct {
 	Turn    int     `json:"turn"`
 	Failure Failure `json:"failure"`
+	Spend   Spend   `json:"spend,omitzero"`
 }
 
 func (ev *ModelFailed) apply(s *State, e *Entry) error {
 	return s.change(ev.Turn, func(t *Turn) {
-		s.modelCallEnded(t, Spend{}, e)
+		s.modelCallEnded(t, ev.Spend, e)
 		if ev.Failure.Code == model.ContextOverflow && t.Attempt.Overflows == 0 {
 			t.Attempt.Overflows, t.Attempt.Compacted = 1, false
 			return
@@ -204,7 +206,7 @@ func (o ModelError) settle(d *decision) {
 		return
 	}
 	d.discard(t)
-	d.emit(&ModelFailed{Turn: t.ID, Failure: o.Failure})
+	d.emit(&ModelFailed{Turn: t.ID, Failure: o.Failure, Spend: o.Spend})
 	switch o.Failure.Code { //nolint:exhaustive // Another model may get past any other failure.
 	case model.Cancelled:
 		d.fail(t, o.Failure)

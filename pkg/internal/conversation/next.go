@@ -16,6 +16,9 @@ type Input struct {
 	Mail []Mail
 	// Outcomes are the results of effects since the last decision.
 	Outcomes []Outcome
+	// Spent is what the model calls of each running effect have used so far. A cancelled effect has no outcome, so the
+	// event that gives it up must carry this.
+	Spent map[Key]Spend
 	// Memo is the last plan's, or [State.Memo] at the start of a slice.
 	Memo Memo
 	// Closing forbids new steps, as the slice is near its end. Closed forbids every new effect.

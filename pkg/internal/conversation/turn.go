@@ -183,11 +183,14 @@ type TurnEnded struct {
 	Ending      Ending   `json:"ending"`
 	AbortReason string   `json:"abortReason,omitempty"`
 	Failure     *Failure `json:"failure,omitempty"`
+	// Spend is what a model call had used, if the ending cut it short.
+	Spend Spend `json:"spend,omitzero"`
 }
 
 func (ev *TurnEnded) apply(s *State, e *Entry) error {
 	s.Crashes, s.ActiveAt = 0, e.At
 	return s.change(ev.Turn, func(t *Turn) {
+		t.Spend, s.Spend = t.Spend.Add(ev.Spend), s.Spend.Add(ev.Spend)
 		t.enter(PhaseEnded, e)
 		t.Ending, t.AbortReason, t.Failure = ev.Ending, ev.AbortReason, ev.Failure
 		t.Attempt, t.Progress, t.Ready, t.Parked, t.Stuck = Attempt{}, "", nil, false, nil
@@ -226,7 +229,7 @@ func (d *decision) end(t *Turn, ev *TurnEnded) {
 	}
 	d.withdrawAll(t, "the turn ended")
 	d.salvage(t, ev)
-	ev.Turn = t.ID
+	ev.Turn, ev.Spend = t.ID, d.Spent[Key(t.Attempt.Start.ID)]
 	d.emit(ev)
 	switch {
 	case d.ID.Kind() == KindChild:

@@ -39,7 +39,7 @@ func (a *agent) callModel(ctx context.Context, e conversation.CallModel, at slic
 	resp, spend, err := a.generate(ctx, e.Model, e.Actor, req, write, at)
 	end()
 	if err != nil {
-		return conversation.ModelError{Start: e.Start, Failure: a.failure(e.Model, err)}
+		return conversation.ModelError{Start: e.Start, Failure: a.failure(e.Model, err), Spend: spend}
 	}
 	out := conversation.Responded{Start: e.Start, Parts: resp.Parts, Stop: resp.Stop, Prefix: prefix, Spend: spend}
 	for i, p := range resp.Parts {
@@ -61,23 +61,27 @@ func (a *agent) skills(offered []model.Tool) []skill.Skill {
 	return nil
 }
 
-// generate makes one call, and counts what it cost.
+// generate makes one call, and counts what it cost. A call that fails has a cost too, which comes with the error.
 func (a *agent) generate(ctx context.Context, name string, actor conversation.Actor, req *model.Request, onText func(string), at slice.Place,
 ) (*model.Response, conversation.Spend, error) {
 	m, err := a.Models.Open(name)
 	if err != nil {
 		return nil, conversation.Spend{}, &model.Error{Code: model.ForbiddenConfig, Err: err}
 	}
-	resp, err := m.Generate(ctx, req, onText)
-	if err != nil {
-		if ctx.Err() == nil {
-			at.Log.Warn("model call failed", "model", name, "code", a.failure(name, err).Code)
-		}
-		return nil, conversation.Spend{}, err
+	var spend conversation.Spend
+	charge := func(used model.Usage) {
+		spend = price(used, a.Config.Model(name).Price)
+		at.Spent(spend)
 	}
-	spend := price(resp.Usage, a.Config.Model(name).Price)
-	a.tally(ctx, actor, spend, at)
-	return resp, spend, nil
+	req.OnUsage = charge
+	resp, err := m.Generate(ctx, req, onText)
+	if err == nil {
+		charge(resp.Usage)
+	} else if ctx.Err() == nil {
+		at.Log.Warn("model call failed", "model", name, "code", a.failure(name, err).Code)
+	}
+	a.tally(context.WithoutCancel(ctx), actor, spend, at) // A call that was stopped or cut is paid for as well.
+	return resp, spend, err
 }
 
 func (a *agent) failure(name string, err error) conversation.Failure {
@@ -90,13 +94,15 @@ func (a *agent) failure(name string, err error) conversation.Failure {
 	return f
 }
 
-// summarise asks each model in turn. If none can do it, the outcome has no text, and the core copes.
+// summarise asks each model in turn, while the budgets last. If none can do it, the outcome has no text.
 func (a *agent) summarise(ctx context.Context, e conversation.Summarise, at slice.Place) conversation.Outcome {
 	out := conversation.Summarised{Start: e.Start}
-	if a.overDailyLimit(ctx, e.Actor, at) != nil {
-		return out
-	}
+	report := at.Spent
+	at.Spent = func(call conversation.Spend) { report(out.Spend.Add(call)) }
 	for _, name := range a.models(ctx) {
+		if out.Spend.Exceeds(e.Left.Dollars, e.Left.Tokens) || a.overDailyLimit(ctx, e.Actor, at) != nil {
+			break
+		}
 		req := prompt.Summary(e.Messages, 2*a.window(name)) // Two bytes a token leaves room to be wrong.
 		req.MaxTokens = min(summaryTokens, a.Config.Model(name).MaxOutputTokens)
 		resp, spend, err := a.generate(ctx, name, e.Actor, req, func(string) {}, at)

@@ -71,6 +71,9 @@ func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at
 
 // tally counts a call when it returns and not when it is logged, since one that a crash repeats is paid for twice.
 func (a *agent) tally(ctx context.Context, actor conversation.Actor, spend conversation.Spend, at slice.Place) {
+	if spend == (conversation.Spend{}) {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, tallyLimit)
 	defer cancel()
 	call := state.Tally{MicroDollars: int64(math.Ceil(spend.Dollars * 1e6)), Tokens: int64(tokens(spend.Usage))}

@@ -46,9 +46,10 @@ func streamAnthropic(ctx context.Context, l *link, req *model.Request, out *repl
 			out.count(u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
 			reason = cmp.Or(string(ev.Delta.StopReason), reason)
 		case "message_stop":
-			return out.end(reason)
+			out.end(reason)
+			return nil
 		}
-		if err := out.checkSize(); err != nil {
+		if err := out.afterEvent(); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -36,14 +35,14 @@ func streamBedrock(ctx context.Context, l *link, req *model.Request, out *reply)
 		case *types.ConverseStreamOutputMemberContentBlockDelta:
 			growBedrockBlock(out, int64(aws.ToInt32(ev.Value.ContentBlockIndex)), ev.Value.Delta)
 		case *types.ConverseStreamOutputMemberMessageStop:
-			err = out.end(string(ev.Value.StopReason))
+			out.end(string(ev.Value.StopReason))
 		case *types.ConverseStreamOutputMemberMetadata:
 			if u := ev.Value.Usage; u != nil {
 				n := func(p *int32) int64 { return int64(aws.ToInt32(p)) }
 				out.count(n(u.InputTokens), n(u.OutputTokens), n(u.CacheReadInputTokens), n(u.CacheWriteInputTokens))
 			}
 		}
-		if err = cmp.Or(err, out.checkSize()); err != nil {
+		if err := out.afterEvent(); err != nil {
 			return err
 		}
 	}

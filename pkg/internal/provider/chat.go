@@ -88,7 +88,7 @@ func streamChat(ctx context.Context, l *link, req *model.Request, out *reply) er
 		if len(data) == 0 || events.Event().Type == "ping" {
 			continue
 		}
-		if err := cmp.Or(r.read(events.Event().Type, data), out.checkSize()); err != nil {
+		if err := cmp.Or(r.read(events.Event().Type, data), out.afterEvent()); err != nil {
 			return err
 		}
 	}
@@ -107,14 +107,12 @@ type chatReader struct {
 func (r *chatReader) read(event string, data []byte) error {
 	var chunk chatChunk
 	err := json.Unmarshal(data, &chunk)
+	defer r.count(chunk.Usage) // It covers the chunk's own text, and may come with an error.
 	if event == "error" || chunk.Error != nil || chunk.Object == "error" {
 		return parseFault(data)
 	}
 	if err != nil {
 		return fmt.Errorf("read an event: %w", err)
-	}
-	if u := chunk.Usage; u != nil && u.PromptTokens > 0 {
-		countOpenAI(r.out, u.PromptTokens, u.CompletionTokens, u.PromptTokensDetails.CachedTokens, u.PromptTokensDetails.CacheWriteTokens)
 	}
 	if len(chunk.Choices) == 0 {
 		return nil
@@ -137,9 +135,16 @@ func (r *chatReader) read(event string, data []byte) error {
 	}
 	// A gateway may follow the real reason with a "stop" of its own.
 	if choice.FinishReason != "" && (r.out.stop == "" || r.out.stop == model.Finished) {
-		return r.out.end(choice.FinishReason)
+		r.out.end(choice.FinishReason)
 	}
 	return nil
+}
+
+func (r *chatReader) count(u *openai.CompletionUsage) {
+	if u != nil && u.PromptTokens > 0 {
+		cached := u.PromptTokensDetails
+		countOpenAI(r.out, u.PromptTokens, u.CompletionTokens, cached.CachedTokens, cached.CacheWriteTokens)
+	}
 }
 
 func (r *chatReader) think(field, delta string) {

@@ -130,23 +130,27 @@ func (c *client) Generate(ctx context.Context, req *model.Request, onText func(s
 func (c *client) call(ctx context.Context, req *model.Request, onText func(string)) (_ *model.Response, refusedReasoning bool, _ error) {
 	callCtx, l := open(ctx, &c.spec)
 	defer l.close()
-	out := &reply{api: c.spec.API, onText: onText}
+	out := &reply{api: c.spec.API, onText: onText, meter: meter{req: req}}
 	err := l.authorize(callCtx)
 	if err == nil {
 		err = c.adapter.stream(callCtx, l, req, out)
 	}
+	out.reportUsage()
+	err = cmp.Or(out.failed, err)
 	f := l.fault(err)
 	if f != nil && f.isRefusal() {
-		return &model.Response{Stop: model.Refused}, false, nil
+		return &model.Response{Stop: model.Refused, Usage: out.usedSoFar()}, false, nil
 	}
 	if err == nil && out.stop == "" {
 		err = errUnfinished
 	}
 	if err != nil {
-		return nil, f != nil && f.blamesReasoning() && out.size == 0, l.explain(ctx, err)
+		// A request that has cost something is not followed by another here, where no cap is checked.
+		untouched := out.size == 0 && out.usage == (model.Usage{})
+		return nil, f != nil && f.blamesReasoning() && untouched, l.explain(ctx, err)
 	}
 	if out.usage == (model.Usage{}) {
-		out.usage = out.estimate(req)
+		out.usage = out.estimate()
 	}
 	return out.response(), false, nil
 }

@@ -43,8 +43,10 @@ type reply struct {
 	onText func(string)
 	// stop is set by the stream's final event, and by nothing else.
 	stop    model.Stop
-	usage   model.Usage
 	refused bool
+	// failed is set if the final event gave a failure as its reason. The stream is read on, since its usage comes last.
+	failed error
+	meter
 
 	blocks   []*block
 	byPlace  map[place]*block
@@ -98,13 +100,6 @@ func (r *reply) sign(b *block, delta string) {
 	b.signature.WriteString(delta)
 }
 
-// count takes running totals, of which an event may leave some out.
-func (r *reply) count(input, output, cacheRead, cacheWrite int64) {
-	u := &r.usage
-	u.Input, u.Output = cmp.Or(int(input), u.Input), cmp.Or(int(output), u.Output)
-	u.CacheRead, u.CacheWrite = cmp.Or(int(cacheRead), u.CacheRead), cmp.Or(int(cacheWrite), u.CacheWrite)
-}
-
 // refuse takes the words of a refusal, which OpenAI sends beside an ordinary stop reason.
 func (r *reply) refuse(b *block, delta string) {
 	r.refused = r.refused || delta != ""
@@ -120,22 +115,22 @@ func (r *reply) unlessEnded(err error) error {
 }
 
 // end takes any service's stop reason. No two of them use one word differently.
-func (r *reply) end(reason string) error {
+func (r *reply) end(reason string) {
 	switch reason {
 	case "max_tokens", "model_context_window_exceeded", "pause_turn", "length", "model_length", "max_output_tokens":
 		r.stop = model.Truncated
 	case "refusal", "guardrail_intervened", "content_filtered", "content_filter":
 		r.stop = model.Refused
 	case "malformed_model_output", "malformed_tool_use", "error", "abort", "insufficient_system_resource":
-		return fmt.Errorf("the model stopped with %s", reason)
+		r.failed = fmt.Errorf("the model stopped with %s", reason)
 	default:
 		r.stop = model.Finished
 	}
-	return nil
 }
 
-// checkSize is called after each event.
-func (r *reply) checkSize() error {
+// afterEvent passes on what the call has used so far, and fails a response that has grown too large.
+func (r *reply) afterEvent() error {
+	r.reportUsage()
 	if r.size > maxReplyBytes || len(r.blocks) > maxBlocks {
 		return fmt.Errorf("%w: over %d MiB or %d parts", errTooLarge, maxReplyBytes>>20, maxBlocks)
 	}
@@ -172,12 +167,6 @@ func (r *reply) response() *model.Response {
 		}
 	}
 	return resp
-}
-
-// estimate stands in for the usage that a server did not report, so that the caps on spend still hold.
-func (r *reply) estimate(req *model.Request) model.Usage {
-	const bytesPerToken = 4
-	return model.Usage{Input: len(encode(req))/bytesPerToken + 1, Output: r.size / bytesPerToken}
 }
 
 func containsAny(s string, parts ...string) bool {

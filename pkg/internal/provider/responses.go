@@ -37,12 +37,15 @@ func streamResponses(ctx context.Context, l *link, req *model.Request, out *repl
 			}
 		case "response.completed", "response.incomplete":
 			return endResponse(out, &ev.Response)
+		case "response.created", "response.in_progress":
+			countResponse(out, &ev.Response)
 		case "response.failed":
+			countResponse(out, &ev.Response)
 			return parseFault([]byte(ev.Response.Error.RawJSON()))
 		case "error":
 			return parseFault([]byte(ev.RawJSON()))
 		}
-		if err := out.checkSize(); err != nil {
+		if err := out.afterEvent(); err != nil {
 			return err
 		}
 	}
@@ -98,21 +101,28 @@ func endResponsesItem(out *reply, index int64, raw string) error {
 	return nil
 }
 
+func countResponse(out *reply, resp *responses.Response) {
+	if u := resp.Usage; u.InputTokens+u.OutputTokens > 0 {
+		cached := u.InputTokensDetails
+		countOpenAI(out, u.InputTokens, u.OutputTokens, cached.CachedTokens, cached.CacheWriteTokens)
+	}
+}
+
 func endResponse(out *reply, resp *responses.Response) error {
-	if len(out.blocks) == 0 { // A gateway may send nothing but the final event.
+	defer countResponse(out, resp) // It covers the items below, even if one of them cannot be read.
+	if len(out.blocks) == 0 {      // A gateway may send nothing but the final event.
 		for i, item := range resp.Output {
 			if err := endResponsesItem(out, int64(i), item.RawJSON()); err != nil {
 				return err
 			}
 		}
 	}
-	u := resp.Usage
-	countOpenAI(out, u.InputTokens, u.OutputTokens, u.InputTokensDetails.CachedTokens, u.InputTokensDetails.CacheWriteTokens)
 	reason := resp.IncompleteDetails.Reason
 	if resp.Status == responses.ResponseStatusIncomplete && reason != "content_filter" {
 		reason = "max_output_tokens" // Whatever the cause, the response is cut off.
 	}
-	return errors.Join(out.end(reason), out.checkSize())
+	out.end(reason)
+	return out.afterEvent()
 }
 
 func responsesParams(spec *Spec, req *model.Request) responses.ResponseNewParams {

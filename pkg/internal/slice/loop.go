@@ -20,6 +20,7 @@ type loop struct {
 	agent    Agent
 	chosen   string
 	effects  *effects
+	spending spending
 	outcomes []conversation.Outcome
 	memo     *conversation.Memo
 	lookAt   time.Time
@@ -33,6 +34,7 @@ func (s *slice) work(ctx context.Context) (string, error) {
 	l.choose()
 	defer func() {
 		l.effects.cancel(func(conversation.Key) bool { return true })
+		l.spending.await(ctx)
 		l.agent.Close()
 	}()
 	for ctx.Err() == nil {
@@ -85,6 +87,7 @@ func (l *loop) gather(ctx context.Context) (conversation.Input, error) {
 	in := conversation.Input{
 		ID: l.id, Epoch: l.journal.epoch, Rules: rules, Now: l.now(), Mail: l.mailbox.mail, Outcomes: l.outcomes, Memo: *l.memo,
 		Closing: passed(l.clock.soft), Closed: passed(l.clock.cut) || l.mailbox.unreadable != nil,
+		Spent: l.spending.totals(),
 	}
 	if l.stepped {
 		in.Left, in.Whole = time.Until(l.clock.cut), l.clock.cut.Sub(l.clock.began)
@@ -142,6 +145,7 @@ func (l *loop) commit(ctx context.Context, plan conversation.Plan) (bool, error)
 	l.lease.note(l.journal.hints(), len(plan.Events) > 0 && len(l.outcomes) > 0)
 	l.outcomes, l.memo = nil, &plan.Memo
 	l.effects.cancel(func(k conversation.Key) bool { return !s.Wants(k) })
+	l.spending.prune(s.Wants)
 	l.perform(ctx, plan.Effects)
 
 	if len(plan.Events) == 0 || passed(l.clock.cut) {
@@ -166,6 +170,8 @@ func (l *loop) perform(ctx context.Context, effects []conversation.Effect) {
 			if at.Report = report; at.Live(ctx) != nil {
 				return nil // Dropped, since ctx has ended.
 			}
+			at.Spent = func(total conversation.Spend) { l.spending.note(e.Key(), total) }
+			defer l.spending.returned(e.Key())
 			return agent.Perform(ctx, e, at)
 		})
 	}

@@ -30,7 +30,9 @@ type Place struct {
 	Live func(context.Context) error
 	// Report passes on an outcome that does not end the effect.
 	Report func(conversation.Outcome)
-	Log    *slog.Logger
+	// Spent takes the running total of the effect's model calls, which is logged if the effect is cut or cancelled.
+	Spent func(conversation.Spend)
+	Log   *slog.Logger
 }
 
 // Runner runs slices.

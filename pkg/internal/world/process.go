@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
@@ -87,6 +88,12 @@ func (p *Process) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
+// standInAWS lets a worker call a Bedrock that a test serves among its hosts.
+var standInAWS = aws.Config{
+	Region: "us-east-1", BaseEndpoint: new("http://aws.test"),
+	Credentials: credentials.NewStaticCredentialsProvider("local", "local", ""),
+}
+
 // Platform returns a new process's platform, for code that is not one of the functions.
 func (w *World) Platform() *platform.Platform { return w.start(Operator).platform }
 
@@ -112,7 +119,7 @@ func (w *World) start(f Function) *Process {
 	p.platform = &platform.Platform{
 		Store: store{p, w.Store}, Queue: queue{p}, Secrets: vault, Log: slog.New(slog.DiscardHandler),
 		Now: func() time.Time { return time.Now().Add(skew) }, NewID: p.newID, Getenv: w.getenv,
-		HTTP: &http.Client{Transport: network{p}}, AWS: aws.Config{Region: "us-east-1", BaseEndpoint: new("http://aws.test")},
+		HTTP: &http.Client{Transport: network{p}}, AWS: standInAWS,
 		Config: func() (*config.Config, error) { return p.config, nil }, Stagger: time.Nanosecond,
 	}
 	if !w.opts.Quiet {
