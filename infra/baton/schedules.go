@@ -36,7 +36,7 @@ func schedulesCommand() *cobra.Command {
 }
 
 func scheduleOrder(name, verb, short string) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " ID", Short: short, Args: exactly("the schedule's id, as `baton schedules` lists it")}
+	cmd := &cobra.Command{Use: name + " ID", Short: short, Args: exactly("the schedule's id, as `baton schedules` or Slack shows it")}
 	act := newAction(cmd)
 	return onTargetWith(cmd, scheduleIDs, func(client *ops.Client, args []string) error {
 		mail, err := client.ChangeSchedule(cmd.Context(), args[0], name)

@@ -76,9 +76,12 @@ var (
 	threadLink  = regexp.MustCompile(`/thread/([A-Z0-9]+)-(\d+\.\d+)/?$`)
 )
 
+// wrapping is what comes along with an id or a link that is copied from Slack.
+const wrapping = " <>`\n"
+
 // parseID reads a conversation's id, or a link to a message in Slack.
 func parseID(text string) (conversation.ID, error) {
-	text = strings.Trim(text, " <>\n")
+	text = strings.Trim(text, wrapping)
 	id := conversation.ID(text)
 	if link, err := url.Parse(text); err == nil && link.Host != "" {
 		if m := messageLink.FindStringSubmatch(link.Path); m != nil {
@@ -88,7 +91,8 @@ func parseID(text string) (conversation.ID, error) {
 		}
 	}
 	if !id.Valid() {
-		return "", errorf(ErrInvalid, "%.100q is neither a conversation's id, as `baton ls` lists them, nor a link from Slack's Copy link", text)
+		return "", errorf(ErrInvalid, "%.100q is neither a conversation's id, as `baton ls` and `baton schedules` list them, "+
+			"nor a link from Slack's Copy link", text)
 	}
 	return id, nil
 }
@@ -97,7 +101,7 @@ func parseID(text string) (conversation.ID, error) {
 func (c *Client) find(ctx context.Context, text string) (conversation.ID, state.Head, error) {
 	id, err := parseID(text)
 	if err != nil {
-		return "", state.Head{}, err
+		return c.findSchedule(ctx, strings.Trim(text, wrapping), err)
 	}
 	head, err := c.store.Head(ctx, id)
 	switch {

@@ -2,11 +2,14 @@ package ops
 
 import (
 	"context"
+	"errors"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/ledger"
+	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/timetable"
 )
 
@@ -42,6 +45,26 @@ func (c *Client) Schedules(ctx context.Context) ([]Schedule, error) {
 		}
 	}
 	return all, err
+}
+
+// madeScheduleID matches the short id of a schedule that a person made.
+var madeScheduleID = regexp.MustCompile(`^[0-9a-f]{16}$`)
+
+// findSchedule finds a schedule by what Slack shows of it: a short id, or its name in the config. If the text is
+// neither, the error is notAnID.
+func (c *Client) findSchedule(ctx context.Context, short string, notAnID error) (conversation.ID, state.Head, error) {
+	for _, id := range []conversation.ID{conversation.ScheduleNamed(short), conversation.ConfiguredSchedule(short)} {
+		if !id.Valid() {
+			continue
+		}
+		if head, err := c.store.Head(ctx, id); !errors.Is(err, state.ErrNotFound) {
+			return id, head, err
+		}
+	}
+	if madeScheduleID.MatchString(short) {
+		return "", state.Head{}, errorf(ErrNotFound, "there is no schedule %s; `baton schedules` lists them", short)
+	}
+	return "", state.Head{}, notAnID
 }
 
 // ChangeSchedule does one of pause, resume, run and delete to a schedule.

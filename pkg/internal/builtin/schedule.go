@@ -21,12 +21,8 @@ func maySchedule(s scope) bool {
 	return inThread(s) && s.Actor.Via == "" && s.Settings.Limits.Schedules > 0
 }
 
-func scheduleID(name string) conversation.ID {
-	return conversation.ID(string(conversation.KindSchedule) + ":" + name)
-}
-
 func shortID(id conversation.ID) string {
-	return strings.TrimPrefix(string(id), string(scheduleID("")))
+	return strings.TrimPrefix(string(id), string(conversation.KindSchedule)+":")
 }
 
 type scheduleArgs struct {
@@ -51,7 +47,7 @@ func (k *Kit) scheduleCreate() toolbox.Native {
 }
 
 func (k *Kit) create(ctx context.Context, s scope, a scheduleArgs) (returned, error) {
-	now, id := k.now(), scheduleID(conversation.Digest(s.Key))
+	now, id := k.now(), conversation.ScheduleNamed(conversation.Digest(s.Key))
 	def := &conversation.Definition{
 		Prompt: strings.TrimSpace(a.Prompt), Owner: s.Actor, Thread: s.ID, CheckIn: a.Checklist != nil, Checklist: *cmp.Or(a.Checklist, new("")),
 		When: timetable.Spec{At: a.At, Every: a.Every, Cron: a.Cron, Zone: cmp.Or(a.Timezone, s.Actor.Zone), Hours: a.ActiveHours},
@@ -145,7 +141,7 @@ func (k *Kit) scheduleUpdate() toolbox.Native {
 		Offered: maySchedule, Writes: true,
 		Run: runs(func(ctx context.Context, s scope, a struct{ ID, Action string }) (returned, error) {
 			listings, err := ledger.Schedules(ctx, k.Platform.Store, s.Actor.Place.Channel)
-			i := slices.IndexFunc(listings, func(l conversation.Listing) bool { return l.ID == scheduleID(a.ID) })
+			i := slices.IndexFunc(listings, func(l conversation.Listing) bool { return l.ID == conversation.ScheduleNamed(a.ID) })
 			action := strings.TrimSuffix(a.Action, "_now")
 			switch {
 			case err != nil:
