@@ -14,8 +14,8 @@ agents:
     limits:
       steps: 500
       time: 6h
-      dollars: 20        # for models that have a price below
-      tokens: 5_000_000  # for the others
+      dollars: 20        # a model with no known price is charged a high one; `baton check` says so
+      tokens: 5_000_000  # for every model that has no price below
 
     # mcp:
     #   ops:                                       # the model sees ops_lookup and ops_restart
@@ -35,7 +35,7 @@ agents:
 
 # models:
 #   anthropic/claude-sonnet-5-5:
-#     price: {input: 3, output: 15, cache_read: 0.3, cache_write: 3.75}  # dollars a million tokens; use your own
+#     price: {input: 2, output: 10, cache_read: 0.1, cache_write: 2.5}  # dollars a million tokens, in place of the list price
 
 # daily_limits:
 #   person: {dollars: 25, tokens: 10_000_000}

@@ -383,7 +383,7 @@ components:
         outputTokens: {type: integer}
         cacheReadTokens: {type: integer}
         cacheWriteTokens: {type: integer}
-        dollars: {type: number, description: The cost of the calls whose model has a price.}
+        dollars: {type: number, description: "The cost of the calls whose model has a configured, listed or assumed price."}
 
     OpenAIFrame:
       oneOf:

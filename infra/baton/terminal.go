@@ -106,7 +106,11 @@ func clock(t time.Time) string {
 }
 
 func dollars(c ops.Cost) string {
-	switch text := fmt.Sprintf("$%.4f", c.Dollars); {
+	text := fmt.Sprintf("$%.4f", c.Dollars)
+	if c.Assumed {
+		text = "~" + text
+	}
+	switch {
 	case !c.Unpriced:
 		return text
 	case c.Dollars > 0:

@@ -97,7 +97,7 @@ func TestUsageCountsEachCallOnce(t *testing.T) {
 		r.settled(`call spawn_agent {"task": "look"}`)
 		u := must(r.Usage(r.ctx, Period{Since: since}))
 		r.equal([]any{u.Conversations, u.Total.Calls, u.Total.Cost.InputTokens}, "[3 8 8000]")
-		r.equal(u.People, "[{U1 u1 5 {5000 500 0 0 0.01 false}} {U2 u2 3 {3000 300 0 0 0.006 false}}]")
+		r.equal(u.People, "[{U1 u1 5 {5000 500 0 0 0.01 false false}} {U2 u2 3 {3000 300 0 0 0.006 false false}}]")
 		r.equal([]any{u.Channels[0].ID, u.Channels[1].ID, u.Agents[0].ID, u.Agents[0].Calls}, "[C1 C2 default 8]")
 		r.equal(must(r.Usage(r.ctx, Period{Since: since.Add(-day), Until: since})).Total.Calls, "3")
 	})

@@ -109,10 +109,26 @@ type Cost struct {
 	// Dollars covers the models that have a price. Unpriced is set if any had none.
 	Dollars  float64 `json:"dollars"`
 	Unpriced bool    `json:"unpriced,omitempty"`
+	// Assumed is set if Dollars includes the high price that a model with no known one is charged under a dollar limit.
+	Assumed bool `json:"assumed,omitempty"`
 }
 
 func cost(s conversation.Spend) Cost {
-	return Cost{s.Input, s.Output, s.CacheRead, s.CacheWrite, s.Dollars, s.Unpriced > 0}
+	return Cost{
+		InputTokens: s.Input, OutputTokens: s.Output, CacheReadTokens: s.CacheRead, CacheWriteTokens: s.CacheWrite,
+		Dollars: s.Dollars, Unpriced: s.Unpriced > s.Listed+s.Assumed, Assumed: s.Assumed > 0,
+	}
+}
+
+func (c Cost) plus(o Cost) Cost {
+	c.InputTokens += o.InputTokens
+	c.OutputTokens += o.OutputTokens
+	c.CacheReadTokens += o.CacheReadTokens
+	c.CacheWriteTokens += o.CacheWriteTokens
+	c.Dollars += o.Dollars
+	c.Unpriced = c.Unpriced || o.Unpriced
+	c.Assumed = c.Assumed || o.Assumed
+	return c
 }
 
 func failure(f *conversation.Failure) *Failure {

@@ -24,7 +24,7 @@ func TestTimelineShowsATakeover(t *testing.T) {
 		r.wantSpans(id, "mail post note", "message turn", "notice posted", "reply posted", "answered")
 		r.wantWhy(id, "It answered.")
 		line := r.timeline(id)
-		r.equal(line.Cost, "{2000 200 0 0 0.004 false}")
+		r.equal(line.Cost, "{2000 200 0 0 0.004 false false}")
 		for _, s := range line.Spans {
 			if s.End.Before(s.Start) || s.Outcome == "lost" && s.Kind == "tool" && s.End.Sub(s.Start) < 9*time.Second {
 				t.Errorf("the times of %+v are wrong", s)

@@ -183,10 +183,7 @@ type table map[string]Used
 
 func (t table) add(id, name string, s conversation.Spend) {
 	row := t[id]
-	t[id] = Used{ID: id, Name: cmp.Or(name, row.Name), Calls: row.Calls + 1, Cost: Cost{
-		row.Cost.InputTokens + s.Input, row.Cost.OutputTokens + s.Output, row.Cost.CacheReadTokens + s.CacheRead,
-		row.Cost.CacheWriteTokens + s.CacheWrite, row.Cost.Dollars + s.Dollars, row.Cost.Unpriced || s.Unpriced > 0,
-	}}
+	t[id] = Used{ID: id, Name: cmp.Or(name, row.Name), Calls: row.Calls + 1, Cost: row.Cost.plus(cost(s))}
 }
 
 func (t table) rows() []Used {

@@ -52,6 +52,7 @@ func TestUsageCountsCallsThatDidNotEnd(t *testing.T) {
 
 		total := r.usage().Total
 		r.equal([]int{total.Calls, total.Cost.InputTokens}, "[3 150000]")
+		r.equal(fmt.Sprintf("$%.2f, unpriced: %t", total.Cost.Dollars, total.Cost.Unpriced), "$0.30, unpriced: false")
 		for _, id := range []string{broken, cut, stopped} {
 			var calls []int
 			for _, span := range r.timeline(id).Spans {
@@ -72,5 +73,13 @@ func TestUsageCountsTriageThatWasCut(t *testing.T) {
 		r.Settle()
 		costliest := r.usage().People[0]
 		r.equal([]any{costliest.ID, costliest.Cost.InputTokens >= 50000}, "[U2 true]")
+	})
+}
+
+func TestUsageMarksAnAssumedPrice(t *testing.T) {
+	runUnfinished(t, "agents: {default: {models: [anthropic/unheard-of], limits: {dollars: 1}}}", 0, func(r *rig) {
+		r.settled("go")
+		r.equal(fmt.Sprintf("%+v", r.usage().Total.Cost),
+			"{InputTokens:50000 OutputTokens:0 CacheReadTokens:0 CacheWriteTokens:0 Dollars:1.5 Unpriced:false Assumed:true}")
 	})
 }

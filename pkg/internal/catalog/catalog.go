@@ -17,13 +17,6 @@ import (
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-// What "auto" stands for.
-const (
-	autoAnthropic = "anthropic/claude-sonnet-5-5"
-	autoOpenAI    = "openai/gpt-6.1-sol"
-	autoBedrock   = "anthropic.claude-sonnet-5-5"
-)
-
 // baseURLs are the variables that move a stock provider, as its own SDK would read them.
 var baseURLs = map[string]string{"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
 
@@ -49,13 +42,13 @@ func (c *Catalog) Resolve(ctx context.Context, name string) string {
 	case name != config.AutoModel:
 		return name
 	case c.OnAWS && strings.HasPrefix(c.AWS.Region, "us-"):
-		return "bedrock/us." + autoBedrock
+		return config.AutoBedrockUS
 	case c.OnAWS:
-		return "bedrock/global." + autoBedrock
+		return config.AutoBedrockGlobal
 	case has(secrets.AnthropicAPIKey):
-		return autoAnthropic
+		return config.AutoAnthropic
 	case has(secrets.OpenAIAPIKey):
-		return autoOpenAI
+		return config.AutoOpenAI
 	}
 	return config.DemoModel
 }

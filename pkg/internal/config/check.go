@@ -56,7 +56,7 @@ func (d *decoder) check(c *Config) {
 	}
 	d.checkPolicies(nil, c.Tools, false, agentsPolicies...)
 	for _, name := range sortedKeys(c.Models) {
-		at, m := keys{"models", name}, c.Models[name]
+		at, m := keys{"models", name}, c.Model(name)
 		d.checkModelName(c, at, name)
 		if m.MaxOutputTokens > m.ContextWindow/2 {
 			d.reject(at.to("max_output_tokens"), "leaves too little room for the conversation; make it at most half of context_window")

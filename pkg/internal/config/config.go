@@ -13,7 +13,6 @@
 package config
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -56,6 +55,8 @@ type Agent struct {
 	// Models lists the first choice and then the fallbacks.
 	Models []string `yaml:"models" default:"[auto]"`
 	Limits Limits   `yaml:"limits"`
+	// SetsDollars is true if the file has limits.dollars, even at its default value.
+	SetsDollars bool
 	// Tools overrides the policies of Go and built-in tools.
 	Tools Policies           `yaml:"tools"`
 	MCP   map[string]*Server `yaml:"mcp"`
@@ -71,7 +72,7 @@ type Limits struct {
 	Slices  int           `yaml:"slices" default:"100" min:"1"`
 	Crashes int           `yaml:"crashes" default:"5" min:"1" max:"50"` // The queue gives up on a wake after 100.
 	Time    time.Duration `yaml:"time" default:"6h" min:"1s"`
-	// Dollars caps the steps that have a price, and Tokens the others.
+	// Dollars caps the steps that have a price from any source, and Tokens those that have none in the config.
 	Dollars         float64 `yaml:"dollars" default:"20" min:"0.0001"`
 	Tokens          int     `yaml:"tokens" default:"5000000" min:"1"`
 	ToolResultBytes int     `yaml:"tool_result_bytes" default:"100000" min:"1000" max:"16000000"`
@@ -110,6 +111,7 @@ const (
 
 // Model is what Baton has to be told about a model.
 type Model struct {
+	// ContextWindow is zero in an entry that leaves it out. [Config.Model] then gives the listed one, or the default.
 	ContextWindow   int  `yaml:"context_window" default:"200000" min:"1000"`
 	MaxOutputTokens int  `yaml:"max_output_tokens" default:"16000" min:"1"`
 	Cache           bool `yaml:"cache" default:"true"`
@@ -178,17 +180,6 @@ type APIKey struct {
 	Key     Template `yaml:"key" required:"true"`
 	Project string   `yaml:"project" required:"true"`
 	Agent   string   `yaml:"agent" default:"default"`
-}
-
-// Model returns a model's settings, which are the defaults if the config does not name it.
-func (c *Config) Model(name string) Model {
-	m := defaultModel()
-	if set := c.Models[name]; set != nil {
-		m.ContextWindow = cmp.Or(set.ContextWindow, m.ContextWindow)
-		m.MaxOutputTokens = cmp.Or(set.MaxOutputTokens, m.MaxOutputTokens)
-		m.Cache, m.Price = set.Cache, set.Price
-	}
-	return m
 }
 
 // Secrets lists, sorted, the secrets that the worker needs for the agents' servers and models. The model "auto" needs

@@ -51,9 +51,15 @@ func (d *decoder) complete(c *Config) {
 			p.APIKey = stock.APIKey
 		}
 	}
+	for name, a := range c.Agents {
+		a.SetsDollars = d.has("agents", name, "limits", "dollars")
+	}
 	for name, m := range c.Models {
+		if !d.has("models", name, "context_window") {
+			m.ContextWindow = 0
+		}
 		if !d.has("models", name, "max_output_tokens") { // A small window still needs room for the question.
-			m.MaxOutputTokens = min(m.MaxOutputTokens, m.ContextWindow/4)
+			m.MaxOutputTokens = min(m.MaxOutputTokens, c.Model(name).ContextWindow/4)
 		}
 		if m.Price == nil {
 			continue

@@ -13,8 +13,12 @@ type Spend struct {
 	model.Usage
 	// Dollars is the cost of the calls that have a price.
 	Dollars float64 `json:"dollars,omitempty"`
-	// Unpriced counts the tokens of the others, with cache reads at a tenth.
+	// Unpriced counts the tokens of the calls that have no price in the config, with cache reads at a tenth.
 	Unpriced int `json:"unpriced,omitempty"`
+	// Listed and Assumed are the parts of Unpriced that Dollars covers all the same: at a price from Baton's own list,
+	// and at the high one that stands in for an unknown price.
+	Listed  int `json:"listed,omitempty"`
+	Assumed int `json:"assumed,omitempty"`
 }
 
 // Add returns the sum.
@@ -25,13 +29,15 @@ func (s Spend) Add(o Spend) Spend {
 	s.CacheWrite += o.CacheWrite
 	s.Dollars += o.Dollars
 	s.Unpriced += o.Unpriced
+	s.Listed += o.Listed
+	s.Assumed += o.Assumed
 	return s
 }
 
 func (s Spend) less(o Spend) Spend {
 	return s.Add(Spend{
 		Usage:   model.Usage{Input: -o.Input, Output: -o.Output, CacheRead: -o.CacheRead, CacheWrite: -o.CacheWrite},
-		Dollars: -o.Dollars, Unpriced: -o.Unpriced,
+		Dollars: -o.Dollars, Unpriced: -o.Unpriced, Listed: -o.Listed, Assumed: -o.Assumed,
 	})
 }
 

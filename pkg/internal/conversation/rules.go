@@ -31,7 +31,7 @@ type Caps struct {
 	Crashes int
 	// Time counts only the time spent in steps.
 	Time time.Duration
-	// Dollars caps the steps that have a price, and Tokens the others.
+	// Dollars caps the steps that have a price, and Tokens those that have none in the config.
 	Dollars float64
 	Tokens  int
 	// FanOut is how many children a turn may have at once.

@@ -68,9 +68,10 @@ func (a *agent) generate(ctx context.Context, name string, actor conversation.Ac
 	if err != nil {
 		return nil, conversation.Spend{}, &model.Error{Code: model.ForbiddenConfig, Err: err}
 	}
+	tariff := a.Config.Tariff(name, append([]string{a.name}, actor.Ancestors...)...)
 	var spend conversation.Spend
 	charge := func(used model.Usage) {
-		spend = price(used, a.Config.Model(name).Price)
+		spend = price(used, tariff)
 		at.Spent(spend)
 	}
 	req.OnUsage = charge

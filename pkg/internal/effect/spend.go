@@ -20,12 +20,23 @@ const (
 // tokens counts a cache read as a tenth, which is about what it costs.
 func tokens(u model.Usage) int { return u.Input + u.Output + u.CacheWrite + u.CacheRead/10 }
 
-func price(u model.Usage, p *config.Price) conversation.Spend {
-	if p == nil {
-		return conversation.Spend{Usage: u, Unpriced: tokens(u)}
+// price turns a call's usage into what the limits count. Only a price in the config lifts the cap on tokens, since a
+// listed or assumed one may be wrong.
+func price(u model.Usage, tariff config.Tariff) conversation.Spend {
+	p := tariff.PriceFor(u.Input + u.CacheRead + u.CacheWrite)
+	perMillion := float64(u.Input)*p.Input + float64(u.Output)*p.Output +
+		float64(u.CacheRead)*p.CacheRead + float64(u.CacheWrite)*p.CacheWrite
+	spend := conversation.Spend{Usage: u, Dollars: perMillion / 1e6, Unpriced: tokens(u)}
+	switch tariff.Source {
+	case config.ConfiguredPrice:
+		spend.Unpriced = 0
+	case config.ListedPrice:
+		spend.Listed = spend.Unpriced
+	case config.AssumedPrice:
+		spend.Assumed = spend.Unpriced
+	case config.NoPrice:
 	}
-	perMillion := float64(u.Input)*p.Input + float64(u.Output)*p.Output + float64(u.CacheRead)*p.CacheRead + float64(u.CacheWrite)*p.CacheWrite
-	return conversation.Spend{Usage: u, Dollars: perMillion / 1e6}
+	return spend
 }
 
 // dailyCap is a budget that is set, and the tally that counts towards it.

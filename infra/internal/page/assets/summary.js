@@ -70,7 +70,7 @@ function figuresOf(t, turn, marks) {
     ["Slices", counted((s) => s.kind === "slice")],
     ["Takeovers", counted((s) => s.kind === "slice" && s.name === "takeover")],
     ["Tokens", (tokensIn(cost) + cost.outputTokens).toLocaleString()],
-    ["Cost", price],
+    ["Cost", cost.assumed ? `${price} (assumed)` : price],
   ];
 }
 

@@ -34,6 +34,7 @@
  * @property {number} cacheWriteTokens
  * @property {number} dollars
  * @property {boolean} [unpriced]
+ * @property {boolean} [assumed]
  */
 
 /**

@@ -1,0 +1,100 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/baton-agent/baton/pkg/internal/pricelist"
+)
+
+// assumedPrice is charged for a model with no known price, under a dollar limit that the file sets. It is above that of
+// nearly every listed model, so that the limit is reached too early and not too late.
+var assumedPrice = pricelist.Price{Input: 30, Output: 180, CacheRead: 3, CacheWrite: 37.5}
+
+// PriceSource says where a price comes from.
+type PriceSource int
+
+// The sources of a price.
+const (
+	NoPrice PriceSource = iota
+	ConfiguredPrice
+	ListedPrice
+	AssumedPrice
+)
+
+// Tariff is what a model's calls are charged.
+type Tariff struct {
+	Source PriceSource
+	pricelist.Entry
+}
+
+// Tariff returns what a model is charged when it works for the agents: one, and those of which that is a sub-agent.
+func (c *Config) Tariff(name string, agents ...string) Tariff {
+	if set := c.modelEntry(name); set != nil && set.Price != nil {
+		return Tariff{ConfiguredPrice, pricelist.Entry{Price: pricelist.Price(*set.Price)}}
+	}
+	if listed, ok := c.listed(name); ok {
+		return Tariff{ListedPrice, listed}
+	}
+	if name != DemoModel && c.setsDollarLimit(agents) {
+		return Tariff{AssumedPrice, pricelist.Entry{Price: assumedPrice}}
+	}
+	return Tariff{}
+}
+
+// setsDollarLimit reports whether the file itself limits the dollars of any of the agents. A default does not count.
+func (c *Config) setsDollarLimit(agents []string) bool {
+	if c.DailyLimits.Person.Dollars > 0 || c.DailyLimits.Deployment.Dollars > 0 {
+		return true
+	}
+	return slices.ContainsFunc(agents, func(name string) bool { return c.Agents[name] != nil && c.Agents[name].SetsDollars })
+}
+
+// PriceWarnings has a sentence for each model that can be charged the assumed price.
+func (c *Config) PriceWarnings() []string {
+	var warnings []string
+	for agent := range c.Agents {
+		line := c.withPossibleAncestors(agent)
+		for _, name := range c.possibleModels(agent) {
+			if c.Tariff(name, line...).Source == AssumedPrice {
+				warnings = append(warnings, priceWarning(name))
+			}
+		}
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
+}
+
+func priceWarning(name string) string {
+	return fmt.Sprintf("the model %s has no known price (Baton's list is of %s), so under the config's dollar limit it is charged "+
+		"$%g for a million input tokens and $%g for a million output tokens; set its price under models",
+		name, pricelist.Date, assumedPrice.Input, assumedPrice.Output)
+}
+
+// possibleModels lists every model that an agent may call.
+func (c *Config) possibleModels(agent string) []string {
+	var names []string
+	for _, name := range append([]string{c.Slack.TriageModel}, c.Agents[agent].Models...) {
+		switch name {
+		case "":
+		case AutoModel:
+			names = append(names, autoModels...)
+		default:
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// withPossibleAncestors lists an agent, and all those that may start it, directly or through others.
+func (c *Config) withPossibleAncestors(agent string) []string {
+	line := []string{agent}
+	for i := 0; i < len(line); i++ {
+		for name, parent := range c.Agents {
+			if slices.Contains(parent.Children, line[i]) && !slices.Contains(line, name) {
+				line = append(line, name)
+			}
+		}
+	}
+	return line
+}
