@@ -42,8 +42,8 @@ lint: ## Run gofmt, go vet and golangci-lint
 		GOBIN="$(CACHE)/bin" $(HOST_GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION); }
 	"$(CACHE)/bin/golangci-lint" run ./...
 
-check: ## Check the config (CONFIG names another file)
-	$(HOST_GO) run ./infra/baton check "$(CONFIG)"
+check: ## Check the config, and its tools' names against the worker (CONFIG and WORKER name others)
+	$(HOST_GO) run ./infra/baton check --worker "$(WORKER)" "$(CONFIG)"
 
 build: $(FUNCTIONS:%=build-%) ## Check the config, then build each function for Lambda in .build/
 

@@ -222,12 +222,20 @@ func TestDevSaysWhyItCannotStart(t *testing.T) {
 		{"", "--port 1", "unknown flag: --port"},
 		{"", "--worker-timeout 1h", "--worker-timeout is 1h0m0s"},
 		{"", "--config misspelt.yaml", `misspelt.yaml:3: agents.default.modles is not a known key; did you mean "models"?`},
+		{"", "--config unguarded.yaml", `unguarded.yaml:2: tools has "ask_usr", which matches no Go or built-in tool; did you mean "ask_user"?`},
+		{"", "--config policy.yaml", `policy.yaml:1: agents.default.tools has "run_paln", which matches no Go or built-in tool`},
 		{"", "--functions .", "worker is not a program"},
 		{"BATON_LEASE=1s", "", `BATON_LEASE is "1s"`},
 	} {
 		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, "misspelt.yaml"), []byte("agents:\n  default:\n    modles: [demo]\n"), 0o600); err != nil {
-			t.Fatal(err)
+		for name, text := range map[string]string{
+			"misspelt.yaml":  "agents:\n  default:\n    modles: [demo]\n",
+			"unguarded.yaml": "agents: {default: {}}\ntools: {ask_usr: {approval: always}}\n",
+			"policy.yaml":    "agents: {default: {tools: {run_paln: {approvers: [U012AB3CD]}}}}\n",
+		} {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
 		}
 		cmd := batonProcess(t, dir, strings.Fields(c.env), strings.Fields("dev --addr 127.0.0.1:0 --data= "+c.args)...)
 		exit := exitFailed

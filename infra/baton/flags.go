@@ -66,14 +66,20 @@ type subject interface {
 func subjectFlags(cmd *cobra.Command) (open func() (subject, error)) {
 	stack := stackFlag(cmd)
 	path := cmd.Flags().String("config", "infra/agent.yaml", "the config `FILE` to look at, without --stack")
+	worker := workerFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("stack", "config")
+	cmd.MarkFlagsMutuallyExclusive("stack", "worker")
 	return func() (subject, error) {
 		if cmd.Flags().Changed("stack") { // Even if empty, or a script's unset variable would check the wrong thing.
 			return openStack(cmd.Context(), *stack)
 		}
 		cfg, err := awsSettings(cmd.Context())
-		return ops.Local{Path: *path, Getenv: os.Getenv, AWS: cfg}, err
+		return ops.Local{Path: *path, Worker: *worker, Getenv: os.Getenv, AWS: cfg}, err
 	}
+}
+
+func workerFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("worker", "", "the `PATH` of your worker's folder or program, which is run to learn its Go tools")
 }
 
 // plain keeps what a service wrote from steering the terminal, or breaking a table.

@@ -38,8 +38,10 @@ func operate(t *testing.T, config, line string, env ...string) (output string, e
 
 func TestCommandsThatNeedNoStack(t *testing.T) {
 	const (
-		good     = "agents: {default: {models: [anthropic/claude], tools: {current_time: {approval: always}}}}"
-		misspelt = "agents: {default: {modles: [], limit: {}}}"
+		good      = "agents: {default: {models: [anthropic/claude], tools: {current_time: {approval: always}}}}"
+		misspelt  = "agents: {default: {modles: [], limit: {}}}"
+		twoAgents = "agents: {default: {}, idle: {}, oncall: {tools: {run_plan: {approvers: [S0614TZR7]}}}}"
+		leaky     = "agents: {default: {mcp: {ops: {url: 'http://mcp.test', headers: {Authorization: Bearer hunter2}}}}}"
 	)
 	for _, c := range []struct {
 		config, line string
@@ -52,6 +54,13 @@ func TestCommandsThatNeedNoStack(t *testing.T) {
 		{misspelt, "doctor --config agent.yaml", 1, `failed +config +agent.yaml:1: .*\n +agent.yaml:1: .*\n +Fix: `},
 		{"agents: {default: {tools: {ours: {approval: never}}}}", "doctor --config agent.yaml", 0, `warning +policies default .*Go tools`},
 		{good, "tools --config agent.yaml", 0, `default +current_time .* always .* yes(?s:.*)about [1-9]\d* tokens`},
+		{"agents: {default: {deny: [ask_usr]}}", "check agent.yaml", 0, `warning: agent.yaml:1: .*"ask_usr".*a slip for ask_user`},
+		{leaky, "check agent.yaml", 0, `warning: agent.yaml:1: .*url is http://.*\nwarning: .*Authorization seems to hold a secret.*\n.*is valid`},
+		{leaky, "check agent.yaml --json", 0, `"warnings": \[\n +"agent.yaml:1: `},
+		{"{agents: {default: {}}, slack: {allow_users: [WENDY]}}", "doctor --config agent.yaml", 0, `warning +config .*allow_users.0 cannot be`},
+		{good, "tools --stack a --worker .", 2, "none of the others"},
+		{twoAgents, "tools --config agent.yaml", 0, `run_plan +default, idle +anyone +no approval\nrun_plan +oncall +anyone +S0614TZR7\n`},
+		{twoAgents, "tools --config agent.yaml", 0, `\ndefault is reached by direct messages.*\nidle .*\noncall is reached by .*\n$`},
 		{good, "doctor --stack=", 2, "--stack NAME"},
 		{good, "tools --stack a --config agent.yaml", 2, "none of the others"},
 		{good, "pause default", 1, "--stack NAME"},

@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -13,10 +15,10 @@ import (
 func toolsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tools [--stack NAME | --config FILE]",
-		Short: "List each tool's policy and size",
+		Short: "List each tool's policy and size, and who can reach it",
 		Long: "List each agent's tools, with the policy that is in force and an estimate of the tokens that each adds to a request.\n" +
-			"MCP servers are asked for their tools, and none is called. Only a deployed worker knows your Go tools. The exit code\n" +
-			"is 1 if a server cannot be listed, or a policy names no tool.",
+			"Then say who can reach each tool, by any agent. MCP servers are asked for their tools, and none is called. Your Go\n" +
+			"tools need --stack or --worker. The exit code is 1 if a server cannot be listed, or a policy names no tool.",
 		Args: cobra.NoArgs,
 	}
 	open, asJSON := subjectFlags(cmd), jsonFlag(cmd)
@@ -64,5 +66,34 @@ func printTools(cmd *cobra.Command, tools []ops.Tool) error {
 	for _, agent := range slices.Compact(agents) {
 		fmt.Fprintf(out, "The tools offered to %s add about %d tokens to each request.\n", agent, tokens[agent])
 	}
+	printReach(out, tools)
 	return out.Flush()
+}
+
+// printReach puts each tool's terms side by side, so that an agent which offers it more loosely stands out.
+func printReach(out io.Writer, tools []ops.Tool) {
+	type terms struct{ tool, usableBy, approvedBy string }
+	var rows []terms
+	var ways []string
+	agents := map[terms][]string{}
+	for _, t := range tools {
+		if t.UsableBy == "" { // It is withheld, or the worker is older than this command.
+			continue
+		}
+		row := terms{t.Name, t.UsableBy, t.ApprovedBy}
+		if agents[row] == nil {
+			rows = append(rows, row)
+		}
+		agents[row] = append(agents[row], t.Agent)
+		ways = append(ways, fmt.Sprintf("%s is reached by %s.", t.Agent, t.ReachedBy))
+	}
+	if len(rows) == 0 {
+		return
+	}
+	slices.SortStableFunc(rows, func(a, b terms) int { return strings.Compare(a.tool, b.tool) })
+	fmt.Fprintln(out, "\nTOOL\tAGENTS\tWHO MAY ASK\tWHO APPROVES")
+	for _, row := range rows {
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", plain(row.tool), strings.Join(agents[row], ", "), row.usableBy, row.approvedBy)
+	}
+	fmt.Fprintf(out, "\n%s\n", strings.Join(slices.Compact(ways), "\n"))
 }

@@ -17,9 +17,13 @@ import (
 )
 
 // TestMain lets the local stack run the test binary as each function, with the example's main as the worker.
+// It is also the worker that a check asks for its tools.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "function" {
 		map[string]func(){"worker": main, "ingress": ingress.Main, "heartbeat": heartbeat.Main, "api": api.Main}[os.Args[2]]()
+	}
+	if os.Getenv("BATON_LIST_TOOLS") != "" {
+		main()
 	}
 	m.Run()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/inspect"
 	"github.com/baton-agent/baton/pkg/internal/platform"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/tool"
 )
 
 // The statuses of a [Finding].
@@ -45,6 +46,11 @@ type Tool struct {
 	Tokens int `json:"tokens"`
 	// Withheld says why the model is not offered the tool, and is empty if it is.
 	Withheld string `json:"withheld,omitempty"`
+	// ReachedBy says how requests come to the agent, UsableBy who may then ask for the tool, and ApprovedBy whose click
+	// a call needs. They are for people to read, and the last two are empty for a tool that is withheld.
+	ReachedBy  string `json:"reachedBy,omitempty"`
+	UsableBy   string `json:"usableBy,omitempty"`
+	ApprovedBy string `json:"approvedBy,omitempty"`
 }
 
 // Release says what a worker was built from.
@@ -88,9 +94,12 @@ func (c *Client) Release(ctx context.Context) (Release, error) {
 	return Release(report.Release), err
 }
 
-// Local is a config file that is not deployed. It knows no Go tools, since those are compiled into a worker.
+// Local is a config file that is not deployed.
 type Local struct {
 	Path string
+	// Worker is a worker's program, or the folder of its main package, which is run to learn its Go tools. Without one
+	// they are unknown.
+	Worker string
 	// Getenv gives the secrets and the services' addresses.
 	Getenv func(string) string
 	// AWS is used only for a model on Bedrock.
@@ -118,9 +127,16 @@ func (l Local) ask(ctx context.Context, q inspect.Question) (inspect.Report, err
 	if err != nil {
 		return inspect.Report{}, err
 	}
+	var goTools []tool.Tool
+	if l.Worker != "" {
+		if goTools, err = inspect.AskForGoTools(ctx, l.Worker); err != nil {
+			return inspect.Report{}, err
+		}
+	}
 	vault := secrets.New(func(_ context.Context, name string) (string, error) { return l.Getenv(name), nil })
 	return inspect.Answer(ctx, inspect.Request{Question: q}, inspect.Worker{
 		Platform: &platform.Platform{Secrets: vault, Getenv: l.Getenv}, Config: cfg, Local: true,
+		Tools: goTools, GoToolsUnknown: l.Worker == "",
 		Models: &catalog.Catalog{Config: cfg, Secrets: vault, Getenv: l.Getenv, AWS: l.AWS},
 	}), nil
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -32,11 +33,29 @@ type Option func(*options)
 
 type options struct{ tools []tool.Tool }
 
+func collect(opts []Option) options {
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	return o
+}
+
 // Tool offers a Go tool to every agent. The config can change its policy, or take it away from an agent.
 func Tool(t tool.Tool) Option { return func(o *options) { o.tools = append(o.tools, t) } }
 
 // Main runs the function. It does not return, and exits at once if the config or a tool is wrong.
+//
+// `baton check --worker` and its kin run the program on the operator's machine, to learn its Go tools. Main then only
+// prints them, and exits.
 func Main(opts ...Option) {
+	if os.Getenv(inspect.ListToolsVariable) != "" {
+		if err := inspect.PrintGoTools(os.Stdout, collect(opts).tools); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		os.Exit(0)
+	}
 	lambda.Start(platform.Boot(func(p *platform.Platform) (lambda.Handler, error) { return New(p, opts...) }))
 }
 
@@ -49,10 +68,7 @@ type handler struct {
 
 // New is for Baton's own tests, and may change: no other module can build its argument. A program calls [Main].
 func New(p *platform.Platform, opts ...Option) (lambda.Handler, error) {
-	var o options
-	for _, opt := range opts {
-		opt(&o)
-	}
+	o := collect(opts)
 	cfg, configErr := p.Config()
 	lease, leaseErr := p.Lease()
 	retention, retentionErr := p.Retention()
@@ -75,6 +91,9 @@ func New(p *platform.Platform, opts ...Option) (lambda.Handler, error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	if unknown := tools.UnknownTools(); len(unknown) > 0 {
+		return nil, unknown
 	}
 	world := &effect.World{Platform: p, Config: cfg, Tools: tools, Skills: skills, Retention: retention, Models: p.Models, Slack: slack, Accounts: accounts}
 	if world.Models == nil {

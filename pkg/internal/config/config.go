@@ -38,6 +38,11 @@ type Config struct {
 
 	// Tools holds policies for Go and built-in tools, which every agent keeps to.
 	Tools Policies `yaml:"tools"`
+
+	// Warnings has what is valid and probably a mistake.
+	Warnings Problems
+	// ToolNames has each name and glob that the file has for Go and built-in tools.
+	ToolNames []ToolName
 }
 
 // Audit says how long audit records are kept.

@@ -54,6 +54,7 @@ func (p place) String() string {
 type decoder struct {
 	file     string
 	problems Problems
+	warnings Problems
 	nodes    int
 	// lines has the line of every key that the file sets.
 	lines map[string]int
@@ -104,6 +105,7 @@ func (d *decoder) decode(at place, n *yaml.Node, v reflect.Value, tag reflect.St
 		if problem := setScalar(n, v, tag); problem != "" {
 			d.fail(at, "%s", problem)
 		}
+		d.warnOfID(at, v.Interface())
 	}
 }
 
@@ -142,6 +144,7 @@ func (d *decoder) decodeMap(at place, n *yaml.Node, v reflect.Value) {
 		if problem := ownProblem(key); problem != "" {
 			d.fail(p.at, "%s", problem)
 		}
+		d.warnOfID(p.at, key.Interface())
 		d.decode(p.at, p.value, value, "")
 		v.SetMapIndex(key, value)
 	}

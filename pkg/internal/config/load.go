@@ -50,6 +50,11 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
+func (ps Problems) byLine() Problems {
+	slices.SortStableFunc(ps, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	return ps
+}
+
 // pasted names what a copy from a web page or a chat leaves near a problem, since the eye passes over it.
 func (ps Problems) pasted(data []byte) Problems {
 	lines := strings.Split(string(data), "\n")
@@ -104,9 +109,10 @@ func Parse(name string, data []byte) (*Config, error) {
 	d.complete(c)
 	d.check(c)
 	if len(d.problems) > 0 {
-		slices.SortStableFunc(d.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
-		return nil, d.problems.pasted(data)
+		return nil, d.problems.byLine().pasted(data)
 	}
+	d.warnOfExposure(c)
+	c.Warnings, c.ToolNames = d.warnings.byLine(), d.toolNames(c)
 	return c, nil
 }
 

@@ -42,6 +42,8 @@ func (d *decoder) checkSchedule(c *Config, at keys, s *Schedule) {
 		s.Channel = "last"
 	} else if problem := ChannelID(s.Channel).problem(); problem != "" && s.Channel != "" {
 		d.reject(at.to("channel"), "%s, or write last", problem)
+	} else {
+		d.warnOfID(d.placeOf(at.to("channel")), ChannelID(s.Channel))
 	}
 	origin := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
 	table, err := timetable.Parse(s.When(), origin)

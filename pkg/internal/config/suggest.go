@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 func either(words []string) string {
@@ -68,28 +70,9 @@ func Nearest(word string, known []string) string {
 		if len(word) > 2*len(k) {
 			continue
 		}
-		if n := distance(strings.ToLower(word), strings.ToLower(k)); n < least && n <= len(k)/2 {
+		if n := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(k)); n < least && n <= len(k)/2 {
 			best, least = k, n
 		}
 	}
 	return best
-}
-
-// distance counts the insertions, deletions and replacements that turn a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

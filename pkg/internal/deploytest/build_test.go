@@ -96,7 +96,8 @@ func TestConformanceBuild(t *testing.T) {
 
 func TestConformanceBuildFromAnotherRepository(t *testing.T) {
 	own, baton := filepath.Join(t.TempDir(), "our agent"), must(filepath.Abs(root))(t)
-	write(t, filepath.Join(own, "agent.yaml"), baseConfig)
+	const config = "agents: {default: {tools: {ours: {approval: always}}}}" // Only their worker knows this name.
+	write(t, filepath.Join(own, "agent.yaml"), config)
 	write(t, filepath.Join(own, "worker", "main.go"), ownWorker)
 	// This is what `go mod tidy` would write, without the network.
 	write(t, filepath.Join(own, "go.sum"), readFile(t, "go.sum"))
@@ -108,7 +109,17 @@ func TestConformanceBuildFromAnotherRepository(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, printed)
 	}
-	checkArtifacts(t, filepath.Join(dir, "Worker"), "example.com/agent/worker", baseConfig)
+	checkArtifacts(t, filepath.Join(dir, "Worker"), "example.com/agent/worker", config)
+}
+
+func TestConformanceMisspeltPolicyIsNotDeployed(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "agent.yaml")
+	write(t, config, "agents: {default: {tools: {restart_servce: {approvers: [S0614TZR7]}}}}")
+	dir, printed, err := makeDeploy(t, nil, "CONFIG="+config, "WORKER=infra/example")
+	_, called := os.Stat(filepath.Join(dir, "calls"))
+	if err == nil || called == nil || !strings.Contains(printed, `did you mean "restart_service"?`) {
+		t.Errorf("make returned %v, sam was called: %t\n%s", err, called == nil, printed)
+	}
 }
 
 func TestConformanceBadConfigIsNotDeployed(t *testing.T) {

@@ -72,8 +72,10 @@ type Worker struct {
 	Config   *config.Config
 	Models   platform.Models
 	Tools    []tool.Tool
-	// Local means that this is only a config file and the environment, so the worker's Go tools are unknown.
+	// Local means that this is only a config file and the environment.
 	Local bool
+	// GoToolsUnknown means that no worker was asked, so Tools says nothing.
+	GoToolsUnknown bool
 }
 
 // Answer answers a request. For [AskHealth] it calls Slack, each MCP server and, for a few tokens, each model.
@@ -86,7 +88,7 @@ func Answer(ctx context.Context, r Request, w Worker) Report {
 	case AskTools:
 		report.Tools, report.Findings = w.tools(ctx)
 	case AskHealth:
-		report.Findings = Gather(ctx, w.checkSecrets, w.checkSlack, w.checkModels, w.checkTools)
+		report.Findings = Gather(ctx, w.checkConfig, w.checkSecrets, w.checkSlack, w.checkModels, w.checkTools)
 	default:
 		report.Findings = []Finding{Fail("worker", "the worker is older than this command", "Run `make deploy`.")}
 	}

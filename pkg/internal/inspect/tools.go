@@ -23,6 +23,11 @@ type Tool struct {
 	Timeout  string `json:"timeout"`
 	Tokens   int    `json:"tokens"`
 	Withheld string `json:"withheld,omitempty"`
+	// ReachedBy says how requests come to the agent, UsableBy who may then ask for the tool, and ApprovedBy whose click
+	// a call needs. They are for people to read, and the last two are empty for a tool that is withheld.
+	ReachedBy  string `json:"reachedBy,omitempty"`
+	UsableBy   string `json:"usableBy,omitempty"`
+	ApprovedBy string `json:"approvedBy,omitempty"`
 }
 
 func (w Worker) checkTools(ctx context.Context) []Finding {
@@ -38,6 +43,8 @@ func (w Worker) tools(ctx context.Context) (tools []Tool, findings []Finding) {
 	if err != nil {
 		return nil, []Finding{Fail("tools", err.Error(), "Correct the tool's definition in the worker's main.go.")}
 	}
+	unknown := box.UnknownTools()
+	findings = w.toolNameFindings("", unknown)
 	for _, agent := range w.agents() {
 		d, err := box.Describe(ctx, agent)
 		if err != nil {
@@ -45,17 +52,29 @@ func (w Worker) tools(ctx context.Context) (tools []Tool, findings []Finding) {
 			continue
 		}
 		for _, t := range d.Tools {
-			tools = append(tools, Tool{
-				Agent: agent, Name: t.Name, Source: t.Source, Approval: t.Approval, Replay: string(t.Replay),
-				Timeout: t.Timeout.String(), Tokens: t.Tokens, Withheld: t.WhyNot,
-			})
+			tools = append(tools, w.describe(agent, t))
 		}
 		for _, s := range d.Servers {
 			findings = append(findings, w.serverFinding(ctx, agent, s, d.Tools))
 		}
-		findings = append(findings, w.policyFindings(agent, d)...)
+		policies := slices.Concat(w.toolNameFindings(agent, unknown), serverPolicyFindings(agent, d))
+		if len(policies) == 0 {
+			policies = []Finding{Pass("policies "+agent, "each names a real tool")}
+		}
+		findings = append(findings, policies...)
 	}
 	return tools, findings
+}
+
+func (w Worker) describe(agent string, t toolbox.ToolInfo) Tool {
+	described := Tool{
+		Agent: agent, Name: t.Name, Source: t.Source, Approval: t.Approval, Replay: string(t.Replay),
+		Timeout: t.Timeout.String(), Tokens: t.Tokens, Withheld: t.WhyNot, ReachedBy: waysIn(w.Config, agent),
+	}
+	if t.Offered {
+		described.UsableBy, described.ApprovedBy = usableBy(t), approvedBy(t)
+	}
+	return described
 }
 
 func (w Worker) serverFinding(ctx context.Context, agent string, s toolbox.ServerInfo, tools []toolbox.ToolInfo) Finding {
@@ -97,19 +116,13 @@ func (w Worker) firstMissing(ctx context.Context, s *config.Server) string {
 	return "NAME"
 }
 
-func (w Worker) policyFindings(agent string, d toolbox.Description) []Finding {
+func serverPolicyFindings(agent string, d toolbox.Description) []Finding {
 	check := "policies " + agent
 	var findings []Finding
 	for _, u := range d.Unmatched {
 		fix := "Correct it or remove it; `baton tools` lists the names."
 		if u.Suggestion != "" {
 			fix = fmt.Sprintf("Did you mean %q?", u.Suggestion)
-		}
-		if w.Local && u.Key == "agents."+agent+".tools" {
-			findings = append(findings, Warn(check,
-				fmt.Sprintf("%s: %q is no built-in tool. It may be one of your Go tools, which only the worker knows", u.Key, u.Glob),
-				"Check it against the deployed worker, with --stack NAME."))
-			continue
 		}
 		findings = append(findings, Fail(check, fmt.Sprintf("%s: %q matches no tool", u.Key, u.Glob), fix))
 	}
@@ -121,9 +134,6 @@ func (w Worker) policyFindings(agent string, d toolbox.Description) []Finding {
 	}
 	if len(unchecked) > 0 {
 		findings = append(findings, Warn(check, "not checked for "+strings.Join(unchecked, ", "), "Fix the server, then check again."))
-	}
-	if len(findings) == 0 {
-		return []Finding{Pass(check, "each names a real tool")}
 	}
 	return findings
 }

@@ -19,7 +19,7 @@ type Description struct {
 	// Tools has every tool that exists, in the order in which they are offered.
 	Tools   []ToolInfo
 	Servers []ServerInfo
-	// Unmatched has the policies and globs that name no real tool. A server in trouble cannot be checked.
+	// Unmatched has the servers' policies and globs that name no real tool. A server in trouble cannot be checked.
 	Unmatched []Unmatched
 }
 
@@ -38,6 +38,11 @@ type ToolInfo struct {
 	WhyNot string
 	// Tokens estimates what the tool adds to every request. It is zero for one that is denied or unusable.
 	Tokens int
+	// Approvers has one list for each policy that names any. Whoever approves must be in all of them.
+	Approvers [][]config.Approver
+	NotSelf   bool
+	// Limits says who may use the tool, and where. All of them hold.
+	Limits []config.Only
 }
 
 // ServerInfo is how an MCP server is doing.
@@ -50,15 +55,6 @@ type ServerInfo struct {
 	// Personal is set if each person signs in, at Issuer. Its tools cannot be listed without one of them.
 	Personal bool
 	Issuer   string
-}
-
-// Unmatched is a name or glob in the config that matches no tool.
-type Unmatched struct {
-	// Key is where it stands, such as "agents.default.mcp.ops.deny".
-	Key  string
-	Glob string
-	// Suggestion is a real tool's name that is close, or empty.
-	Suggestion string
 }
 
 // Describe asks an agent's servers for their tools, and calls none.
@@ -80,42 +76,21 @@ func (b *Toolbox) Describe(ctx context.Context, agent string) (Description, erro
 	for _, e := range entries {
 		info := ToolInfo{
 			Name: e.name, ConfigName: e.ownName, Source: e.source, Approval: e.Approval, Replay: conversation.Replay(e.Replay), Timeout: e.timeout,
-			Offered: e.unusable == "", WhyNot: e.unusable,
+			Offered: e.unusable == "", WhyNot: e.unusable, Approvers: e.approvers, NotSelf: e.NotSelf, Limits: e.limits,
 		}
 		if e.unusable == "" {
 			info.Tokens = (len(e.name) + len(e.description) + len(e.schema.offered) + bytesPerToken - 1) / bytesPerToken
 		}
 		d.Tools = append(d.Tools, info)
 	}
-	d.match("agents."+agent+".tools", slices.Sorted(maps.Keys(s.agent.Tools)), s.local)
 	for _, srv := range shared {
-		info, key := ServerInfo{Name: srv.name}, "agents."+agent+".mcp."+srv.name
+		info := ServerInfo{Name: srv.name}
 		if i := slices.IndexFunc(troubles, func(t trouble) bool { return t.server == srv.name }); i >= 0 {
 			info.Trouble, info.Disabled = s.errorText(troubles[i].err), troubles[i].disabled()
 		} else {
-			d.match(key+".allow", srv.config.Allow, srv.entries)
-			d.match(key+".deny", srv.config.Deny, srv.entries)
-			d.match(key+".tools", slices.Sorted(maps.Keys(srv.config.Tools)), srv.entries)
+			d.Unmatched = append(d.Unmatched, s.unmatched(srv)...)
 		}
 		d.Servers = append(d.Servers, info)
 	}
 	return d, nil
-}
-
-func (d *Description) match(key string, globs []config.Glob, entries []*entry) {
-	var names []string
-	for _, e := range entries {
-		names = append(names, e.ownName)
-	}
-	for _, g := range globs {
-		if g == "*" || slices.ContainsFunc(names, g.Match) {
-			continue
-		}
-		u := Unmatched{Key: key, Glob: string(g), Suggestion: config.Nearest(string(g), names)}
-		// The likeliest slip is the model's name for a tool, in place of the server's.
-		if i := slices.IndexFunc(entries, func(e *entry) bool { return g.Match(e.name) }); i >= 0 {
-			u.Suggestion = names[i]
-		}
-		d.Unmatched = append(d.Unmatched, u)
-	}
 }

@@ -113,6 +113,9 @@ func (s *Session) discovered(srv *server, tools []mcp.Tool, err error) {
 		srv.entries = append(srv.entries, s.remote(srv, t))
 	}
 	slices.SortStableFunc(srv.entries, byName)
+	if err == nil {
+		s.logUnmatched(srv)
+	}
 }
 
 func (s *Session) remote(srv *server, t mcp.Tool) *entry {

@@ -193,9 +193,20 @@ func TestAServersTimeout(t *testing.T) {
 	}
 }
 
+func TestAPolicyThatMatchesNoneOfAServersToolsIsLogged(t *testing.T) {
+	s := withEchoes(mcptest.Start(t, nil), "lookup", "restart")
+	r := open(t, "mcp: {"+entryFor("off", s, `headers: {Key: "${UNSET}"}, deny: [x]`)+
+		entryFor("ops", s, `allow: [lookup, restart, gone], deny: ["delete_*"], tools: {lookup: {}, restrat: {approvers: [U2]}}`)+"}")
+	r.offered()
+	names, _ := r.offered()
+	equal(t, "offered", names, []string{"ops_lookup", "ops_restart"})
+	equal(t, "errors", r.out.count(`"level":"ERROR","msg":"MCP policy matches no tool"`), 3)
+	equal(t, "suggestions", r.out.count(`"key":"agents.default.mcp.ops.tools","name":"restrat","nearest":"restart"`), 1)
+}
+
 func TestDescribe(t *testing.T) {
 	s := withEchoes(mcptest.Start(t, nil), "lookup", "restart", "drop")
-	r := open(t, "tools: {currnt_time: {}}, mcp: {"+entryFor("off", s, `headers: {Key: "${UNSET}"}, deny: [x]`)+
+	r := open(t, "mcp: {"+entryFor("off", s, `headers: {Key: "${UNSET}"}, deny: [x]`)+
 		entryFor("ops", s, `deny: [drop, "delete_*"], tools: {lookup: {approval: never, replay: safe}, ops_restart: {approval: never}}`)+"}", scale(new(0)))
 	d, err := r.box.Describe(t.Context(), "default")
 	if err != nil {
@@ -215,7 +226,6 @@ func TestDescribe(t *testing.T) {
 	})
 	equal(t, "servers", d.Servers, []toolbox.ServerInfo{{Name: "off", Trouble: "UNSET: secret is not set", Disabled: true}, {Name: "ops"}})
 	equal(t, "unmatched", d.Unmatched, []toolbox.Unmatched{
-		{Key: "agents.default.tools", Glob: "currnt_time", Suggestion: "current_time"},
 		{Key: "agents.default.mcp.ops.deny", Glob: "delete_*"},
 		{Key: "agents.default.mcp.ops.tools", Glob: "ops_restart", Suggestion: "restart"},
 	})
