@@ -55,6 +55,7 @@ func TestCommandsThatNeedNoStack(t *testing.T) {
 		{"agents: {default: {tools: {ours: {approval: never}}}}", "doctor --config agent.yaml", 0, `warning +policies default .*Go tools`},
 		{good, "tools --config agent.yaml", 0, `default +current_time .* always .* yes(?s:.*)about [1-9]\d* tokens`},
 		{"agents: {default: {deny: [ask_usr]}}", "check agent.yaml", 0, `warning: agent.yaml:1: .*"ask_usr".*a slip for ask_user`},
+		{unpricedConfig, "check agent.yaml", 0, `warning: agent.yaml:1: .*unheard-of, which has no known price.*\$30 .*\n.*is valid`},
 		{leaky, "check agent.yaml", 0, `warning: agent.yaml:1: .*url is http://.*\nwarning: .*Authorization seems to hold a secret.*\n.*is valid`},
 		{leaky, "check agent.yaml --json", 0, `"warnings": \[\n +"agent.yaml:1: `},
 		{"{agents: {default: {}}, slack: {allow_users: [WENDY]}}", "doctor --config agent.yaml", 0, `warning +config .*allow_users.0 cannot be`},

@@ -75,6 +75,9 @@ func New(p *platform.Platform, opts ...Option) (lambda.Handler, error) {
 	if err := errors.Join(configErr, leaseErr, retentionErr); err != nil {
 		return nil, err
 	}
+	for _, warning := range cfg.Warnings {
+		p.Log.Warn("the config has a warning", "warning", warning.String())
+	}
 	skills, err := skill.Load(cfg.Dir)
 	if err != nil {
 		return nil, err

@@ -84,6 +84,9 @@ func (s *Stack) readSettings(data folder) (*environment, error) {
 	if path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
+	for _, warning := range config.Warnings {
+		s.opts.Notice(warning)
+	}
 	for _, secret := range slices.Concat(config.Secrets, config.APISecrets) {
 		if s.opts.Getenv(secret) == "" {
 			s.opts.Notice(fmt.Sprintf("the config needs %s, which is not set; whatever uses it will not work", secret))

@@ -108,7 +108,9 @@ func TestSpellingsAreReadAsMeant(t *testing.T) {
 		"words": strings.NewReplacer("always", "Always", "safe", "SAFE", "false", "No", "1h30m", "1H 30M",
 			"steps: 10", `steps: "010"`, "1_000", "1e3").Replace(whole),
 	} {
-		equal(t, name, mustParse(t, text), mustParse(t, whole))
+		got, want := mustParse(t, text), mustParse(t, whole)
+		got.Warnings, want.Warnings = nil, nil // Their lines differ.
+		equal(t, name, got, want)
 	}
 }
 

@@ -112,6 +112,7 @@ func Parse(name string, data []byte) (*Config, error) {
 		return nil, d.problems.byLine().pasted(data)
 	}
 	d.warnOfExposure(c)
+	d.warnOfPrices(c)
 	c.Warnings, c.ToolNames = d.warnings.byLine(), d.toolNames(c)
 	return c, nil
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/baton-agent/baton/pkg/internal/pricelist"
@@ -50,40 +49,34 @@ func (c *Config) setsDollarLimit(agents []string) bool {
 	return slices.ContainsFunc(agents, func(name string) bool { return c.Agents[name] != nil && c.Agents[name].SetsDollars })
 }
 
-// PriceWarnings has a sentence for each model that can be charged the assumed price.
-func (c *Config) PriceWarnings() []string {
-	var warnings []string
-	for agent := range c.Agents {
-		line := c.withPossibleAncestors(agent)
-		for _, name := range c.possibleModels(agent) {
-			if c.Tariff(name, line...).Source == AssumedPrice {
-				warnings = append(warnings, priceWarning(name))
+// warnOfPrices names each model that can be charged the assumed price, once, at a place where that is so.
+func (d *decoder) warnOfPrices(c *Config) {
+	warned := map[string]bool{}
+	check := func(at keys, written string, agents []string) {
+		names := []string{written}
+		if written == AutoModel {
+			names = autoModels
+		}
+		for _, name := range names {
+			if warned[name] || c.Tariff(name, agents...).Source != AssumedPrice {
+				continue
 			}
+			warned[name] = true
+			d.warn(at, "uses %s, which has no known price (Baton's list is of %s). Under the dollar limit it is charged "+
+				"$%g for a million input tokens and $%g for a million output tokens; give it a price under models",
+				name, pricelist.Date, assumedPrice.Input, assumedPrice.Output)
 		}
 	}
-	slices.Sort(warnings)
-	return slices.Compact(warnings)
-}
-
-func priceWarning(name string) string {
-	return fmt.Sprintf("the model %s has no known price (Baton's list is of %s), so under the config's dollar limit it is charged "+
-		"$%g for a million input tokens and $%g for a million output tokens; set its price under models",
-		name, pricelist.Date, assumedPrice.Input, assumedPrice.Output)
-}
-
-// possibleModels lists every model that an agent may call.
-func (c *Config) possibleModels(agent string) []string {
-	var names []string
-	for _, name := range append([]string{c.Slack.TriageModel}, c.Agents[agent].Models...) {
-		switch name {
-		case "":
-		case AutoModel:
-			names = append(names, autoModels...)
-		default:
-			names = append(names, name)
+	agents := sortedKeys(c.Agents)
+	for _, agent := range agents {
+		line := c.withPossibleAncestors(agent)
+		for _, name := range c.Agents[agent].Models {
+			check(keys{"agents", agent, "models"}, name, line)
 		}
 	}
-	return names
+	if c.Slack.TriageModel != "" {
+		check(keys{"slack", "triage_model"}, c.Slack.TriageModel, agents)
+	}
 }
 
 // withPossibleAncestors lists an agent, and all those that may start it, directly or through others.

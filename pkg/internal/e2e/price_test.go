@@ -108,6 +108,7 @@ func TestASubAgentIsUnderItsParentsDollarLimit(t *testing.T) {
 	}
 	run(t, setup{yaml: yaml, model: script}, func(r *rig) {
 		equal(t, "the parent's dollars", dollarsOf(r.ask("go").turn(1).Spend), "3.0000")
+		contains(t, r.Output(), "own/m, which has no known price")
 	})
 }
 
