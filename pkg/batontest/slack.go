@@ -66,6 +66,7 @@ type slackState struct {
 	LastTS   int64                    `json:"lastTS"`
 	LastID   int                      `json:"lastID"`
 	Revoked  bool                     `json:"revoked,omitempty"`
+	Grid     bool                     `json:"grid,omitempty"`
 	Users    map[string]SlackUser     `json:"users"`
 	Channels map[string]*slackChannel `json:"channels"`
 	Files    map[string]*slackUpload  `json:"files"`

@@ -37,7 +37,7 @@ func (s *Slack) event(c *slackChannel, from SlackUser, inner slackObject) []Slac
 		"type": "event_callback", "api_app_id": slackAppID, "team_id": from.team(), "event": inner,
 		"event_id": s.nextID("Ev"), "event_time": s.opts.Now().Unix(), "is_ext_shared_channel": c.Shared,
 		"authorizations": []slackObject{{
-			"enterprise_id": nil, "team_id": SlackTeam, "user_id": SlackBotUser, "is_bot": true, "is_enterprise_install": false,
+			"enterprise_id": s.enterprise(), "team_id": SlackTeam, "user_id": SlackBotUser, "is_bot": true, "is_enterprise_install": false,
 		}},
 	})
 	kind, _ := inner["type"].(string)

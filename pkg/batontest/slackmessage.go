@@ -184,7 +184,7 @@ func (s *Slack) wire(c *slackChannel, m *slackMessage, withPayload bool) slackOb
 	if m.BotID == SlackBotID {
 		o["app_id"] = slackAppID
 	}
-	if c.Shared {
+	if c.Shared || c.spansWorkspaces() {
 		o["user_team"], o["source_team"] = author.team(), author.team()
 	}
 	if m.Edited != "" {

@@ -12,10 +12,14 @@ import (
 const slackMaxPage = 1000
 
 func (s *Slack) authTest(url.Values) (slackObject, error) {
-	return slackObject{
+	answer := slackObject{
 		"url": "https://stand-in.slack.com/", "team": "Stand-in", "team_id": SlackTeam,
 		"user": "baton", "user_id": SlackBotUser, "bot_id": SlackBotID,
-	}, nil
+	}
+	if s.state.Grid {
+		answer["enterprise_id"] = SlackEnterprise
+	}
+	return answer, nil
 }
 
 func (s *Slack) userInfo(p url.Values) (slackObject, error) {
@@ -23,7 +27,7 @@ func (s *Slack) userInfo(p url.Values) (slackObject, error) {
 	if !ok {
 		return nil, slackError("user_not_found")
 	}
-	return slackObject{"user": u.wire()}, nil
+	return slackObject{"user": s.wireUser(u)}, nil
 }
 
 func (u SlackUser) wire() slackObject {
@@ -38,14 +42,14 @@ func (u SlackUser) wire() slackObject {
 
 // listUsers has the workspace's own people, guests and the deactivated among them.
 func (s *Slack) listUsers(p url.Values) (slackObject, error) {
-	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(s.state.Users)), func(id string) bool { return s.state.Users[id].team() != SlackTeam })
+	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(s.state.Users)), func(id string) bool { return !s.state.Users[id].inOwnWorkspace() })
 	ids, answer, err := slackPage(s, p, ids, func(id string) string { return id })
 	if err != nil {
 		return nil, err
 	}
 	members := make([]slackObject, len(ids))
 	for i, id := range ids {
-		members[i] = s.state.Users[id].wire()
+		members[i] = s.wireUser(s.state.Users[id])
 	}
 	answer["members"] = members
 	return answer, nil
@@ -84,6 +88,7 @@ func (s *Slack) channelInfo(p url.Values) (slackObject, error) {
 	info := slackObject{"id": c.ID, "is_im": c.dm(), "is_archived": c.Archived, "is_shared": c.Shared, "is_ext_shared": c.Shared}
 	if !c.dm() {
 		info["name"], info["is_private"], info["is_mpim"], info["is_member"] = c.Name, !c.public(), c.GroupDM, !c.WithoutBot
+		c.addWorkspaces(info)
 	} else if len(c.Members) > 0 {
 		info["user"] = c.Members[0]
 	}

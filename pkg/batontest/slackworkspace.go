@@ -23,13 +23,15 @@ type SlackUser struct {
 	Outsider    bool `json:"outsider,omitempty"`
 	Deactivated bool `json:"deactivated,omitempty"`
 	Bot         bool `json:"bot,omitempty"`
+	// Workspaces are the ids of those that they belong to, after [Slack.JoinGrid]. The default is [SlackTeam].
+	Workspaces []string `json:"workspaces,omitempty"`
 }
 
 func (u SlackUser) team() string {
 	if u.Outsider {
 		return slackOtherTeam
 	}
-	return SlackTeam
+	return orOwnWorkspace(u.Workspaces)[0]
 }
 
 // SlackChannel is a channel or a direct message. An id that starts with D is a direct message with the bot.
@@ -46,6 +48,9 @@ type SlackChannel struct {
 	WithoutBot bool `json:"withoutBot,omitempty"`
 	// Members are the people in it. Whoever speaks there joins.
 	Members []string `json:"members,omitempty"`
+	// Workspaces are the ids of those that have it, after [Slack.JoinGrid]. The default is [SlackTeam]. With OrgWide, all do.
+	Workspaces []string `json:"workspaces,omitempty"`
+	OrgWide    bool     `json:"orgWide,omitempty"`
 }
 
 type slackChannel struct {

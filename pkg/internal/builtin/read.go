@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
@@ -18,10 +17,9 @@ import (
 
 const (
 	defaultMessages = 50
-	// maxNames bounds the look-ups of one call, and maxAudience the people who are checked one by one.
-	maxNames    = 30
-	maxAudience = 50
-	readSchema  = `"limit": {"type": "integer", "minimum": 1, "maximum": 200, "description": "How many of the newest messages. The default is 50."}`
+	// maxNames bounds the look-ups of one call.
+	maxNames   = 30
+	readSchema = `"limit": {"type": "integer", "minimum": 1, "maximum": 200, "description": "How many of the newest messages. The default is 50."}`
 )
 
 type place struct {
@@ -71,64 +69,15 @@ func channelID(text string) string {
 	return ""
 }
 
-// errHidden is the same whether or not the place exists.
-var errHidden = errors.New("that place cannot be read from here: not everyone in this conversation is known to be allowed to see it, or I am not in it")
-
 func (k *Kit) read(ctx context.Context, s scope, channel string, fetch func() (slackout.Excerpt, error)) (returned, error) {
-	visible, err := k.visible(ctx, s.Actor.Place.Channel, channel)
-	var excerpt slackout.Excerpt
-	if visible {
-		excerpt, err = fetch()
-	}
-	if failure, ok := errors.AsType[*slackout.Error](err); ok && (failure.Retry || visible) {
+	excerpt, err := k.fetchVisible(ctx, s.Actor.Place.Channel, channel, fetch)
+	if failure, ok := errors.AsType[*slackout.Error](err); ok {
 		return returned{}, fmt.Errorf("it could not be read (%s)", failure.Reason)
-	} else if !visible || err != nil {
+	}
+	if err != nil {
 		return returned{}, errHidden
 	}
 	return text("%s", k.transcribe(ctx, excerpt)), nil
-}
-
-// visible reports whether everyone who can read one channel may read another.
-func (k *Kit) visible(ctx context.Context, from, to string) (bool, error) {
-	if from == to {
-		return true, nil
-	}
-	here, errHere := k.Slack.Channel(ctx, from)
-	there, errThere := k.Slack.Channel(ctx, to)
-	if err := errors.Join(errHere, errThere); err != nil {
-		return false, err
-	}
-	// Anyone may join a public channel later, and read what was said in it. Another organisation can add people to a shared one.
-	if k.Config.Slack.Bars(to, "", there.DM) != "" || there.Private && !here.Private || here.Shared {
-		return false, nil
-	}
-	self, errSelf := k.Slack.Self(ctx)
-	audience, errAudience := k.Slack.Members(ctx, from)
-	members, errMembers := k.Slack.Members(ctx, to)
-	if err := errors.Join(errSelf, errAudience, errMembers); err != nil {
-		return false, err
-	}
-	others := slices.DeleteFunc(audience, func(id string) bool { return id == self.User || slices.Contains(members, id) })
-	if there.Private {
-		return len(others) == 0, nil
-	}
-	return k.allFullMembers(ctx, others)
-}
-
-// allFullMembers reports whether every public channel is open to these people, as it is not to guests and outsiders.
-func (k *Kit) allFullMembers(ctx context.Context, others []string) (bool, error) {
-	if len(others) > maxAudience {
-		listed, err := k.Slack.FullMembers(ctx)
-		if others = slices.DeleteFunc(others, func(id string) bool { return listed[id] }); err != nil || len(others) > maxAudience {
-			return false, err
-		}
-	}
-	for _, id := range others {
-		if u, err := k.Slack.User(ctx, id); err != nil || u.Guest || u.Outsider {
-			return false, err
-		}
-	}
-	return true, nil
 }
 
 func (k *Kit) transcribe(ctx context.Context, excerpt slackout.Excerpt) string {

@@ -72,7 +72,7 @@ func (a *agent) lastActive(ctx context.Context, def *conversation.Definition) (c
 		if unfit[thread.Channel] {
 			continue
 		}
-		c, err := a.Slack.Channel(ctx, thread.Channel)
+		c, err := a.Slack.Channel(slackout.Fresh(ctx), thread.Channel) // It may have been made private, or shared, just now.
 		fit := err == nil && !c.Archived && !c.Shared && a.Config.Slack.Bars(c.ID, "", c.DM) == ""
 		if fit && c.Private {
 			fit, err = a.onlyNamed(ctx, c, def)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/slack-go/slack"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
@@ -46,9 +47,9 @@ type Client struct {
 	throttled, lacking cache[struct{}]
 	self               cache[Self]
 	users              cache[User]
-	fullMembers        cache[map[string]bool]
 	channels           cache[Channel]
 	groups             cache[[]string]
+	listing            singleflight.Group
 }
 
 // New returns a client. It makes no call.

@@ -53,6 +53,8 @@ func (c *Client) Self(ctx context.Context) (Self, error) {
 // User is a person or a bot.
 type User struct {
 	ID, Team string
+	// Workspaces are those that they belong to, which on Enterprise Grid may be several.
+	Workspaces []string
 	// Name is chosen by the user, so it is not to be trusted.
 	Name string
 	// TimeZone is an IANA name, or empty.
@@ -88,34 +90,47 @@ func describeUser(self Self, u *slack.User) User {
 	return User{
 		ID: u.ID, Team: u.TeamID, Name: cmp.Or(u.Profile.DisplayName, u.Profile.RealName, u.RealName, u.Name, u.ID), TimeZone: u.TZ,
 		Guest: u.IsRestricted || u.IsUltraRestricted, Outsider: u.IsStranger || !colleague,
-		Deactivated: u.Deleted, Bot: u.IsBot || u.ID == "USLACKBOT",
+		Deactivated: u.Deleted, Bot: u.IsBot || u.ID == "USLACKBOT", Workspaces: userWorkspaces(u),
 	}
 }
 
-// FullMembers returns the people of the workspace who are neither guests nor outsiders, among the first that Slack
-// lists. The answer is kept for five minutes, and must not be changed.
-func (c *Client) FullMembers(ctx context.Context) (map[string]bool, error) {
-	return c.fullMembers.lookUp(ctx, "", userLife, func() (map[string]bool, error) {
-		self, err := c.Self(ctx)
-		members, cursor := map[string]bool{}, ""
-		for page := 0; err == nil && page < userPages && (page == 0 || cursor != ""); page++ {
-			err = c.call(ctx, request{method: "users.list"}, func(ctx context.Context, api caller) error {
-				list, err := api.GetUsersPaginated(slack.GetUsersOptionLimit(usersPerPage), slack.GetUsersOptionCursor(cursor)).Next(ctx)
-				for i := range list.Users {
-					u := describeUser(self, &list.Users[i])
-					members[u.ID] = !u.Guest && !u.Outsider
-				}
-				cursor = list.Cursor
-				return err
-			})
+// Directory returns the first people that Slack lists for the workspace, by id. The answer must not be changed. It is
+// never kept, but calls that overlap share one, since Slack allows few.
+func (c *Client) Directory(ctx context.Context) (map[string]User, error) {
+	shared, err, _ := c.listing.Do("", func() (any, error) { return c.listUsers(ctx) })
+	people, _ := shared.(map[string]User)
+	return people, err
+}
+
+func (c *Client) listUsers(ctx context.Context) (map[string]User, error) {
+	self, err := c.Self(ctx)
+	if err != nil {
+		return nil, err
+	}
+	people, cursor := map[string]User{}, ""
+	for range userPages {
+		err := c.call(ctx, request{method: "users.list"}, func(ctx context.Context, api caller) error {
+			list, err := api.GetUsersPaginated(slack.GetUsersOptionLimit(usersPerPage), slack.GetUsersOptionCursor(cursor)).Next(ctx)
+			for i := range list.Users {
+				people[list.Users[i].ID] = describeUser(self, &list.Users[i])
+			}
+			cursor = list.Cursor
+			return err
+		})
+		if err != nil {
+			return nil, err
 		}
-		return members, err
-	})
+		if cursor == "" {
+			break
+		}
+	}
+	return people, nil
 }
 
 // Channel is a channel or a direct message.
 type Channel struct {
-	ID, Name string
+	ID, Name   string
+	Workspaces Workspaces
 	// Private is set for all but public channels. DM is one person with the bot, and GroupDM several.
 	Private, DM, GroupDM bool
 	// Shared is set if people of another organisation are in it, or have been invited.
@@ -135,7 +150,8 @@ func (c *Client) Channel(ctx context.Context, id string) (Channel, error) {
 				return &Error{Reason: ReasonNoAnswer, Retry: true}
 			}
 			channel = Channel{
-				ID: id, Name: info.Name, Private: info.IsPrivate || info.IsGroup || info.IsIM || info.IsMpIM, DM: info.IsIM, GroupDM: info.IsMpIM,
+				Workspaces: channelWorkspaces(info),
+				ID:         id, Name: info.Name, Private: info.IsPrivate || info.IsGroup || info.IsIM || info.IsMpIM, DM: info.IsIM, GroupDM: info.IsMpIM,
 				Shared: info.IsExtShared || info.IsPendingExtShared, Archived: info.IsArchived,
 			}
 			return nil

@@ -21,6 +21,7 @@ func TestUsers(t *testing.T) {
 	} {
 		r.failed(second(r.User(r.ctx, given.ID)), slackout.Error{Reason: "user_not_found"})
 		r.slack.SetUser(*given)
+		want.Workspaces = []string{want.Team}
 		got, err := r.User(r.ctx, given.ID)
 		r.same(given.ID, []any{got, err}, []any{want, nil})
 	}
@@ -28,15 +29,19 @@ func TestUsers(t *testing.T) {
 
 func TestChannels(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
-	for want, given := range map[slackout.Channel]batontest.SlackChannel{
+	for want, given := range map[*slackout.Channel]batontest.SlackChannel{
 		{ID: "C2", Name: "ops", Shared: true, Archived: true}: {ID: "C2", Name: "ops", Shared: true, Archived: true},
 		{ID: "C3", Name: "c3", Private: true}:                 {ID: "C3", Private: true},
 		{ID: "C4", Name: "c4", Private: true, GroupDM: true}:  {ID: "C4", GroupDM: true},
 		{ID: "D1", Private: true, DM: true}:                   {ID: "D1"},
 	} {
 		r.slack.SetChannel(given)
+		want.Workspaces.Known = []string{}
+		if !want.DM {
+			want.Workspaces.Known = []string{batontest.SlackTeam}
+		}
 		got, err := r.Channel(r.ctx, given.ID)
-		r.same(given.ID, []any{got, err}, []any{want, nil})
+		r.same(given.ID, []any{got, err}, []any{*want, nil})
 	}
 }
 
