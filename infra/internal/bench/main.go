@@ -64,7 +64,7 @@ var (
 		{"ack", bench.acknowledgement}, {"turn", bench.plainTurns}, {"steps", bench.longTurn}, {"age", bench.age},
 		{"heartbeat", bench.idleHeartbeat}, {"wait", bench.waiting},
 	}
-	apart = []measurement{{"seconds", bench.byTheSecond}, {"besides", bench.besides}}
+	apart = []measurement{{"seconds", bench.byTheSecond}, {"besides", bench.besides}, {"growth", bench.growth}}
 	timed = []measurement{
 		{"reply", bench.reply}, {"start", bench.startUp}, {"memory", bench.memory}, {"burst", bench.bursts},
 	}

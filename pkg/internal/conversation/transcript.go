@@ -94,7 +94,7 @@ func (d *decision) show(t *Turn) {
 // fileBytes stands for a file's weight in a prompt, which does not follow from its size.
 const fileBytes = 6000
 
-// weight is roughly how many bytes the messages take in a prompt or a checkpoint.
+// weight is roughly how many bytes the messages take in a prompt.
 func weight(messages []Message) int {
 	n := 0
 	for _, m := range messages {

@@ -201,7 +201,7 @@ func TestAnOldExecutionIsReadBehindCheckpoints(t *testing.T) {
 	withAPI(t, setup{model: writing(40, saying(strings.Repeat("x", 40)))}, func(p program) {
 		a := p.start("first", "Idempotency-Key", "k")
 		first := a.all()
-		for range 12 {
+		for range 20 {
 			p.finish("more")
 		}
 		p.Settle()

@@ -136,7 +136,7 @@ func (l *loop) look(ctx context.Context) error {
 
 // commit logs a plan's events, and only then performs its effects. It reports false if the plan is out of date.
 func (l *loop) commit(ctx context.Context, plan conversation.Plan) (bool, error) {
-	s := &l.journal.State
+	s, before := &l.journal.State, l.journal.Bytes
 	if len(plan.Events) > 0 {
 		if won, err := l.journal.append(ctx, plan.Events...); err != nil || !won {
 			return false, err
@@ -151,7 +151,7 @@ func (l *loop) commit(ctx context.Context, plan conversation.Plan) (bool, error)
 	if len(plan.Events) == 0 || passed(l.clock.cut) {
 		return true, nil
 	}
-	if checkpoint := s.Checkpoint(l.journal.Bytes, l.mailbox.mail, l.now()); checkpoint != nil {
+	if checkpoint := s.Checkpoint(before, l.journal.Bytes, l.mailbox.mail, l.now()); checkpoint != nil {
 		won, err := l.journal.append(ctx, checkpoint)
 		l.lease.note(l.journal.hints(), false)
 		return won, err
