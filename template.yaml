@@ -1119,6 +1119,42 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
 
+  ErrandsFailingAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-ErrandsFailing
+      AlarmDescription: >-
+        Audit records, mail between conversations, the list of schedules or an erasure have failed for minutes, and are
+        still being tried. The worker's log has the error. See ErrandsFailing in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: ErrandsFailing
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  ErrandsGivenUpAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-ErrandsGivenUp
+      AlarmDescription: >-
+        Audit records, or mail between conversations, failed for so long that they were given up. The worker's log
+        says which. See ErrandsGivenUp in specs/runbook.md.
+      AlarmActions: [!Ref TicketTopic]
+      Namespace: Baton
+      MetricName: ErrandsGivenUp
+      Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -1134,12 +1170,14 @@ Resources:
             "${RepairRateAlarm.Arn}", "${UnreadableConversationsAlarm.Arn}", "${WorkerErrorsAlarm.Arn}",
             "${WorkerThrottlesAlarm.Arn}", "${RecursionDroppedAlarm.Arn}", "${TableThrottlesAlarm.Arn}",
             "${RejectedWakesAlarm.Arn}", "${TurnsFailedAlarm.Arn}", "${TurnsBlockedAlarm.Arn}",
-            "${TurnsUndeliverableAlarm.Arn}", "${ScheduleFailuresAlarm.Arn}"]}},
+            "${TurnsUndeliverableAlarm.Arn}", "${ScheduleFailuresAlarm.Arn}",
+            "${ErrandsFailingAlarm.Arn}", "${ErrandsGivenUpAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Turns", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["Baton", "TurnsAnswered", "Stack", "${AWS::StackName}"],
               ["Baton", "TurnsFailed", "Stack", "${AWS::StackName}"],
               ["Baton", "TurnsBlocked", "Stack", "${AWS::StackName}"],
+              ["Baton", "BlockedTurnsGivenUp", "Stack", "${AWS::StackName}"],
               ["Baton", "TurnsUndeliverable", "Stack", "${AWS::StackName}"],
               ["Baton", "ScheduleFailures", "Stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
@@ -1153,6 +1191,8 @@ Resources:
               ["Baton", "UnknownOutcomes", "Stack", "${AWS::StackName}"],
               ["Baton", "BlindPosts", "Stack", "${AWS::StackName}"],
               ["Baton", "DuplicatesRemoved", "Stack", "${AWS::StackName}"],
+              ["Baton", "ErrandsFailing", "Stack", "${AWS::StackName}"],
+              ["Baton", "ErrandsGivenUp", "Stack", "${AWS::StackName}"],
               ["Baton", "UnreadableConversations", "Stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Acknowledgement (ms)", "region": "${AWS::Region}", "stat": "p50", "period": 300, "metrics": [

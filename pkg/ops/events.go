@@ -201,6 +201,10 @@ func (t *story) noteEvent(ev conversation.Event) {
 		}
 	case *conversation.Repaired:
 		t.note(0, "repaired", fmt.Sprintf("given up: %d entries, %d pieces of mail", ev.Entries, len(ev.Mail)))
+	case *conversation.ErrandsDone:
+		if ev.GivenUp != nil {
+			t.note(0, "given up", givenUpWords(*ev.GivenUp))
+		}
 	case *conversation.Erased:
 		if !ev.Failed {
 			t.note(0, "forgotten", "")

@@ -174,7 +174,7 @@ func (c *Client) Timeline(ctx context.Context, id string) (*Timeline, error) {
 			return nil, err
 		}
 	}
-	story.Why = story.why(&w.state, head, paused)
+	story.Why = story.why(&w.state, head, paused) + errandsWhy(&w.state)
 	return &story.Timeline, nil
 }
 

@@ -23,6 +23,9 @@ const (
 	CodeStageLost     model.Code = "stage_lost"
 	CodeEntriesLost   model.Code = "entries_lost"
 	CodeUndeliverable model.Code = "undeliverable"
+
+	CodeBlockedTooLong model.Code = "blocked_too_long"
+	CodeTooManyBlocked model.Code = "too_many_blocked"
 )
 
 // Disposition is what a failure does to its turn.
@@ -108,6 +111,10 @@ var classes = map[model.Code]Class{
 	CodeStageLost:     killing("cancelled", "It was {limit}."),
 	CodeEntriesLost:   killing("storage", "Part of my record of this request was lost. Check whether it took effect before you ask again."),
 	CodeUndeliverable: killing("delivery", "I could not post my answer."),
+	CodeBlockedTooLong: killing("limit",
+		"It has been blocked for {limit}, so I have given it up. Ask me again if you still need it."),
+	CodeTooManyBlocked: killing("limit",
+		"It was blocked, and over {limit} requests are waiting here, so I have given it up. Ask me again if you still need it."),
 }
 
 // Class looks the failure up. A code that this release does not know is handled as unknown.

@@ -126,6 +126,7 @@ func Next(s *State, in Input) Plan {
 		d.runPlans()
 		d.runTurns()
 	}
+	d.boundBlocked()
 	d.post()
 	d.runErrands()
 	d.paint()

@@ -39,9 +39,15 @@ type State struct {
 	Grants  []Grant `json:"grants,omitempty"`
 	Repaint Repaint `json:"repaint,omitzero"`
 	// Errands and Audit hold what has yet to be written elsewhere.
-	Errands     []Errand `json:"errands,omitempty"`
-	Audit       []Record `json:"audit,omitempty"`
-	ErrandRetry Retry    `json:"errandRetry,omitzero"`
+	Errands      []Errand `json:"errands,omitempty"`
+	Audit        []Record `json:"audit,omitempty"`
+	AuditTrouble Trouble  `json:"auditTrouble,omitzero"`
+	// GivenUp holds the newest of those that never were. It outlives forgetting.
+	GivenUp []GivenUp `json:"givenUp,omitempty"`
+	// ErrandRetry is what the first release's entries fold to. Nothing reads it.
+	ErrandRetry Retry `json:"errandRetry,omitzero"`
+	// Children are those that a request to forget has to be passed on to.
+	Children []ID `json:"children,omitempty"`
 	// Origin is set in a child, and Schedule in a schedule's conversation.
 	Origin   Origin   `json:"origin,omitzero"`
 	Schedule Schedule `json:"schedule,omitzero"`
@@ -57,10 +63,14 @@ type State struct {
 	Lost      int  `json:"lost,omitempty"`
 	LostUntil Time `json:"lostUntil,omitempty"`
 	// Forget is set from a request to forget until its checkpoint, and Erasing from then until the past is gone.
-	Forget  bool     `json:"forget,omitempty"`
-	Erasing bool     `json:"erasing,omitempty"`
-	EraseAt Time     `json:"eraseAt,omitempty"`
-	Last    Counters `json:"last,omitzero"`
+	Forget  bool `json:"forget,omitempty"`
+	Erasing bool `json:"erasing,omitempty"`
+	EraseAt Time `json:"eraseAt,omitempty"`
+	// EraseTries counts the erasures in a row that failed.
+	EraseTries int `json:"eraseTries,omitempty"`
+	// ForgetAgain is set if errands or audit records were failing, and so were kept when the rest was forgotten.
+	ForgetAgain bool     `json:"forgetAgain,omitempty"`
+	Last        Counters `json:"last,omitzero"`
 }
 
 // Counters number things. They outlive forgetting, so that no tag or idempotency key is used twice.
@@ -105,6 +115,7 @@ func (s *State) Fold(e *Entry) error {
 func (s *State) clone() *State {
 	c := *s
 	c.Seen = slices.Clip(s.Seen)
+	c.GivenUp, c.Children = slices.Clip(s.GivenUp), slices.Clip(s.Children)
 	c.Inbox, c.Early, c.Errands = slices.Clone(s.Inbox), slices.Clone(s.Early), slices.Clone(s.Errands)
 	c.People, c.Passed, c.Grants, c.Audit = slices.Clip(s.People), slices.Clip(s.Passed), slices.Clip(s.Grants), slices.Clip(s.Audit)
 	c.Schedule.Runs, c.Origin.Owed = slices.Clone(s.Schedule.Runs), slices.Clip(s.Origin.Owed)

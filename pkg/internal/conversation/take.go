@@ -60,6 +60,7 @@ func (d *decision) takeMail() {
 		}
 		if d.s.Agent == "" {
 			d.emit(&Opened{Agent: d.Rules.Agent})
+			d.forgetLateReport(m)
 		}
 		doubted := d.s.doubts(m)
 		if d.emit(&MailTaken{Mail: m, Doubted: doubted}); doubted {
@@ -91,6 +92,8 @@ func (d *decision) handle(m Mail) {
 		d.undelivered(*m.Receipt)
 	case MailOrder:
 		d.order(m)
+	case MailForget:
+		d.stopForParent(m)
 	case MailRepair:
 		d.giveUpMail(m.Repair)
 	case MailVisit:

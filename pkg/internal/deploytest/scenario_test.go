@@ -85,6 +85,7 @@ var scenarios = []scenario{
 		d.runTimers()
 		d.wantAnswers(1, threads...)
 	}},
+	{name: "an errand fails until it is given up", ticket: []string{"ErrandsFailing", "ErrandsGivenUp"}, run: hopelessErrand},
 	{name: "a rollback meets newer mail", ticket: []string{"UnreadableConversations"}, run: func(d *deployment) {
 		id := conversation.Thread{Channel: channel, TS: d.ask(1)[0]}.ID()
 		d.check(d.store().PutMail(d.t.Context(), id, state.MailItem{ID: "x", Payload: state.Payload{Body: []byte(`{"id": "x", "kind": "newer"}`)}}))
@@ -191,6 +192,18 @@ func failTurns(n int, code model.Code) func(*deployment) {
 		threads := d.ask(n)
 		d.work()
 		d.wantAnswers(0, threads...)
+	}
+}
+
+// hopelessErrand has the thread answer a sub-agent whose id is not valid, so that no try can succeed.
+func hopelessErrand(d *deployment) {
+	id := conversation.Thread{Channel: channel, TS: d.ask(1)[0]}.ID()
+	d.work()
+	ask := &conversation.Wait{Kind: conversation.WaitQuestion, For: conversation.Ref{ID: "child:not valid", Wait: 1}}
+	mail := conversation.Mail{ID: "x", Kind: conversation.MailAsk, From: string(ask.For.ID), SentAt: conversation.At(d.now()), Ask: ask}
+	d.check(state.Deliver(d.t.Context(), d.store(), id, mail, d.now()))
+	for end := d.now().Add(24 * time.Hour); d.now().Before(end); {
+		d.runTimers()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/world"
 )
 
@@ -21,13 +22,14 @@ func (th thread) checkpoints() (n int) {
 func TestShortTurnsSeldomWriteACheckpoint(t *testing.T) {
 	t.Parallel()
 	run(t, setup{Options: world.Options{Quiet: true}}, func(r *rig) {
+		r.Slack.SetUser(batontest.SlackUser{ID: asker, Name: strings.Repeat("Name", 20), TimeZone: "America/Argentina/Buenos_Aires"})
 		th := r.ask("hi")
-		for range 200 {
+		for range 250 {
 			th.say(asker, "and?")
 			r.Settle()
 		}
 		if n := th.checkpoints(); n < 1 || n > 4 {
-			t.Errorf("200 turns wrote %d checkpoints", n)
+			t.Errorf("250 turns wrote %d checkpoints", n)
 		}
 	})
 }

@@ -156,7 +156,7 @@ func TestBlockedTurnGoesOnFromTheFailedStep(t *testing.T) {
 				t.Errorf("the failure is %+v", f)
 			}
 			th.click(other, "Retry")
-			time.Sleep(30 * 24 * time.Hour)
+			time.Sleep(6 * 24 * time.Hour)
 			r.Deploy(parse(t, ""))
 			contains(t, strings.Join(th.whispers(other), ""), "Only the person who made this request")
 			mend()

@@ -44,6 +44,12 @@ const (
 	BlindPosts        Name = "BlindPosts"
 	DuplicatesRemoved Name = "DuplicatesRemoved"
 	ScheduleFailures  Name = "ScheduleFailures"
+	// BlockedTurnsGivenUp counts turns that were blocked for too long, or among too many.
+	BlockedTurnsGivenUp Name = "BlockedTurnsGivenUp"
+	// ErrandsFailing counts failed tries at errands, audit writes and erasures that have been failing for minutes.
+	ErrandsFailing Name = "ErrandsFailing"
+	// ErrandsGivenUp counts errands and audit records that will never be done.
+	ErrandsGivenUp Name = "ErrandsGivenUp"
 	// MCPUnavailable counts the times that a server was down, or disabled for a missing secret.
 	MCPUnavailable Name = "MCPUnavailable"
 )

@@ -48,6 +48,12 @@ func (j *journal) observe(seq int64, events []conversation.Event) {
 				count(metrics.ScheduleFailures)
 				j.log.Error("scheduled run failed", "run", ev.Run, "reason", ev.Reason)
 			}
+		case *conversation.ErrandsDone:
+			j.observeErrands(ev)
+		case *conversation.Erased:
+			if ev.Tries > 1 { // The second try comes five minutes after the first.
+				count(metrics.ErrandsFailing)
+			}
 		case *conversation.Swept:
 			j.p.Metrics.Count(metrics.DuplicatesRemoved, ev.Removed)
 		}
@@ -58,6 +64,21 @@ func (j *journal) observe(seq int64, events []conversation.Event) {
 	j.log.Info("logged", attrs...)
 }
 
+// lastingTries is how many failures in a row take about five minutes, which is more than a passing fault.
+const lastingTries = 10
+
+func (j *journal) observeErrands(ev *conversation.ErrandsDone) {
+	for _, delay := range ev.Delayed {
+		if delay.Tries >= lastingTries {
+			j.p.Metrics.Count(metrics.ErrandsFailing, 1)
+		}
+	}
+	if lost := ev.GivenUp; lost != nil {
+		j.p.Metrics.Count(metrics.ErrandsGivenUp, lost.Count)
+		j.log.Error("an errand was given up", "to", lost.To, "what", lost.What, "count", lost.Count, "reason", lost.Reason)
+	}
+}
+
 // observeFailure leaves the detail in the conversation's log, since a provider's error may quote a message.
 func (j *journal) observeFailure(msg string, turn int, f *conversation.Failure) {
 	if f == nil {
@@ -65,6 +86,9 @@ func (j *journal) observeFailure(msg string, turn int, f *conversation.Failure) 
 	}
 	if f.Model != "" {
 		j.p.Metrics.Count(metrics.ModelFailures, 1)
+	}
+	if f.Code == conversation.CodeBlockedTooLong || f.Code == conversation.CodeTooManyBlocked {
+		j.p.Metrics.Count(metrics.BlockedTurnsGivenUp, 1)
 	}
 	j.log.Warn(msg, "turn", turn, "code", f.Code, "ref", f.Ref, "model", f.Model)
 }

@@ -1,0 +1,44 @@
+package ops
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// errandsWhy tells of what a conversation cannot get done elsewhere. Each of its sentences starts with a space.
+func errandsWhy(s *conversation.State) (why string) {
+	if s.Erasing && s.EraseAt != 0 {
+		why += " Its past could not be erased yet, and new mail waits for that. The next try is at " + stamp(s.EraseAt) + "."
+	}
+	if s.AuditTrouble.Failing() {
+		why += troubleWords(fmt.Sprintf("audit records (%d)", len(s.Audit)), conversation.ToAudit, s.AuditTrouble)
+	}
+	failing := slices.DeleteFunc(slices.Clone(s.Errands), func(e conversation.Errand) bool { return !e.Trouble.Failing() })
+	if len(failing) > 0 {
+		why += troubleWords(failing[0].What(), failing[0].Destination(), failing[0].Trouble)
+	}
+	if len(failing) > 1 {
+		why += fmt.Sprintf(" Other destinations that are failing: %d.", len(failing)-1)
+	}
+	for i, lost := range s.GivenUp {
+		// Forgetting erases the timeline, so nothing else would name a sub-agent that was not forgotten.
+		if i == len(s.GivenUp)-1 || lost.Forgets() {
+			why += fmt.Sprintf(" At %s it gave up %s.", stamp(lost.At), givenUpWords(lost))
+		}
+	}
+	return why
+}
+
+func troubleWords(what, to string, t conversation.Trouble) string {
+	return fmt.Sprintf(" Since %s it has failed to send %s to %s: %s. The next try is at %s.", stamp(t.Since), what, to, t.Reason, stamp(t.At))
+}
+
+func givenUpWords(lost conversation.GivenUp) string {
+	what := lost.What
+	if lost.To == conversation.ToAudit {
+		what += fmt.Sprintf(" (%d)", lost.Count)
+	}
+	return fmt.Sprintf("sending %s to %s: %s", what, lost.To, lost.Reason)
+}
