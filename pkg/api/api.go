@@ -52,9 +52,9 @@ var routes = []route{
 }
 
 type server struct {
-	p    *platform.Platform
-	keys []config.APIKey
-	mux  *http.ServeMux
+	p      *platform.Platform
+	config *config.Config
+	mux    *http.ServeMux
 }
 
 // New is for Baton's own tests, and may change: no other module can build its argument. A program calls [Main].
@@ -63,7 +63,7 @@ func New(p *platform.Platform) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{p: p, keys: cfg.APIKeys, mux: http.NewServeMux()}
+	s := &server{p: p, config: cfg, mux: http.NewServeMux()}
 	for _, r := range routes {
 		s.mux.Handle(r.path, s.handle(r))
 	}

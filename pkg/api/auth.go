@@ -13,7 +13,11 @@ import (
 )
 
 // caller is what a key stands for.
-type caller struct{ project, agent string }
+type caller struct {
+	project, agent string
+	// formerAgents are the names that the agent has had.
+	formerAgents []string
+}
 
 func (c caller) actor() conversation.Actor {
 	return conversation.Actor{Person: conversation.Person{ID: "api:" + c.project, Name: c.project}, Via: conversation.ViaAPI, Impersonal: true}
@@ -40,14 +44,14 @@ func (s *server) authenticate(ctx context.Context, header string) (caller, error
 // match compares hashes, and all of them, so that its time says nothing about any key. One that is not set matches nothing.
 func (s *server) match(ctx context.Context, key string) (c caller, failed error) {
 	got := sha256.Sum256([]byte(key))
-	for _, k := range s.keys {
+	for _, k := range s.config.APIKeys {
 		value, err := k.Key.Expand(ctx, s.p.Secrets)
 		if err != nil && !errors.Is(err, secrets.ErrMissing) {
 			failed = err
 		}
 		want := sha256.Sum256([]byte(value))
 		if subtle.ConstantTimeCompare(got[:], want[:]) == 1 && err == nil && c.project == "" {
-			c = caller{project: k.Project, agent: k.Agent}
+			c = caller{project: k.Project, agent: k.Agent, formerAgents: s.config.Agents[k.Agent].RenamedFrom}
 		}
 	}
 	return c, failed

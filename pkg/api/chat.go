@@ -71,7 +71,7 @@ func (e *exchange) chatDecisions(name string, responses []part) error {
 	case len(responses) > maxDecisions:
 		return badRequest("A message holds at most %d decisions.", maxDecisions)
 	}
-	at, err := e.caller.place(name)
+	at, err := e.place(name)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (e *exchange) resumeChat() error {
 
 // underWay returns the newest execution that runs, or the last of all if it is suspended, or nil.
 func (e *exchange) underWay(name string) (*cursor, error) {
-	at, err := e.caller.place(name)
+	at, err := e.place(name)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func (e *exchange) start(q request, how manner) (*cursor, error) {
 		return nil, badRequest("Idempotency-Key has at most %d bytes.", maxKey)
 	}
 	key := cmp.Or(given, e.p.NewID())
-	at, err := e.caller.place(cmp.Or(q.ConversationID, madeUp+hash(e.caller.project, e.caller.agent, key)))
+	at, err := e.place(cmp.Or(q.ConversationID, madeUp+hash(e.caller.project, e.caller.agent, key)))
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ type eventStream struct {
 }
 
 func (e *exchange) events() error {
-	at, err := e.caller.place(e.r.PathValue("id"))
+	at, err := e.place(e.r.PathValue("id"))
 	if err != nil {
 		return err
 	}

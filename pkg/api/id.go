@@ -3,11 +3,13 @@ package api
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
 const (
@@ -31,24 +33,40 @@ type place struct {
 	name string
 }
 
-func (c caller) place(name string) (place, error) {
+func checkName(name string) error {
 	switch {
 	case storedPattern.MatchString(name), executionPattern.MatchString(name):
-		return place{}, notFound("conversation")
+		return notFound("conversation")
 	case len(name) > maxName || !namePattern.MatchString(name):
-		return place{}, badRequest("A conversation's id has 1 to %d letters, digits and . _ : -, with at least one letter or digit.", maxName)
+		return badRequest("A conversation's id has 1 to %d letters, digits and . _ : -, with at least one letter or digit.", maxName)
 	}
-	return place{id: conversation.ID(fmt.Sprintf("%s:%s:%s:%s", conversation.KindAPI, c.project, c.agent, name)), name: name}, nil
+	return nil
+}
+
+// place finds a conversation. One that was opened before its agent was renamed keeps the id that it had.
+func (e *exchange) place(name string) (place, error) {
+	if err := checkName(name); err != nil {
+		return place{}, err
+	}
+	under := func(agent string) place {
+		return place{id: conversation.ID(fmt.Sprintf("%s:%s:%s:%s", conversation.KindAPI, e.caller.project, agent, name)), name: name}
+	}
+	for _, former := range e.caller.formerAgents {
+		if _, err := e.p.Store.Head(e.ctx, under(former).id); !errors.Is(err, state.ErrNotFound) {
+			return under(former), err
+		}
+	}
+	return under(e.caller.agent), nil
 }
 
 // execution splits an execution's id into its conversation and the id of its request.
-func (c caller) execution(id string) (at place, mail string, err error) {
-	if m := executionPattern.FindStringSubmatch(id); m != nil {
-		if at, err = c.place(m[2]); err == nil {
-			return at, m[1], nil
-		}
+func (e *exchange) execution(id string) (at place, mail string, err error) {
+	m := executionPattern.FindStringSubmatch(id)
+	if m == nil || checkName(m[2]) != nil {
+		return place{}, "", notFound("execution")
 	}
-	return place{}, "", notFound("execution")
+	at, err = e.place(m[2])
+	return at, m[1], err
 }
 
 func (p place) executionID(mail string) string { return "exec_" + mail + "_" + p.name }

@@ -174,7 +174,7 @@ func (c *cursor) publicID() string { return c.executionID(c.x.Mail) }
 
 // locate finds the execution that an id names.
 func (e *exchange) locate(id string) (*cursor, error) {
-	at, mail, err := e.caller.execution(id)
+	at, mail, err := e.execution(id)
 	if err != nil {
 		return nil, err
 	}

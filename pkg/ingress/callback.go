@@ -35,7 +35,7 @@ func (h *handler) serveCallback(ctx context.Context, req events.LambdaFunctionUR
 	}
 	result := conversation.Settlement{Ending: conversation.Done, Text: cmp.Or(strings.ToValidUTF8(text, "\uFFFD"), "[The callback had no body.]")}
 	if err := h.p.Deliver(ctx, id, conversation.Mail{
-		ID: fmt.Sprint("cb:", call), Kind: conversation.MailSettle, SentAt: conversation.At(h.p.Now()),
+		ID: conversation.CallbackID(call), Kind: conversation.MailSettle, SentAt: conversation.At(h.p.Now()),
 		Settle: &conversation.Settle{Call: call, Settlement: result},
 	}); err != nil {
 		return "", fmt.Errorf("%s: %w", id, err)

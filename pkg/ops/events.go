@@ -186,9 +186,15 @@ func (t *story) noteEvent(ev conversation.Event) {
 	case *conversation.IntakeDelayed:
 		t.note(0, "delayed", ev.Reason).Cost = cost(ev.Spend)
 	case *conversation.Admitted:
-		if ev.Reason != "" {
-			t.note(0, "delayed", ev.Reason)
+		if reason := cmp.Or(ev.Hold.Reason, ev.Reason); reason != "" {
+			t.note(0, "delayed", reason)
 		}
+	case *conversation.TurnHeld:
+		if ev.Hold.Active() {
+			t.note(ev.Turn, "delayed", ev.Hold.Reason)
+		}
+	case *conversation.AgentChanged:
+		t.note(0, "agent", ev.Agent)
 	case *conversation.StageMoved:
 		t.note(0, "stage", fmt.Sprintf("%s: %s", ev.Stage, ev.State))
 	case *conversation.ScheduleChanged:

@@ -37,6 +37,7 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 		}
 	}
 	turn := s.Foremost()
+	held := slices.IndexFunc(s.Inbox, func(p conversation.Pending) bool { return p.Hold.Active() && p.Reading == nil })
 	busy := slices.ContainsFunc(s.Turns, func(t conversation.Turn) bool {
 		return t.Phase == conversation.PhaseQueued || t.Phase == conversation.PhaseRunning
 	})
@@ -52,10 +53,8 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 		return "Its worker was lost, and the next one has not taken over yet. If this lasts, run `baton doctor`."
 	case unread && !t.Working:
 		return "Mail has arrived that no worker has taken yet. If this lasts, run `baton doctor`."
-	case len(s.Inbox) > 0 && max(s.AdmitRetry.At, s.StopRetry.At) != 0:
-		return "Slack could not say who sent a stop or a click. It is asked again at " + stamp(max(s.AdmitRetry.At, s.StopRetry.At)) + "."
-	case len(s.Inbox) > 0 && s.Intake.RetryAt != 0:
-		return "Slack could not say who sent the last message. It is asked again at " + stamp(s.Intake.RetryAt) + "."
+	case held >= 0 && (!busy || s.Inbox[held].Message == nil || s.Inbox[held].From == turn.Actor.ID):
+		return heldWhy(&s.Inbox[held])
 	case len(s.Inbox) > 0 && !busy:
 		return "It is reading the last message."
 	case last.Turn == 0 && last.Detail != "" && (turn == nil || turn.Phase == conversation.PhaseEnded):
@@ -72,6 +71,14 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 		return "It was forgotten."
 	}
 	return "Nothing has been asked of it."
+}
+
+func heldWhy(p *conversation.Pending) string {
+	what := "a stop or a click"
+	if p.Message != nil {
+		what = "a message"
+	}
+	return fmt.Sprintf("Slack could not say who sent %s (%s, %s). It is asked again at %s.", what, p.From, p.Hold.Reason, stamp(p.Hold.RetryAt))
 }
 
 func scheduleWhy(s *conversation.State) (why string) {
@@ -112,6 +119,9 @@ func turnWhy(s *conversation.State, t *conversation.Turn) string {
 		return failureWhy(s, t, f)
 	case t.Phase == conversation.PhaseWaiting:
 		return waitWhy(s, t)
+	case t.Hold.Active():
+		return fmt.Sprintf("It is waiting for Slack to say whether its person and channel are still admitted (%s). The next try is at %s.",
+			t.Hold.Reason, stamp(t.Hold.RetryAt))
 	case t.Attempt.RetryAt != 0:
 		return "The model call failed, and is tried again at " + stamp(t.Attempt.RetryAt) + "."
 	case t.Phase == conversation.PhaseCompleting && len(s.Outbox) > 0 && s.Outbox[0].RetryAt != 0:

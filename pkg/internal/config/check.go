@@ -65,6 +65,7 @@ func (d *decoder) check(c *Config) {
 	for _, name := range sortedKeys(c.Providers) {
 		d.checkProvider(keys{"providers", name}, c.Providers[name])
 	}
+	d.checkRenames(c)
 	d.checkSlack(c)
 	for _, name := range sortedKeys(c.Schedules) {
 		d.checkSchedule(c, keys{"schedules", name}, c.Schedules[name])

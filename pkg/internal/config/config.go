@@ -7,6 +7,7 @@
 //	required  "true" if it may not be absent or blank
 //	min, max  the bounds of a number or a duration
 //	oneof     the words that it may be, in any case
+//	single    "true" for a list that may be written as its one item
 //	prose     "true" for text in which people write #channel
 //
 // A rule that spans keys goes in check.go.
@@ -55,6 +56,8 @@ type Agent struct {
 	Instructions string `yaml:"instructions" prose:"true"`
 	// Description is for App Home, and for an agent that may start this one.
 	Description string `yaml:"description" prose:"true"`
+	// RenamedFrom lists its former names. It takes over their unfinished work, their schedules and their pauses.
+	RenamedFrom []string `yaml:"renamed_from" single:"true"`
 	// Children lists the other agents that it may start as sub-agents.
 	Children []string `yaml:"children"`
 	// Models lists the first choice and then the fallbacks.
@@ -77,6 +80,8 @@ type Limits struct {
 	Slices  int           `yaml:"slices" default:"100" min:"1"`
 	Crashes int           `yaml:"crashes" default:"5" min:"1" max:"50"` // The queue gives up on a wake after 100.
 	Time    time.Duration `yaml:"time" default:"6h" min:"1s"`
+	// Repeats is how many rounds in a row may have the same calls with the same results.
+	Repeats int `yaml:"repeats" default:"10" min:"2"`
 	// Dollars caps the steps that have a price from any source, and Tokens those that have none in the config.
 	Dollars         float64 `yaml:"dollars" default:"20" min:"0.0001"`
 	Tokens          int     `yaml:"tokens" default:"5000000" min:"1"`

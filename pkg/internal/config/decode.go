@@ -151,6 +151,9 @@ func (d *decoder) decodeMap(at place, n *yaml.Node, v reflect.Value) {
 }
 
 func (d *decoder) decodeList(at place, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
+	if n.Kind == yaml.ScalarNode && !isNull(n) && tag.Get("single") == "true" {
+		n = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{n}}
+	}
 	if n.Kind != yaml.SequenceNode && !isNull(n) {
 		d.fail(at, `must be a list, not %s; write [a, b], or start each item with "- "`, kindOf(n))
 		return

@@ -39,6 +39,8 @@ type Actor struct {
 	Via   Via   `json:"via,omitempty"`
 	// Impersonal is set if the id is no Slack user's. Such a turn has only shared credentials.
 	Impersonal bool `json:"impersonal,omitempty"`
+	// Account is the user that a trigger's bot posts as, which the config may name in place of the bot.
+	Account string `json:"account,omitempty"`
 	// Approvers decide in the requester's place, for a trigger or a schedule from the config.
 	Approvers []string `json:"approvers,omitempty"`
 	// Ancestors lists the agents of a child's ancestors, the first one first. Their limits hold for it too.

@@ -8,14 +8,6 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/clip"
 )
 
-// The choices of a [Decision]. A question's are in question.go.
-const (
-	ChoiceApprove = "approve"
-	ChoiceDeny    = "deny"
-	ChoiceAlways  = "always"
-	ChoiceLink    = "link"
-)
-
 // literalLimit is the most arguments in one post, in bytes.
 const literalLimit = 9000
 
@@ -24,22 +16,6 @@ type Decision struct {
 	Wait   int    `json:"wait"`
 	Choice string `json:"choice"`
 	Reason string `json:"reason,omitempty"`
-}
-
-// Grant lets a tool run for a requester without asking, in this conversation.
-type Grant struct {
-	Tool      string `json:"tool"`
-	Requester string `json:"requester"`
-}
-
-// granted holds only while the present policy would offer the button again.
-func (s *State) granted(w *Wait, tool string, a Actor) bool {
-	approves := w.Approvers == nil || slices.Contains(w.Approvers, a.ID)
-	return w.Always && !w.NotSelf && approves && slices.Contains(s.Grants, Grant{Tool: tool, Requester: a.ID})
-}
-
-func (w *Wait) offersAlways() bool {
-	return w.Always && !w.NotSelf && !w.Actor.Impersonal && slices.Contains(w.Approvers, w.Actor.ID)
 }
 
 // approvalCards has as many posts as the arguments need. The last has the buttons.
@@ -65,8 +41,11 @@ func (w *Wait) approvalCards() (cards []Post) {
 	}
 	who := mentions(slices.DeleteFunc(slices.Clone(w.Approvers), func(id string) bool { return w.NotSelf && id == w.Actor.ID }))
 	last.Footer = fmt.Sprintf("For %s to decide, by %s.", strings.Join(who, " or "), slackDate(w.Deadline))
+	if w.Repeat {
+		last.Footer = "The same call has been made before, and its outcome is unknown. Check that first. " + last.Footer
+	}
 	last.Buttons = []Button{w.button("Approve", ChoiceApprove), w.button("Deny", ChoiceDeny)}
-	if w.offersAlways() {
+	if w.offered(ChoiceAlways) != nil {
 		last.Buttons = append(last.Buttons, w.button("Always allow", ChoiceAlways))
 	}
 	return cards
@@ -118,43 +97,24 @@ func (d *decision) decide(p *Pending) {
 // objection says why a decision on an open wait is not valid, or returns "".
 func (w *Wait) objection(p *Pending) string {
 	choice := p.Decision.Choice
-	listed := slices.Contains(w.Approvers, p.From) ||
-		slices.ContainsFunc(p.reading().Groups, func(g string) bool { return slices.Contains(w.Approvers, g) })
+	groups, present := p.reading().Groups, p.reading().Approvers
+	deniesOwn := choice == ChoiceDeny && p.From == w.Actor.ID
 	switch {
-	case !w.offers(choice):
+	case w.offered(choice) == nil:
 		return "That is not one of the choices here."
 	case w.Kind == WaitSignIn && p.From != w.Actor.ID:
 		return "Only the person who asked can connect their account."
 	case w.Kind == WaitSignIn, p.Operator && choice != ChoiceAlways:
-	case !listed:
+	case !listed(w.Approvers, p.From, groups):
 		return "You are not one of those who may decide this. Your click changed nothing."
 	case w.NotSelf && p.From == w.Actor.ID && choice != ChoiceDeny:
 		return "You cannot approve your own request. One of the other approvers has to."
+	case !deniesOwn && !present.allow(p.From, groups, w.Actor.ID):
+		return "The approvers have changed since this was asked, and you may no longer decide it. Your click changed nothing."
 	case choice == ChoiceAlways && p.From != w.Actor.ID:
 		return "Only the person who asked can allow this for good. You can still approve it once."
 	}
 	return ""
-}
-
-func (w *Wait) offers(choice string) bool {
-	return slices.ContainsFunc(w.cards(), func(p Post) bool {
-		return slices.ContainsFunc(p.Buttons, func(b Button) bool { return b.Action == ActionDecide+":"+choice })
-	})
-}
-
-func (d *decision) choose(w *Wait, p *Pending) {
-	end := Settlement{Ending: Approved, By: p.From, Mail: p.ID, Text: p.Decision.Reason, Always: p.Decision.Choice == ChoiceAlways}
-	switch {
-	case w.Kind == WaitSignIn:
-		d.sendLink(w)
-	case w.Kind == WaitQuestion:
-		d.pick(w, p)
-	case p.Decision.Choice == ChoiceDeny:
-		end.Ending = Denied
-		fallthrough
-	default:
-		d.endWait(w.ID, end)
-	}
 }
 
 // CallsReadied opens a round of the calls that were approved.
@@ -164,6 +124,20 @@ type CallsReadied struct {
 
 func (ev *CallsReadied) apply(s *State, _ *Entry) error {
 	return s.change(ev.Turn, func(t *Turn) { t.Calls, t.Ready = slices.Clone(t.Ready), nil })
+}
+
+// readyCalls needs a fresh look-up of the requester, who may have been barred while the card waited.
+func (d *decision) readyCalls(t *Turn) {
+	if !d.mayStep() {
+		return
+	}
+	if _, ok := d.authorized(t, toRunApproved); !ok {
+		return
+	}
+	d.emit(&CallsReadied{Turn: t.ID})
+	used := d.clearance(t.Actor)
+	used.Fresh = false // The next approval needs a look-up of its own.
+	d.keepClearance(used)
 }
 
 // heardResults passes on the results of approved calls. Their own round was closed long ago, so they come as outcomes.

@@ -37,7 +37,7 @@ type Record struct {
 
 func (s *State) audit(r Record, a Actor) {
 	s.Last.Record++
-	r.N, r.Agent, r.Requester, r.Channel = s.Last.Record, s.Agent, a.ID, a.Place.Channel
+	r.N, r.Agent, r.Requester, r.Channel = s.Last.Record, s.agentOf(s.Turn(r.Turn)), a.ID, a.Place.Channel
 	r.Tool, r.Input, r.Detail = clip.End(r.Tool, 128), clip.End(r.Input, auditInput), clip.End(r.Detail, auditDetail)
 	s.Audit = append(s.Audit, r)
 }
@@ -57,7 +57,8 @@ func (c *Call) Outcome(r *Result) string {
 
 func (s *State) auditCall(t *Turn, c *Call, at Time) {
 	r := Record{At: at, Turn: t.ID, Kind: "call", Tool: c.Call.Name, Input: c.Call.Input, By: c.ApprovedBy, Outcome: c.Outcome(c.Result), Detail: c.Result.Text}
-	if r.By == "" && c.Replay != "" && slices.Contains(s.Grants, Grant{Tool: c.Call.Name, Requester: t.Actor.ID}) {
+	granted := slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.covers(c.Call.Name, t.Actor.ID) })
+	if r.By == "" && c.Replay != "" && granted {
 		r.By = t.Actor.ID // Only the requester can choose "Always allow".
 	}
 	switch w := s.Wait(c.Result.Wait); {

@@ -32,11 +32,12 @@ func (d *decision) calledBackEarly(s *Settle) bool {
 	return true
 }
 
-// awaitCallback is for a background call that has started, or may have.
-func (d *decision) awaitCallback(t *Turn, c Call, detail string) {
+// awaitCallback is for a background call that has started or, if unsure, may have.
+func (d *decision) awaitCallback(t *Turn, c Call, detail string, unsure bool) {
 	if c.Early != "" {
 		d.endCall(t, c.ID, Result{Text: c.Early})
 		return
 	}
-	d.await(t, c, Wait{Kind: WaitBackground, Timeout: time.Duration(c.BackgroundMs) * time.Millisecond}, detail)
+	w := Wait{Kind: WaitBackground, Timeout: time.Duration(c.BackgroundMs) * time.Millisecond, CallDigest: callDigest(c.Call), Unsure: unsure}
+	d.await(t, c, w, detail)
 }

@@ -91,6 +91,8 @@ func (d *decision) withinCaps(t *Turn) bool {
 		d.fail(t, Failure{Code: CodeTimeLimit, Limit: caps.Time.String()})
 	case len(t.Calls) > 0: // Tools cost nothing, and a turn may rest only between rounds.
 		return true
+	case t.Repeats >= caps.Repeats:
+		d.fail(t, Failure{Code: CodeLoop, Limit: fmt.Sprintf("%d times", t.Repeats)})
 	case t.committed().Exceeds(caps.Dollars, caps.Tokens):
 		d.block(t, d.overBudget(t))
 	default:

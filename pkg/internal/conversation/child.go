@@ -20,6 +20,8 @@ type Task struct {
 	Share
 	// FanOut is the parent's, which holds for the child too.
 	FanOut int `json:"fanOut,omitempty"`
+	// Unconfirmed is the parent's, so that no child repeats one of those calls unasked.
+	Unconfirmed []string `json:"unconfirmed,omitempty"`
 }
 
 // Origin is where a child came from.
@@ -44,8 +46,8 @@ func (s *State) children(t *Turn) (n int) {
 
 func (d *decision) spawn(w *Wait) {
 	t := d.s.Turn(w.Turn)
-	task := &Task{Text: w.Task, Actor: t.Actor, Turn: t.ID, Share: w.Share, FanOut: d.caps().FanOut}
-	task.Actor.Ancestors = append(slices.Clip(t.Actor.Ancestors), d.s.Agent)
+	task := &Task{Text: w.Task, Actor: t.Actor, Turn: t.ID, Share: w.Share, FanOut: d.caps().FanOut, Unconfirmed: d.s.Unconfirmed}
+	task.Actor.Ancestors = append(slices.Clip(t.Actor.Ancestors), d.presentName(d.s.agentOf(t)))
 	d.send(w.Child, Mail{Kind: MailTask, Agent: w.Agent, Task: task})
 }
 
@@ -64,6 +66,7 @@ const childNote = "You are a sub-agent. Your answer goes to the agent that gave 
 // adopt opens a child's one turn.
 func (s *State) adopt(m *Mail, e *Entry) {
 	s.Origin = Origin{Parent: ID(m.From), Turn: m.Task.Turn, Share: m.Task.Share, FanOut: m.Task.FanOut}
+	s.distrust(m.Task.Unconfirmed...)
 	t := s.openTurn(m.Task.Actor, e)
 	t.Unshown = append(t.Unshown, note(t.ID, childNote))
 	t.ask(Message{Kind: Request, Mail: m.ID, From: t.Actor.Person, Place: t.Actor.Place, SentAt: m.SentAt, Parts: []model.Part{{Text: m.Task.Text}}})
@@ -101,6 +104,7 @@ func (d *decision) report(t *Turn) {
 func (d *decision) tellParent(t *Turn, end Settlement) {
 	origin := d.s.Origin
 	end.Spend, end.Owed = t.Spend.less(origin.Reported), origin.Owed
+	end.Unconfirmed = d.s.Unconfirmed
 	d.emit(&Reported{Spend: t.Spend})
 	d.send(origin.Parent, Mail{Kind: MailSettle, Settle: &Settle{Turn: origin.Turn, Settlement: end}})
 }
@@ -109,6 +113,9 @@ func (d *decision) tellParent(t *Turn, end Settlement) {
 func (d *decision) childEnded(w *Wait) {
 	if w.Kind != WaitChild {
 		return
+	}
+	if f := w.End.Failure; f != nil && f.Code == CodeAgentRemoved && w.Plan == 0 { // A plan says so for its own stages.
+		d.announce(Post{Kind: PostNotice, Turn: w.Turn, Text: "A sub-agent was stopped. " + f.Words()})
 	}
 	blocked := w.End.Failure != nil && w.End.Failure.Class().Disposition == ActiveBlocked
 	if w.End.Ending == Withdrawn || w.End.Ending == Expired || blocked && w.Plan == 0 {

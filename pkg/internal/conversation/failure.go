@@ -19,10 +19,15 @@ const (
 	CodeCrashLimit    model.Code = "crash_limit"
 	CodeSpendLimit    model.Code = "spend_limit"
 	CodeDailyLimit    model.Code = "daily_limit"
+	CodeSpendUnread   model.Code = "spend_unread"
 	CodeStepTooLong   model.Code = "step_too_long"
 	CodeStageLost     model.Code = "stage_lost"
 	CodeEntriesLost   model.Code = "entries_lost"
 	CodeUndeliverable model.Code = "undeliverable"
+	CodeLoop          model.Code = "loop"
+	CodeNotAdmitted   model.Code = "not_admitted"
+	CodeUnchecked     model.Code = "unchecked"
+	CodeAgentRemoved  model.Code = "agent_removed"
 
 	CodeBlockedTooLong model.Code = "blocked_too_long"
 	CodeTooManyBlocked model.Code = "too_many_blocked"
@@ -108,9 +113,21 @@ var classes = map[model.Code]Class{
 	CodeSpendLimit: blocking("limit", "This request has used its budget of {limit}. Shall I go on?"),
 	CodeDailyLimit: blocking("limit",
 		"{limit} is used up. It starts afresh at midnight UTC, or whoever runs me can raise it."),
+	CodeSpendUnread: blocking("storage",
+		"I cannot read how much of today's budget is used, so I have not called the model. That usually passes."),
 	CodeStageLost:     killing("cancelled", "It was {limit}."),
 	CodeEntriesLost:   killing("storage", "Part of my record of this request was lost. Check whether it took effect before you ask again."),
 	CodeUndeliverable: killing("delivery", "I could not post my answer."),
+	CodeLoop: killing("limit",
+		"I made the same call {limit} in a row and got the same result each time, so I have stopped. Try asking in another way."),
+	CodeNotAdmitted: killing("access",
+		"I have stopped this request, because I may no longer work for whoever made it, or in this place. Whoever runs me can say why."),
+	CodeUnchecked: blocking("access",
+		"Slack will not tell me about the person who asked or about this channel, so I cannot check whether I may go on. "+
+			"Whoever runs me can say why."),
+	CodeAgentRemoved: blocking("config",
+		"The agent `{limit}` has been removed from my configuration, so its work cannot go on. "+
+			"Whoever runs me can restore it, or name it in another agent's `renamed_from`."),
 	CodeBlockedTooLong: killing("limit",
 		"It has been blocked for {limit}, so I have given it up. Ask me again if you still need it."),
 	CodeTooManyBlocked: killing("limit",
@@ -146,8 +163,13 @@ func (f *Failure) poisons() bool {
 
 func (f *Failure) unexplained() bool { return f != nil && f.Code == model.Unknown }
 
+// nextRunRetries reports whether a failure ends a schedule's run for good. No later run could get past a missing agent.
+func (d *decision) nextRunRetries(f Failure) bool {
+	return d.ID.Kind() == KindSchedule && f.Code != CodeAgentRemoved
+}
+
 func (d *decision) label(t *Turn, f Failure) *Failure {
-	f.Step, f.Final = t.Steps, d.ID.Kind() == KindSchedule
+	f.Step, f.Final = t.Steps, d.nextRunRetries(f)
 	f.Ref = Digest(d.ID, t.ID, d.s.Last.Post, t.Steps)[:8]
 	return &f
 }

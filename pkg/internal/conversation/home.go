@@ -15,6 +15,9 @@ func (s *State) hasHome() bool {
 	return s.Origin.Parent != "" || s.Schedule.Home != "" || s.Schedule.Channel != ""
 }
 
+// home is the conversation that shows this one's waits. It is empty while a schedule's run has no thread.
+func (s *State) home() ID { return cmp.Or(s.Origin.Parent, s.Schedule.Home) }
+
 func (d *decision) sendHome(m Mail) {
 	if !d.s.hasHome() {
 		return
@@ -22,7 +25,7 @@ func (d *decision) sendHome(m Mail) {
 	if d.s.Origin.Parent == "" {
 		m.Agent = d.s.Agent
 	}
-	d.send(cmp.Or(d.s.Origin.Parent, d.s.Schedule.Home), m)
+	d.send(d.s.home(), m)
 }
 
 // announce says something that people must hear, wherever they are. What a past run's children still have to say goes
@@ -52,7 +55,7 @@ func (d *decision) relay(m Mail) {
 		}
 		w.Turn = owner.Turn
 	}
-	if w.Kind == WaitApproval && d.s.granted(&w, w.Tool, w.Actor) {
+	if w.Kind == WaitApproval && d.granted(&w) {
 		d.settleFor(w.For, Settlement{Ending: Approved, By: w.Actor.ID})
 		return
 	}

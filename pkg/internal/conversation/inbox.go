@@ -1,12 +1,9 @@
 package conversation
 
-import (
-	"slices"
-	"time"
-)
+import "slices"
 
 const (
-	// maxRead is how many pieces of mail one [Read] or [Admit] covers.
+	// maxRead is how many messages one [Read] covers, and how many of [Admit] run side by side.
 	maxRead = 20
 	// maxEarly bounds the mail that waits for a target which may never come.
 	maxEarly = 50
@@ -21,6 +18,8 @@ type Intake struct {
 	Tries   int   `json:"tries,omitempty"`
 	// Lost counts the starts in a row that had no end.
 	Lost int `json:"lost,omitempty"`
+	// Triage is set if the effect is a [Consider].
+	Triage bool `json:"triage,omitempty"`
 }
 
 // enqueue keeps the inbox in the senders' order, with mail behind its target whatever their clocks say.
@@ -49,6 +48,8 @@ func (s *State) pending(id string) *Pending {
 type Read struct {
 	Start Key
 	Mail  []Mail
+	// Senders has those who have been admitted already, by the id of their mail.
+	Senders map[string]Person
 	// History asks for what was said in the thread before the bot joined it.
 	History bool
 	// Bare leaves files and history out, since workers have died on them.
@@ -59,13 +60,15 @@ type Read struct {
 func (e Read) Key() Key { return e.Start }
 
 // IntakeStarted opens a [Read] or a [Consider].
-type IntakeStarted struct{}
+type IntakeStarted struct {
+	Triage bool `json:"triage,omitempty"`
+}
 
-func (*IntakeStarted) apply(s *State, e *Entry) error {
+func (ev *IntakeStarted) apply(s *State, e *Entry) error {
 	if s.Intake.Start.open() {
 		s.Intake.Lost++
 	}
-	s.Intake.Start, s.Intake.RetryAt = s.start(e), 0
+	s.Intake.Start, s.Intake.RetryAt, s.Intake.Triage = s.start(e), 0, ev.Triage
 	return nil
 }
 
@@ -73,41 +76,47 @@ func (d *decision) mayTakeIn() bool {
 	return !d.running(d.s.Intake.Start) && d.reached(d.s.Intake.RetryAt) && d.mayAct()
 }
 
-// unread reports whether Slack has to be asked about mail before it can be routed.
-func (d *decision) unread(p *Pending) bool {
-	if p.Reading != nil || p.Operator || d.ID.Kind() != KindThread {
-		return false
-	}
-	switch p.Kind {
-	case MailStop:
-		return find(d.s.Turns, func(t *Turn) bool { return t.Actor.ID == p.From }) == nil
-	case MailDecision:
-		w := d.s.Wait(p.Decision.Wait)
-		return w != nil && w.End == nil && !slices.Contains(w.Approvers, p.From) && slices.ContainsFunc(w.Approvers, IsGroup)
-	case MailDelete:
-		return false
-	default:
-		return true
-	}
-}
-
-// toLookUp returns the first unread mail of some kinds.
-func (d *decision) toLookUp(kinds ...MailKind) (mail []Mail) {
+// toRead returns the first unread messages, without those of a sender who could not be looked up.
+func (d *decision) toRead() (unread []Pending) {
+	held := map[string]bool{}
 	for _, p := range d.s.Inbox {
-		if d.unread(&p) && slices.Contains(kinds, p.Kind) && len(mail) < maxRead {
-			mail = append(mail, p.Mail)
+		switch {
+		case p.Message == nil || !d.unread(&p) || held[p.From]:
+		case p.waitsForSender():
+			held[p.From] = true
+		case len(unread) < maxRead:
+			unread = append(unread, p)
 		}
 	}
-	return mail
+	return unread
+}
+
+// urgent reports whether a message may need no triage: a mention, an alert, or more from someone with work under way.
+func (s *State) urgent(p Pending) bool {
+	working := slices.ContainsFunc(s.Turns, func(t Turn) bool { return t.Actor.ID == p.From && t.Phase != PhaseEnded })
+	return p.Message != nil && p.Reading == nil && !p.waitsForSender() && (p.Message.Addressed || p.Message.Bot != "" || working)
 }
 
 func (d *decision) read() {
-	mail := d.toLookUp(MailMessage, MailEdit)
-	if len(mail) == 0 || !d.mayTakeIn() {
+	unread := d.toRead()
+	if len(unread) == 0 {
+		return
+	}
+	if d.running(d.s.Intake.Start) && d.s.Intake.Triage && slices.ContainsFunc(d.s.Inbox, d.s.urgent) {
+		d.emit(&IntakeDelayed{Until: d.Now, Reason: "a message for the bot came first", Spend: d.Spent[Key(d.s.Intake.Start.ID)]})
+	}
+	if !d.mayTakeIn() {
 		return
 	}
 	d.emit(&IntakeStarted{})
-	d.perform(Read{Start: Key(d.s.Intake.Start.ID), Mail: mail, History: !d.s.Joined, Bare: d.s.Intake.Lost >= bareAfter})
+	e := Read{Start: Key(d.s.Intake.Start.ID), Senders: map[string]Person{}, History: !d.s.Joined, Bare: d.s.Intake.Lost >= bareAfter}
+	for _, p := range unread {
+		e.Mail = append(e.Mail, p.Mail)
+		if p.Sender != nil {
+			e.Senders[p.ID] = *p.Sender
+		}
+	}
+	d.perform(e)
 }
 
 func (s *State) keepReadings(readings []Reading) {
@@ -118,28 +127,40 @@ func (s *State) keepReadings(readings []Reading) {
 	}
 }
 
-// skipStale gives up on mail whose sender has been unknown for too long.
-func (d *decision) skipStale(reason string) {
-	for _, p := range slices.Clone(d.s.Inbox) {
-		if d.unread(&p) && d.Now.Sub(p.SentAt) > deliveryLimit {
-			d.emit(&Routed{Mail: p.ID, Route: RouteSkip, Reason: "Slack could not say who sent it: " + reason})
-		}
+// ReadResult is the outcome of [Read].
+type ReadResult struct {
+	Start Key
+	MailRead
+	// Unknown has the first message of each sender who could not be looked up.
+	Unknown []Admission
+	// Clearances spare the turns that these messages open a second look-up.
+	Clearances []Clearance
+	// Missed holds replies that ingress may have dropped, as they came before the mention that made the bot join.
+	Missed []Mail
+}
+
+func (o ReadResult) settle(d *decision) {
+	if !d.s.takingIn(o.Start) {
+		return
+	}
+	d.emit(&o.MailRead)
+	for _, unknown := range o.Unknown {
+		unknown.settle(d)
+	}
+	for _, c := range o.Clearances {
+		d.keepClearance(c)
+	}
+	for _, m := range o.Missed {
+		d.take(m)
 	}
 }
 
-// MailRead is the outcome of [Read].
+// MailRead closes a [Read].
 type MailRead struct {
-	Start    Key       `json:"-"`
 	Readings []Reading `json:"readings"`
 	// History is the thread so far, and People are those who spoke in it.
 	History []Message `json:"history,omitempty"`
 	People  []string  `json:"people,omitempty"`
-}
-
-func (ev *MailRead) settle(d *decision) {
-	if d.s.takingIn(ev.Start) {
-		d.emit(ev)
-	}
 }
 
 func (s *State) takingIn(k Key) bool { return s.Intake.Start.open() && s.Intake.Start.ID == int(k) }
@@ -152,13 +173,6 @@ func (ev *MailRead) apply(s *State, _ *Entry) error {
 		s.meet(id)
 	}
 	return nil
-}
-
-// ReadFailed is the outcome of a [Read] that may succeed later. Nobody is admitted unchecked meanwhile.
-type ReadFailed struct {
-	Start      Key
-	Reason     string
-	RetryAfter time.Duration
 }
 
 // IntakeDelayed closes a [Read] or a [Consider] that is to be repeated.
@@ -178,12 +192,4 @@ func (ev *IntakeDelayed) apply(s *State, _ *Entry) error {
 		s.Intake.Lost++
 	}
 	return nil
-}
-
-func (o ReadFailed) settle(d *decision) {
-	if !d.s.takingIn(o.Start) {
-		return
-	}
-	d.skipStale(o.Reason)
-	d.emit(&IntakeDelayed{Until: d.retryAt(d.s.Intake.Tries, o.RetryAfter), Reason: o.Reason})
 }

@@ -30,7 +30,7 @@ type Lifecycle struct {
 
 // Lifecycle returns the turn's lifecycle.
 func (t *Turn) Lifecycle() Lifecycle {
-	l := Lifecycle{HadAnyOutput: t.HadOutput, AbortReason: t.AbortReason, NextRetryAt: cmp.Or(t.Attempt.RetryAt, t.selfResumeAt())}
+	l := Lifecycle{HadAnyOutput: t.HadOutput, AbortReason: t.AbortReason, NextRetryAt: cmp.Or(t.Hold.RetryAt, t.Attempt.RetryAt, t.selfResumeAt())}
 	switch {
 	case t.Ending == Stopped:
 		l.Stage = Interrupted
@@ -42,7 +42,7 @@ func (t *Turn) Lifecycle() Lifecycle {
 		l.Stage = Blocked
 	case t.Phase == PhaseCompleting:
 		l.Stage = Completing
-	case t.Attempt.RetryAt != 0, t.Phase == PhaseWaiting:
+	case t.Attempt.RetryAt != 0, t.Hold.Active(), t.Phase == PhaseWaiting:
 		l.Stage = Waiting
 	case t.HadOutput:
 		l.Stage = Streaming

@@ -86,7 +86,11 @@ func (d *decision) callModel(t *Turn) {
 		d.allModelsFailed(t)
 		return
 	}
-	if !d.reached(t.Attempt.RetryAt) || !d.mayStep() || !d.withinCaps(t) {
+	if !d.reached(t.Attempt.RetryAt) || !d.mayStep() {
+		return
+	}
+	actor, ok := d.authorized(t, toCallModel)
+	if !ok || !d.withinCaps(t) {
 		return
 	}
 	d.show(t)
@@ -96,7 +100,7 @@ func (d *decision) callModel(t *Turn) {
 	name := d.Rules.Models[len(t.Attempt.Failures)]
 	d.emit(&ModelStarted{Turn: t.ID, Model: name})
 	d.perform(CallModel{
-		Start: Key(t.Attempt.Start.ID), Turn: t.ID, Actor: t.Actor, Model: name, Transcript: slices.Clip(d.s.Transcript),
+		Start: Key(t.Attempt.Start.ID), Turn: t.ID, Actor: actor, Model: name, Transcript: slices.Clip(d.s.Transcript),
 		Logs: t.Streams, Shows: d.Rules.Stream && d.ID.Kind() == KindThread && t.Draft == "" && len(d.s.Outbox) == 0,
 	})
 }
@@ -230,7 +234,7 @@ func (ev *RetryScheduled) apply(s *State, _ *Entry) error {
 }
 
 func (f *Failure) transient() bool {
-	return f.Code == model.RateLimited || f.Code == model.ProviderUnavailable
+	return f.Code == model.RateLimited || f.Code == model.ProviderUnavailable || f.Code == CodeSpendUnread
 }
 
 // hope ranks failures, so that a broken fallback cannot kill a turn that its first model could still finish.

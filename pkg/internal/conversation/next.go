@@ -45,6 +45,8 @@ type Memo struct {
 	Verdicts map[int]Verdict
 	// Shown is the decoration that Slack has.
 	Shown Look
+	// clearances is replaced, and never changed in place.
+	clearances map[clearanceKey]Clearance
 }
 
 // Memo starts a slice. It takes the last one to have painted all that it logged; a fence puts that in doubt.
@@ -75,8 +77,8 @@ const (
 	keyErrands
 	keyPaint
 	keyPrepare
-	keyAdmitStops
-	keyAdmitDecisions
+	// keyLookUps is the first of many, and must stay last.
+	keyLookUps
 )
 
 // Outcome is what came of an effect.
@@ -108,7 +110,8 @@ type decision struct {
 
 // Next decides what happens next. It changes neither argument.
 func Next(s *State, in Input) Plan {
-	d := &decision{Input: in, s: s.clone(), plan: Plan{Memo: Memo{Verdicts: maps.Clone(in.Memo.Verdicts), Shown: in.Memo.Shown}}}
+	d := &decision{Input: in, s: s.clone(), plan: Plan{Memo: in.Memo}}
+	d.plan.Memo.Verdicts = maps.Clone(in.Memo.Verdicts)
 	for _, o := range in.Outcomes {
 		o.settle(d)
 	}

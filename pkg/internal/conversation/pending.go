@@ -13,6 +13,11 @@ type Pending struct {
 	Reading *Reading `json:"reading,omitempty"`
 	// Triage is set once a model has decided whether the message is for us.
 	Triage *Triage `json:"triage,omitempty"`
+	// Overheard is set if the message became context while it waited for that.
+	Overheard bool `json:"overheard,omitempty"`
+	// Hold is set once a look-up of the sender has failed. Sender is set for a message when a later one has succeeded.
+	Hold   Hold    `json:"hold,omitzero"`
+	Sender *Person `json:"sender,omitempty"`
 }
 
 // Reading is what Slack and the config say about a piece of mail.
@@ -33,6 +38,8 @@ type Reading struct {
 	Prompt string `json:"prompt,omitempty"`
 	// Groups are the approving groups that the sender is in.
 	Groups []string `json:"groups,omitempty"`
+	// Approvers are those whom the present config lets decide the wait that a click is about.
+	Approvers *Approvers `json:"approvers,omitempty"`
 }
 
 func (p *Pending) reading() *Reading { return cmp.Or(p.Reading, &Reading{}) }

@@ -60,7 +60,7 @@ func (d *decision) runStage(plan, i int) {
 	t := d.s.Turn(w.Turn)
 	running := d.s.children(t)
 	share, slight := d.share(t)
-	sub := Wait{Turn: w.Turn, Plan: plan, Stage: st.ID, Tool: w.Tool, Actor: w.Actor}
+	sub := Wait{Turn: w.Turn, Plan: plan, Stage: st.ID, Tool: w.Tool, Actor: w.Actor, Agent: d.presentName(w.Agent)}
 	switch {
 	case !ready && want != st.Standing:
 		d.move(plan, st.ID, want)

@@ -19,6 +19,8 @@ func (Prepare) Key() Key { return keyPrepare }
 func (d *decision) prepare() {
 	if sc := &d.s.Schedule; sc.Definition == nil {
 		d.endRun(RunSkipped, "the schedule was deleted")
+	} else if _, barred := d.Rules.Policy.Admit(Actor{Place: sc.Definition.Owner.Place}); barred != "" {
+		d.endRun(RunSkipped, barred)
 	} else if d.mayAct() {
 		d.perform(Prepare{Run: sc.run().N, Definition: *sc.Definition})
 	}
@@ -72,6 +74,7 @@ func (ev *RunPrepared) apply(s *State, e *Entry) error {
 		text = strings.TrimSpace(text + "\n\n" + checkNote + sc.Definition.Checklist)
 	}
 	s.Transcript, s.Aside, s.Measured = nil, nil, Measure{}
+	s.Unconfirmed = nil // Each run is meant to do its work again.
 	t := s.openTurn(actor, e)
 	t.Unshown, sc.run().Turn = append(t.Unshown, note(t.ID, runNote)), t.ID
 	t.ask(Message{Kind: Request, From: actor.Person, Place: actor.Place, SentAt: e.At, Parts: []model.Part{{Text: text}}})

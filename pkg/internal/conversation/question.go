@@ -14,8 +14,6 @@ import (
 // ChatLabel is the option that every question has. It hands the floor back to the person.
 const ChatLabel = "Chat about this"
 
-const choiceChat = "chat"
-
 // Question is one thing that the model asks.
 type Question struct {
 	Question    string   `json:"question"`
@@ -65,10 +63,10 @@ func (w *Wait) offerOptions(p *Post, i int) {
 		if slices.Contains(q.Picked, o.Label) {
 			label = "✓ " + label
 		}
-		p.Buttons = append(p.Buttons, w.button(label, fmt.Sprintf("pick.%d.%d", i, j)))
+		p.Buttons = append(p.Buttons, w.button(label, pickChoice(i, j)))
 	}
 	if p.Footer = "Pick one, or type your answer."; q.MultiSelect {
-		p.Footer, p.Buttons = "Pick any and press Done, or type your answer.", append(p.Buttons, w.button("Done", fmt.Sprintf("done.%d.0", i)))
+		p.Footer, p.Buttons = "Pick any and press Done, or type your answer.", append(p.Buttons, w.button("Done", doneChoice(i)))
 	}
 	p.Buttons = append(p.Buttons, w.button(ChatLabel, choiceChat))
 }
@@ -91,22 +89,32 @@ func (ev *Picked) apply(s *State, _ *Entry) error {
 	return nil
 }
 
-// pick applies a click on one of the buttons that the cards offer.
+// optionOf reads the numbers in the name of a question's choice.
+func optionOf(choice string) (question, option int, ok bool) {
+	_, numbers, _ := strings.Cut(choice, ".")
+	_, err := fmt.Sscanf(numbers, "%d.%d", &question, &option)
+	return question, option, err == nil && question >= 0
+}
+
+// pick applies one of a question's choices.
 func (d *decision) pick(w *Wait, p *Pending) {
-	var i, j int
-	verb, numbers, _ := strings.Cut(p.Decision.Choice, ".")
-	if _, err := fmt.Sscanf(numbers, "%d.%d", &i, &j); err == nil {
+	choice := p.Decision.Choice
+	if i, j, ok := optionOf(choice); ok {
 		q := w.Questions[i]
-		ev := &Picked{Wait: w.ID, Question: i, Labels: q.Picked, Answered: !q.MultiSelect || verb == "done"}
-		if label := q.Options[j].Label; verb == "pick" {
-			ev.Labels = slices.DeleteFunc(slices.Clone(q.Picked), func(l string) bool { return l == label })
-			if len(ev.Labels) == len(q.Picked) {
-				ev.Labels = append(ev.Labels, label)
-			}
+		ev := &Picked{Wait: w.ID, Question: i, Labels: q.Picked, Answered: !q.MultiSelect || choice == doneChoice(i)}
+		if choice == pickChoice(i, j) {
+			ev.Labels = toggle(q.Picked, q.Options[j].Label)
 		}
 		d.emit(ev)
 	}
-	d.questionsMoved(w, p, verb == choiceChat)
+	d.questionsMoved(w, p, choice == choiceChat)
+}
+
+func toggle(labels []string, label string) []string {
+	if slices.Contains(labels, label) {
+		return slices.DeleteFunc(slices.Clone(labels), func(l string) bool { return l == label })
+	}
+	return append(slices.Clone(labels), label)
 }
 
 var leadingMention = lazy.Regexp(`^\s*<@\w+(\|[^>]*)?>[\s,:]*`)

@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"time"
@@ -33,7 +34,7 @@ type TurnBlocked struct {
 func (ev *TurnBlocked) apply(s *State, e *Entry) error {
 	return s.change(ev.Turn, func(t *Turn) {
 		t.enter(PhaseBlocked, e)
-		t.Failure, t.Attempt = &ev.Failure, Attempt{}
+		t.Failure, t.Attempt, t.Hold = &ev.Failure, Attempt{}, Hold{}
 		t.Delays++
 		if t.FirstBlockedAt == 0 {
 			t.FirstBlockedAt = e.At
@@ -43,15 +44,16 @@ func (ev *TurnBlocked) apply(s *State, e *Entry) error {
 
 // block says what is wrong, unless the turn resumed by itself and has already said just that.
 func (d *decision) block(t *Turn, f Failure) {
-	switch d.ID.Kind() {
-	case KindSchedule: // Its next run is the retry.
+	if d.nextRunRetries(f) {
 		d.fail(t, f)
 		return
-	case KindChild: // Only its parent resumes it.
+	}
+	if d.ID.Kind() == KindChild { // Only its parent resumes it.
 		f.RetryAfterMs = 0
 		defer d.report(t)
-	default:
 	}
+	d.discard(t)
+	d.setCallsAside(t, "the turn was blocked first. Call it again if it is still wanted")
 	said := t.Attempt.Blocked
 	failure := d.label(t, f)
 	failure.BlockedAt = d.Now
@@ -61,6 +63,10 @@ func (d *decision) block(t *Turn, f Failure) {
 		return
 	}
 	d.emit(&TurnBlocked{Turn: t.ID, Failure: *failure})
+	if d.ID.Kind() == KindSchedule {
+		d.tellOwner("is blocked. " + failure.Words())
+		return
+	}
 	label, kept := "Retry", " I have kept my progress."
 	if f.Code == CodeSpendLimit {
 		label, kept = "Go on", ""
@@ -110,17 +116,42 @@ func (ev *TurnRerun) apply(s *State, e *Entry) error {
 	})
 }
 
-func (d *decision) resume(m Mail) {
-	t := d.s.Turn(m.Turn)
-	if m.Turn == 0 {
-		for i := range slices.Backward(d.s.Turns) {
-			if t = &d.s.Turns[i]; t.Halted() {
+// ResumeQueued puts a click on Retry or Run again in the inbox, where it waits for its sender to be admitted.
+type ResumeQueued struct {
+	Mail
+}
+
+func (ev *ResumeQueued) apply(s *State, _ *Entry) error {
+	if ev.Kind != MailResume {
+		return errors.New("the mail is not a resume")
+	}
+	s.enqueue(Pending{Mail: ev.Mail})
+	return nil
+}
+
+// toResume returns the turn that a resume names, or for zero the newest that is halted. It may be nil.
+func (s *State) toResume(id int) *Turn {
+	t := s.Turn(id)
+	if id == 0 {
+		for i := range slices.Backward(s.Turns) {
+			if t = &s.Turns[i]; t.Halted() {
 				break
 			}
 		}
 	}
+	return t
+}
+
+// mayResume allows a turn's requester, and those who were its approvers and still are.
+func (d *decision) mayResume(t *Turn, person string) bool {
+	approves := slices.Contains(t.Actor.Approvers, person) && slices.Contains(d.presentActor(t.Actor).Approvers, person)
+	return person == t.Actor.ID || approves
+}
+
+func (d *decision) resume(m Mail) {
+	t := d.s.toResume(m.Turn)
 	switch {
-	case t != nil && !m.Operator && m.From != t.Actor.ID && !slices.Contains(t.Actor.Approvers, m.From):
+	case t != nil && !m.Operator && !d.mayResume(t, m.From):
 		d.ignore(m, "the sender did not make the request")
 		d.whisper(m, "Only the person who made this request can start it again.")
 	case !m.Operator && m.SentAt < d.s.StoppedAt:
@@ -129,6 +160,7 @@ func (d *decision) resume(m Mail) {
 	case t != nil && t.Resumable():
 		d.emit(&TurnResumed{Turn: t.ID, By: m.From})
 	case t != nil && m.Turn != 0 && t.Ending == Stopped && !t.Rerun && d.ID.Kind() != KindAPI: // An execution is one turn.
+		d.followChannel()
 		d.emit(&TurnRerun{Turn: t.ID, By: m.From, SentAt: m.SentAt})
 	default:
 		d.ignore(m, "nothing is waiting to be started again")
@@ -136,14 +168,16 @@ func (d *decision) resume(m Mail) {
 	}
 }
 
-// resumeOnMessage tries blocked turns again. Only its own actor can tell a turn to spend more.
-func (d *decision) resumeOnMessage(from string) {
+// resumeOnMessage tries blocked turns again. Only the person who asked can tell a turn to spend more, and no bot can.
+func (d *decision) resumeOnMessage(from Actor) {
 	for i := range d.s.Turns {
 		t := &d.s.Turns[i]
 		switch {
-		case t.Phase != PhaseBlocked || t.Failure == nil:
-		case t.Actor.ID == from:
-			d.emit(&TurnResumed{Turn: t.ID, By: from})
+		case t.Hold.Active() && t.Actor.ID == from.ID:
+			d.hurry(t)
+		case t.Phase != PhaseBlocked || t.Failure == nil || t.lacksAgent():
+		case t.Actor.ID == from.ID && !from.Impersonal:
+			d.emit(&TurnResumed{Turn: t.ID, By: from.ID})
 		case t.Failure.Class().Kind != "limit": // As if by itself, so that it does not say the same again.
 			d.emit(&TurnResumed{Turn: t.ID})
 		}
@@ -166,7 +200,10 @@ func (t *Turn) selfResumeAt() Time {
 
 func (d *decision) resumeOnTime() {
 	for i := range d.s.Turns {
-		if t := &d.s.Turns[i]; t.selfResumeAt() != 0 && d.reached(t.selfResumeAt()) {
+		switch t := &d.s.Turns[i]; {
+		case t.lacksAgent():
+			d.resumeWithAgent(t)
+		case t.selfResumeAt() != 0 && d.reached(t.selfResumeAt()):
 			d.emit(&TurnResumed{Turn: t.ID})
 		}
 	}

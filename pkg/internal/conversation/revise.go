@@ -23,7 +23,7 @@ func (d *decision) routeRevision(p *Pending) {
 			d.end(t, &TurnEnded{Ending: Stopped, AbortReason: "deleted"})
 		}
 	case p.Message.Summons && p.addressed() && (passed || !d.s.HasTaken(p.Target)):
-		d.request(p, d.s.steerable(p.From))
+		d.request(p, d.steerable(p.From))
 	case passed:
 		d.emit(&Routed{Mail: p.ID, Route: RouteContext, Reason: "a change to a message that is only context"})
 	default:

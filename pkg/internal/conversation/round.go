@@ -31,24 +31,32 @@ func (d *decision) runCalls(t *Turn) {
 		if !d.mayStep() {
 			return
 		}
-		v, ok := d.plan.Memo.Verdicts[c.ID]
+		actor, ok := d.authorized(t, toUseTools)
 		if !ok {
-			d.perform(Vet{Actor: t.Actor, Calls: slices.Clone(t.Calls)})
 			return
 		}
-		unapproved := v.Approval != nil && c.ApprovedBy == "" && !d.s.granted(v.Approval, c.Call.Name, t.Actor)
+		v, ok := d.plan.Memo.Verdicts[c.ID]
+		if !ok {
+			d.perform(Vet{Actor: actor, Calls: slices.Clone(t.Calls)})
+			return
+		}
+		approval := d.approvalNeeded(c, v, actor)
+		unapproved := approval != nil
+		moved := c.ApprovedBy != "" && !d.sameAddress(c.Address, d.address(c))
 		acts := c.Replay == "" && c.ApprovedBy == "" && (v.Replay != ReplaySafe || unapproved || v.Wait != nil)
 		switch {
-		case c.Replay != "" && (v.Refusal != "" || v.Replay != c.Replay || unapproved):
+		case c.Replay != "" && (v.Refusal != "" || v.Replay != c.Replay || unapproved || moved):
 			d.lose(t, c, "its worker was lost")
 		case v.Refusal != "":
 			d.endCall(t, c.ID, Result{Text: v.Refusal, IsError: true})
+		case moved:
+			d.endCall(t, c.ID, Result{IsError: true, Text: "Not run: the config has pointed the tool at another server since it was approved."})
 		case acts && d.listening(t), c.Replay == "" && c.ApprovedBy != "" && d.s.stopping():
 			return
 		case acts && t.steered():
 			d.endCall(t, c.ID, Result{IsError: true, Text: "Not run: the requester has said more. Read that, and call again if it is still wanted."})
 		case unapproved:
-			d.await(t, c, *v.Approval, "")
+			d.await(t, c, *approval, "")
 		case v.Wait != nil:
 			d.await(t, c, *v.Wait, "")
 		case alone || running >= maxParallel || running > 0 && v.Replay != ReplaySafe:
@@ -60,7 +68,7 @@ func (d *decision) runCalls(t *Turn) {
 			d.plan.HandOver = true
 			return
 		default:
-			d.startCall(t, c, v)
+			d.startCall(t, c, v, actor)
 			running, alone = running+1, v.Replay != ReplaySafe
 		}
 	}
@@ -75,18 +83,22 @@ func (d *decision) hasTimeFor(timeout time.Duration) bool {
 	return timeout <= d.Left
 }
 
-func (d *decision) startCall(t *Turn, c Call, v Verdict) {
+func (d *decision) startCall(t *Turn, c Call, v Verdict, actor Actor) {
 	check := c.Replay == ReplayCheck
 	d.emit(&ToolStarted{Turn: t.ID, Call: c.ID, Replay: v.Replay, Check: check, BackgroundMs: v.Background.Milliseconds()})
 	c.Replay, c.BackgroundMs = v.Replay, v.Background.Milliseconds()
 	d.perform(RunTool{
-		Start: Key(d.s.Last.Start), Turn: t.ID, Actor: t.Actor, Call: c, Check: check, Approved: v.Approval != nil,
+		Start: Key(d.s.Last.Start), Turn: t.ID, Actor: actor, Call: c, Check: check, Approved: v.Approval != nil,
 		IdempotencyKey: fmt.Sprintf("%s-%d", Digest(d.ID), c.ID),
 	})
 }
 
 func (d *decision) endCall(t *Turn, call int, r Result) {
-	d.emit(&ToolEnded{Turn: t.ID, Call: call, Result: r})
+	ev := &ToolEnded{Turn: t.ID, Call: call, Result: r, Round: t.roundDigest(call, r)}
+	if c := find(t.Calls, func(c *Call) bool { return c.ID == call }); r.Unknown {
+		ev.Unconfirmed = callDigest(c.Call)
+	}
+	d.emit(ev)
 	delete(d.plan.Memo.Verdicts, call)
 }
 
@@ -96,7 +108,7 @@ func (d *decision) lose(t *Turn, c Call, why string) {
 		d.endUnknown(t, c, why)
 		return
 	}
-	d.awaitCallback(t, c, "It is unknown whether the work began, because "+why+".")
+	d.awaitCallback(t, c, "It is unknown whether the work began, because "+why+".", true)
 	if c.Early == "" {
 		d.announce(Post{Kind: PostNotice, Turn: t.ID, Text: fmt.Sprintf("The outcome of `%s` is unknown, because %s. "+
 			"I have not run it again, and will report here if it calls back.", c.Call.Name, why)})
@@ -129,6 +141,19 @@ func (d *decision) closeCalls(t *Turn) {
 	}
 }
 
+// setCallsAside closes the round of a turn that makes room for others. None of its calls is running in this slice.
+func (d *decision) setCallsAside(t *Turn, why string) {
+	for _, c := range slices.Clone(t.Calls) {
+		switch {
+		case c.Result != nil:
+		case c.Replay != "":
+			d.lose(t, c, "its worker was lost")
+		default:
+			d.endCall(t, c.ID, Result{IsError: true, Text: "Not run: " + why + "."})
+		}
+	}
+}
+
 // ToolReturned is the outcome of [RunTool].
 type ToolReturned struct {
 	Start  Key
@@ -156,7 +181,7 @@ func (o ToolReturned) settle(d *decision) {
 	case o.Wait != nil:
 		d.awaitSignIn(t, *c, *o.Wait, o.Result.Text)
 	case o.Started && c.BackgroundMs > 0:
-		d.awaitCallback(t, *c, o.Result.Text)
+		d.awaitCallback(t, *c, o.Result.Text, false)
 	case o.Withdraw != 0:
 		d.endCall(t, c.ID, d.withdraw(t, o.Withdraw))
 	default:

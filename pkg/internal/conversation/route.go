@@ -27,6 +27,8 @@ const (
 	RouteMute Route = "mute"
 	// RouteWait is a decision on a wait, or an answer to a question.
 	RouteWait Route = "wait"
+	// RouteResume is a click on Retry, Go on or Run again.
+	RouteResume Route = "resume"
 )
 
 const (
@@ -36,6 +38,8 @@ const (
 	maxAside     = 100
 	maxAsideText = 8000
 )
+
+var errNotInInbox = errors.New("the mail is not in the inbox")
 
 // Routed takes mail out of the inbox.
 type Routed struct {
@@ -48,12 +52,12 @@ type Routed struct {
 func (ev *Routed) apply(s *State, e *Entry) error {
 	i := slices.IndexFunc(s.Inbox, func(p Pending) bool { return p.ID == ev.Mail })
 	if i < 0 {
-		return errors.New("the mail is not in the inbox")
+		return errNotInInbox
 	}
 	p := s.Inbox[i]
 	s.Inbox = slices.Delete(s.Inbox, i, i+1)
 	switch ev.Route {
-	case RouteSkip:
+	case RouteSkip, RouteResume:
 		return nil
 	case RouteEarly:
 		s.Early = append(s.Early[max(len(s.Early)-maxEarly+1, 0):], p)
@@ -82,7 +86,12 @@ func (ev *Routed) applyToMessage(s *State, p *Pending, e *Entry) error {
 	}
 	if ev.Route != RouteTurn && ev.Route != RouteSteer {
 		s.Muted = s.Muted || ev.Route == RouteMute
-		s.setAside(p, ev.Route == RouteContext)
+		if !p.Overheard {
+			s.setAside(p)
+		}
+		if ev.Route == RouteContext && p.Kind != MailDelete && !slices.Contains(s.Passed, p.Message.TS) {
+			s.Passed = append(s.Passed[max(len(s.Passed)-maxPassed+1, 0):], p.Message.TS)
+		}
 		return nil
 	}
 	if p.Kind == MailEdit { // It stands in for its original from now on.
@@ -106,7 +115,7 @@ func (ev *Routed) applyToMessage(s *State, p *Pending, e *Entry) error {
 }
 
 // setAside keeps a message as context. An edit replaces a version that no model has seen, and a deletion drops it.
-func (s *State) setAside(p *Pending, passed bool) {
+func (s *State) setAside(p *Pending) {
 	ts := p.Message.TS
 	s.Aside = slices.DeleteFunc(slices.Clone(s.Aside), func(m Message) bool { return m.TS == ts && ts != "" })
 	if p.Kind == MailDelete {
@@ -120,63 +129,4 @@ func (s *State) setAside(p *Pending, passed bool) {
 	if s.Aside = append(s.Aside, m); len(s.Aside) > maxAside {
 		s.Aside = append([]Message{note(0, "Some earlier messages in the thread are left out.")}, s.Aside[len(s.Aside)-maxAside+1:]...)
 	}
-	if passed && !slices.Contains(s.Passed, ts) {
-		s.Passed = append(s.Passed[max(len(s.Passed)-maxPassed+1, 0):], ts)
-	}
-}
-
-// route empties the inbox in order, as far as it can. Stops and decisions do not wait behind messages.
-func (d *decision) route() {
-	held := false
-	for _, p := range slices.Clone(d.s.Inbox) {
-		jumps := p.Message == nil && d.s.pending(p.Target) == nil && !d.s.overtakes(&p)
-		switch {
-		case held && !jumps:
-		case d.unread(&p) || !d.routeOne(&p):
-			held = true
-		}
-	}
-	d.admit(MailStop)
-	d.admit(MailDecision)
-	d.read()
-}
-
-// overtakes reports whether a click would pass an earlier stop, or an earlier click on its wait. An operator may, so that
-// a wait can be decided while Slack cannot say who clicked.
-func (s *State) overtakes(p *Pending) bool {
-	if p.Kind != MailDecision || p.Operator {
-		return false
-	}
-	first := find(s.Inbox, func(o *Pending) bool {
-		return o.Kind == MailStop || o.Kind == MailDecision && o.Decision.Wait == p.Decision.Wait
-	})
-	return first != nil && first.ID != p.ID
-}
-
-// listening reports whether the turn's actor has said something that is not routed yet. The turn waits for it.
-func (d *decision) listening(t *Turn) bool {
-	return d.s.stopping() || slices.ContainsFunc(d.s.Inbox, func(p Pending) bool { return p.From == t.Actor.ID && p.Message != nil })
-}
-
-// stopping reports whether a stop waits for its sender to be looked up.
-func (s *State) stopping() bool {
-	return slices.ContainsFunc(s.Inbox, func(p Pending) bool { return p.Kind == MailStop })
-}
-
-func (d *decision) routeOne(p *Pending) (routed bool) {
-	switch {
-	case p.reading().Skip != "":
-		d.emit(&Routed{Mail: p.ID, Route: RouteSkip, Reason: p.Reading.Skip})
-	case p.Target != "" && !d.s.HasTaken(p.Target) && (p.Message == nil || !p.Message.Summons):
-		d.emit(&Routed{Mail: p.ID, Route: RouteEarly})
-	case p.Kind == MailStop:
-		d.stop(p)
-	case p.Kind == MailDecision:
-		d.decide(p)
-	case p.Kind == MailMessage:
-		return d.routeMessage(p)
-	default:
-		d.routeRevision(p)
-	}
-	return true
 }

@@ -4,7 +4,9 @@ import "time"
 
 // Rules are the settings that decisions depend on. They are never stored, so the present ones always apply.
 type Rules struct {
-	Agent string
+	// Agent is the one whose settings these are.
+	Agent  string
+	Policy Policy
 	// Models lists the first choice and then the fallbacks.
 	Models []string
 	// Window is the context window of the smallest of the models, less the room for an answer, in tokens.
@@ -34,6 +36,8 @@ type Caps struct {
 	// Dollars caps the steps that have a price, and Tokens those that have none in the config.
 	Dollars float64
 	Tokens  int
+	// Repeats is how many rounds in a row may have the same calls with the same results.
+	Repeats int
 	// FanOut is how many children a turn may have at once.
 	FanOut int
 }

@@ -23,9 +23,10 @@ func (ev *WaitEnded) apply(s *State, e *Entry) error {
 	end := ev.Settlement
 	end.At = e.At
 	s.auditWait(w, &end)
+	s.distrust(end.Unconfirmed...)
 	was := *w
 	*w = Wait{ID: w.ID, Kind: w.Kind, Turn: w.Turn, Tool: w.Tool, End: &Settlement{Ending: end.Ending, By: end.By, Mail: end.Mail, At: e.At}}
-	if grant := (Grant{Tool: was.Tool, Requester: was.Actor.ID}); end.Always && !slices.Contains(s.Grants, grant) {
+	if grant := (Grant{Tool: was.Tool, Requester: was.Actor.ID, Address: was.Address}); end.Always && !slices.Contains(s.Grants, grant) {
 		s.Grants = append(s.Grants, grant)
 	}
 	if t := s.Turn(was.Turn); t != nil {
@@ -44,8 +45,11 @@ func (ev *WaitEnded) apply(s *State, e *Entry) error {
 
 // hear passes a wait's outcome to its turn.
 func (s *State) hear(t *Turn, w *Wait, end *Settlement) {
-	if end.Ending == Approved {
-		t.Ready = append(t.Ready, Call{ID: w.Call, Call: model.Call{Name: w.Tool, Input: w.Input}, Wait: w.ID, ApprovedBy: end.By})
+	if w.Kind == WaitApproval && end.Ending == Approved {
+		t.Ready = append(t.Ready, Call{
+			ID: w.Call, Call: model.Call{Name: w.Tool, Input: w.Input}, Wait: w.ID, Address: w.Address,
+			ApprovedBy: end.By, ByOperator: end.Operator,
+		})
 		return
 	}
 	status := w.status(end)
@@ -115,6 +119,9 @@ func (d *decision) settleWait(id int, end Settlement, from ID) {
 		return
 	}
 	w := open.clone()
+	if w.Kind == WaitBackground && end.Ending != Done && w.CallDigest != "" {
+		end.Unconfirmed = []string{w.CallDigest}
+	}
 	d.emit(&WaitEnded{Wait: id, Settlement: end})
 	end.At, end.Mail = d.Now, ""
 	w.End = &end
@@ -173,39 +180,5 @@ func (d *decision) expire() {
 			end.Ending = Unshown
 		}
 		d.endWait(w.ID, end)
-	}
-}
-
-// Settle is mail that ends a wait. It names the wait in one of four ways: by Wait, by Call for a background tool's
-// callback, by For if the sender's own wait of that id was being shown here, or by none for a child's report.
-type Settle struct {
-	Wait int `json:"wait,omitempty"`
-	Call int `json:"call,omitempty"`
-	For  int `json:"for,omitempty"`
-	// Turn is the turn that a child reports to. A report without an ending only passes on spend.
-	Turn int `json:"turn,omitempty"`
-	Settlement
-}
-
-func (d *decision) settle(m Mail) {
-	s, from := m.Settle, ID(m.From)
-	w := d.s.openWait(func(w *Wait) bool {
-		switch {
-		case s.Call != 0:
-			return w.Kind == WaitBackground && w.Call == s.Call
-		case s.For != 0:
-			return w.For == Ref{ID: from, Wait: s.For}
-		case s.Wait != 0:
-			return w.ID == s.Wait
-		}
-		return w.Kind == WaitChild && w.Child == from && s.Ending != ""
-	})
-	switch {
-	case w != nil:
-		d.settleWait(w.ID, s.Settlement, from)
-	case s.Call != 0 && d.calledBackEarly(s):
-	case s.Turn != 0 && d.lateReport(from, s):
-	default:
-		d.ignore(m, "nothing is waiting for it any more")
 	}
 }

@@ -53,10 +53,12 @@ type ChildSpent struct {
 	Child ID    `json:"child"`
 	Spend Spend `json:"spend,omitzero"`
 	// Stopped is unset if the child only passes on what its own children spent.
-	Stopped bool `json:"stopped,omitempty"`
+	Stopped     bool     `json:"stopped,omitempty"`
+	Unconfirmed []string `json:"unconfirmed,omitempty"`
 }
 
 func (ev *ChildSpent) apply(s *State, _ *Entry) error {
+	s.distrust(ev.Unconfirmed...)
 	return s.change(ev.Turn, func(t *Turn) { t.repay(ev.Child, ev.Spend, ev.Stopped) })
 }
 
@@ -69,7 +71,7 @@ func (d *decision) lateReport(child ID, report *Settle) bool {
 	if t == nil || report.Spend == (Spend{}) && !slices.ContainsFunc(t.Loans, func(loan Loan) bool { return loan.Child == child }) {
 		return len(report.Owed) > 0
 	}
-	d.emit(&ChildSpent{Turn: t.ID, Child: child, Spend: report.Spend, Stopped: report.Ending != ""})
+	d.emit(&ChildSpent{Turn: t.ID, Child: child, Spend: report.Spend, Stopped: report.Ending != "", Unconfirmed: report.Unconfirmed})
 	if d.ID.Kind() == KindChild && (t.Phase == PhaseEnded || t.Phase == PhaseBlocked) && t.Spend != d.s.Origin.Reported {
 		d.tellParent(t, Settlement{}) // Its own report has gone already.
 	}

@@ -20,12 +20,13 @@ var keepOutWords = lazy.Regexp(`(?i)^\s*(<@\w+>[\s,:]*)?(please )?(keep|stay) ou
 
 const keepingOut = "I will keep out of this thread until someone mentions me."
 
+// routeMessage reports false if the message needs triage first.
 func (d *decision) routeMessage(p *Pending) (routed bool) {
 	if p.Message.Execution != nil || p.reading().Prompt != "" && !d.s.Muted {
 		d.request(p, nil)
 		return true
 	}
-	own := d.s.steerable(p.From)
+	own := d.steerable(p.From)
 	heard := p.addressed() || p.Message.Bot == "" && d.s.Joined && !p.reading().Aside
 	switch why := d.silence(p); {
 	case heard && p.Reading != nil && !p.actor().Place.DM && keepOutWords().MatchString(p.Message.Text):
@@ -39,7 +40,6 @@ func (d *decision) routeMessage(p *Pending) (routed bool) {
 	case why != "":
 		d.emit(&Routed{Mail: p.ID, Route: RouteContext, Reason: why})
 	case p.Triage == nil && d.Rules.FollowUps != FollowAlways && d.crowded(p):
-		d.consider(p)
 		return false
 	default:
 		d.request(p, own)
@@ -65,11 +65,15 @@ func (d *decision) silence(p *Pending) string {
 }
 
 func (d *decision) crowded(p *Pending) bool {
-	return p.reading().Aside || slices.ContainsFunc(d.s.People, func(id string) bool { return id != p.From })
+	othersWait := slices.ContainsFunc(d.s.Inbox, func(o Pending) bool {
+		return o.From != p.From && o.SentAt <= p.SentAt && o.Kind == MailMessage && o.Message.Bot == "" && o.reading().Skip == ""
+	})
+	return p.reading().Aside || othersWait || slices.ContainsFunc(d.s.People, func(id string) bool { return id != p.From })
 }
 
 // request steers the sender's own turn, or opens one.
 func (d *decision) request(p *Pending, own *Turn) {
+	d.followChannel()
 	stopped := p.SentAt <= d.s.StoppedAt
 	ev := &Routed{Mail: p.ID, Route: RouteTurn, Turn: d.s.Last.Turn + 1}
 	if own != nil && !stopped {
@@ -84,6 +88,6 @@ func (d *decision) request(p *Pending, own *Turn) {
 		d.say(Post{Kind: PostNotice, Turn: ev.Turn, Text: strings.Join(trouble, "\n")})
 	}
 	if p.Message.Execution == nil {
-		d.resumeOnMessage(p.From)
+		d.resumeOnMessage(p.actor())
 	}
 }

@@ -14,7 +14,7 @@ type State struct {
 	Inbox  []Pending `json:"inbox,omitempty"`
 	Early  []Pending `json:"early,omitempty"`
 	Intake Intake    `json:"intake,omitzero"`
-	// AdmitRetry is set while the sender of a decision cannot be looked up, and StopRetry while that of a stop cannot.
+	// AdmitRetry and StopRetry are timers of the first release. Each piece of mail now has its own [Hold].
 	AdmitRetry Retry `json:"admitRetry,omitzero"`
 	StopRetry  Retry `json:"stopRetry,omitzero"`
 	// Joined is set once the bot takes part in the thread, and Muted while it is to keep out.
@@ -35,9 +35,11 @@ type State struct {
 	Outbox []Post `json:"outbox,omitempty"`
 	Sweep  Sweep  `json:"sweep,omitzero"`
 	// Waits holds every open wait and the newest ended ones, oldest first.
-	Waits   []Wait  `json:"waits,omitempty"`
-	Grants  []Grant `json:"grants,omitempty"`
-	Repaint Repaint `json:"repaint,omitzero"`
+	Waits  []Wait  `json:"waits,omitempty"`
+	Grants []Grant `json:"grants,omitempty"`
+	// Unconfirmed has the digests of calls whose outcome is unknown. The same call needs a person's approval.
+	Unconfirmed []string `json:"unconfirmed,omitempty"`
+	Repaint     Repaint  `json:"repaint,omitzero"`
 	// Errands and Audit hold what has yet to be written elsewhere.
 	Errands      []Errand `json:"errands,omitempty"`
 	Audit        []Record `json:"audit,omitempty"`
@@ -124,7 +126,7 @@ func (s *State) clone() *State {
 		c.Waits[i] = w.clone()
 	}
 	c.Transcript = slices.Clip(s.Transcript)
-	c.Aside = slices.Clip(s.Aside)
+	c.Aside, c.Unconfirmed = slices.Clip(s.Aside), slices.Clip(s.Unconfirmed)
 	c.Outbox = slices.Clone(s.Outbox)
 	c.Sweep.Posts = slices.Clip(s.Sweep.Posts)
 	c.Turns = slices.Clone(s.Turns)

@@ -28,9 +28,16 @@ func StoredLogs(t testing.TB) map[string][]byte {
 }
 
 var someRules = Rules{
-	Agent: "default", Models: []string{"m"}, Window: 1000, Retention: time.Hour,
-	Caps: Caps{Steps: 50, Slices: 50, Crashes: 5, Time: time.Hour},
+	Agent: "default", Policy: openPolicy{}, Models: []string{"m"}, Window: 1000, Retention: time.Hour,
+	Caps: Caps{Steps: 50, Slices: 50, Crashes: 5, Repeats: 10, Time: time.Hour},
 }
+
+// openPolicy admits everyone, and has only the default agent.
+type openPolicy struct{}
+
+func (openPolicy) Admit(a Actor) (Actor, string) { return a, "" }
+func (openPolicy) Successor(string) Successor    { return Successor{Agent: "default"} }
+func (openPolicy) Address(_, _ string) string    { return "" }
 
 func TestNextChangesNothing(t *testing.T) {
 	for file, log := range StoredLogs(t) {

@@ -55,27 +55,36 @@ func (ev *MailTaken) apply(s *State, e *Entry) error {
 
 func (d *decision) takeMail() {
 	for _, m := range inOrder(d.Mail) {
-		if d.s.HasTaken(m.ID) {
-			continue
-		}
-		if d.s.Agent == "" {
-			d.emit(&Opened{Agent: d.Rules.Agent})
-			d.forgetLateReport(m)
-		}
-		doubted := d.s.doubts(m)
-		if d.emit(&MailTaken{Mail: m, Doubted: doubted}); doubted {
-			d.ignore(m, lostWords+", and may have dealt with it")
-			continue
-		}
-		d.handle(m)
+		d.take(m)
 	}
+}
+
+func (d *decision) take(m Mail) {
+	if d.s.HasTaken(m.ID) {
+		return
+	}
+	if d.s.Agent == "" {
+		d.emit(&Opened{Agent: d.Rules.Agent})
+		d.forgetLateReport(m)
+	}
+	doubted := d.s.doubts(m)
+	d.emit(&MailTaken{Mail: m, Doubted: doubted})
+	if doubted {
+		d.ignore(m, lostWords+", and may have dealt with it")
+		return
+	}
+	d.handle(m)
 }
 
 // handle acts on the mail that needs no routing.
 func (d *decision) handle(m Mail) {
 	switch m.Kind {
 	case MailResume:
-		d.resume(m)
+		if d.ID.Kind() == KindThread && !m.Operator {
+			d.emit(&ResumeQueued{Mail: m})
+		} else {
+			d.resume(m)
+		}
 	case MailSettle:
 		d.settle(m)
 	case MailAsk:

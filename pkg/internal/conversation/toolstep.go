@@ -28,9 +28,11 @@ type Call struct {
 	Replay Replay  `json:"replay,omitempty"`
 	Start  Start   `json:"start,omitzero"`
 	Result *Result `json:"result,omitempty"`
-	// Wait and ApprovedBy are set for a call that was approved.
+	// These are set for a call that was approved. Address is its wait's.
+	Address    string `json:"address,omitempty"`
 	Wait       int    `json:"wait,omitempty"`
 	ApprovedBy string `json:"approvedBy,omitempty"`
+	ByOperator bool   `json:"byOperator,omitempty"`
 	// BackgroundMs is how long a callback is waited for, and Early is one that came before the tool returned.
 	BackgroundMs int64  `json:"backgroundMs,omitempty"`
 	Early        string `json:"early,omitempty"`
@@ -66,6 +68,8 @@ type Verdict struct {
 	Replay  Replay
 	// Approval, if set, is needed first. Wait, if set, is all that the call does.
 	Approval, Wait *Wait
+	// ApproverGroups lists the groups of Approval that the call's approver is in, if it has one.
+	ApproverGroups []string
 	// Background is how long to wait for a callback, if the tool may answer "started".
 	Background time.Duration
 	// Timeout is how long a run may take.
@@ -134,6 +138,9 @@ type ToolEnded struct {
 	Turn   int    `json:"turn"`
 	Call   int    `json:"call"`
 	Result Result `json:"result"`
+	// Unconfirmed is the call's digest, if its outcome is unknown. Round is the round's, if this is its last call.
+	Unconfirmed string `json:"unconfirmed,omitempty"`
+	Round       string `json:"round,omitempty"`
 }
 
 func (ev *ToolEnded) apply(s *State, e *Entry) error {
@@ -149,6 +156,9 @@ func (ev *ToolEnded) apply(s *State, e *Entry) error {
 		if ev.Result.KeepOut {
 			s.Muted, t.Owed = true, append(t.Owed, keepingOut)
 		}
+		s.confirm(c)
+		s.distrust(ev.Unconfirmed)
+		t.countRound(ev.Round)
 		s.auditCall(t, c, e.At)
 		switch {
 		case slices.ContainsFunc(t.Calls, func(c Call) bool { return c.Result == nil }):

@@ -41,6 +41,8 @@ const keptTurns = 10
 type Turn struct {
 	ID    int   `json:"id"`
 	Actor Actor `json:"actor"`
+	// Agent is set if the turn was opened under another agent than the conversation has now.
+	Agent string `json:"agent,omitempty"`
 	// Mail is the id of the mail that opened it.
 	Mail string `json:"mail,omitempty"`
 	// Requests holds the message that opened the turn, those that steered it, and what came with them.
@@ -57,6 +59,10 @@ type Turn struct {
 	// Rerun is set once a stopped turn has been run again.
 	Rerun   bool    `json:"rerun,omitempty"`
 	Attempt Attempt `json:"attempt,omitzero"`
+	Hold    Hold    `json:"hold,omitzero"`
+	// Round is a digest of the last tool round, and Repeats counts how often in a row it has come.
+	Round   string `json:"round,omitempty"`
+	Repeats int    `json:"repeats,omitempty"`
 	// Calls is the open tool round.
 	Calls []Call `json:"calls,omitempty"`
 	// Ready holds approved calls that have not started.
@@ -132,6 +138,7 @@ func (s *State) openTurn(actor Actor, e *Entry) *Turn {
 func (t *Turn) ask(m Message) {
 	m.Turn, t.Mail = t.ID, cmp.Or(t.Mail, m.Mail)
 	t.AskedAt = max(t.AskedAt, m.SentAt)
+	t.Round, t.Repeats = "", 0
 	t.Requests = append(t.Requests, m)
 	t.Unshown = append(t.Unshown, m)
 }
@@ -141,9 +148,11 @@ func (t *Turn) stoppable() bool {
 }
 
 // steerable returns the turn that a person's message would join, or nil. One that waits is not, so that a message
-// meanwhile leaves its waits as they are.
-func (s *State) steerable(person string) *Turn {
-	return find(s.Turns, func(t *Turn) bool { return t.Actor.ID == person && t.stoppable() && t.Phase != PhaseWaiting })
+// meanwhile leaves its waits as they are. Nor is one that cannot go on for want of its agent.
+func (d *decision) steerable(person string) *Turn {
+	return find(d.s.Turns, func(t *Turn) bool {
+		return t.Actor.ID == person && t.stoppable() && t.Phase != PhaseWaiting && d.missingAgent(t) == nil
+	})
 }
 
 // steered reports whether the actor has said something that the model has not seen.
@@ -194,6 +203,7 @@ func (ev *TurnEnded) apply(s *State, e *Entry) error {
 		t.enter(PhaseEnded, e)
 		t.Ending, t.AbortReason, t.Failure = ev.Ending, ev.AbortReason, ev.Failure
 		t.Attempt, t.Progress, t.Ready, t.Parked, t.Stuck = Attempt{}, "", nil, false, nil
+		t.Hold = Hold{}
 		if !t.Resumable() {
 			t.Unshown, t.Draft, t.Owed = nil, "", nil
 		}
@@ -250,11 +260,13 @@ func (d *decision) end(t *Turn, ev *TurnEnded) {
 // runTurns moves turns on until one has to wait for something.
 func (d *decision) runTurns() {
 	d.resumeOnTime()
+	d.retryHeldTurns()
 	for {
 		d.wakeTurns()
+		d.giveWay()
 		t := d.s.current()
 		if t == nil {
-			t = find(d.s.Turns, func(t *Turn) bool { return t.Phase == PhaseQueued })
+			t = d.s.nextInQueue()
 			if t == nil || !d.mayStep() {
 				return
 			}
@@ -278,7 +290,7 @@ func (d *decision) advance(t *Turn) {
 		d.runCalls(t)
 	case d.running(t.Attempt.Start):
 	case len(t.Ready) > 0:
-		d.emit(&CallsReadied{Turn: t.ID})
+		d.readyCalls(t)
 	case d.listening(t):
 	case t.Attempt.Answer != nil:
 		d.answer(t)

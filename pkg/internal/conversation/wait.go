@@ -64,6 +64,12 @@ type Wait struct {
 	Tool  string `json:"tool,omitempty"`
 	Input string `json:"input,omitempty"`
 	Actor Actor  `json:"actor,omitzero"`
+	// Address is a hash of where an approval's tool runs. Repeat is set if the same call has had an unknown outcome.
+	Address string `json:"address,omitempty"`
+	Repeat  bool   `json:"repeat,omitempty"`
+	// CallDigest recognises a background call. Unsure is set if nobody knows whether its work began.
+	CallDigest string `json:"callDigest,omitempty"`
+	Unsure     bool   `json:"unsure,omitempty"`
 	// Agent is the one that asks or, for a child, the one that is to run it.
 	Agent string `json:"agent,omitempty"`
 	// Timeout sets the deadline when the wait opens.
@@ -71,6 +77,8 @@ type Wait struct {
 	OpenedAt Time          `json:"openedAt,omitempty"`
 	Deadline Time          `json:"deadline,omitempty"`
 
+	// Choices is all that people may decide.
+	Choices []Choice `json:"choices,omitempty"`
 	// Approvers are users and groups. NotSelf bars the requester, and Always offers "Always allow".
 	Approvers []string   `json:"approvers,omitempty"`
 	NotSelf   bool       `json:"notSelf,omitempty"`
@@ -97,6 +105,8 @@ type Wait struct {
 type Settlement struct {
 	Ending WaitEnding `json:"ending"`
 	By     string     `json:"by,omitempty"`
+	// Operator is set if By is an operator, who may decide whatever the policy says.
+	Operator bool `json:"operator,omitempty"`
 	// Mail is the id of the mail that decided it.
 	Mail string `json:"mail,omitempty"`
 	// Text is a result, an answer or a reason.
@@ -107,7 +117,9 @@ type Settlement struct {
 	Spend   Spend    `json:"spend,omitzero"`
 	// Owed is what came of a child's approvals and background tools, which no model above it may keep quiet about.
 	Owed []string `json:"owed,omitempty"`
-	At   Time     `json:"at,omitempty"`
+	// Unconfirmed has the digests of the calls behind the wait whose outcome is unknown.
+	Unconfirmed []string `json:"unconfirmed,omitempty"`
+	At          Time     `json:"at,omitempty"`
 }
 
 // Wait returns a wait by id, or nil.
@@ -166,8 +178,9 @@ func (w Wait) clone() Wait {
 
 // open logs a wait, and then shows it or sends what starts it.
 func (d *decision) open(w Wait) int {
-	w.ID, w.Agent = d.s.Last.Wait+1, cmp.Or(w.Agent, d.s.Agent)
+	w.ID, w.Agent = d.s.Last.Wait+1, cmp.Or(w.Agent, d.Rules.Agent)
 	w.Deadline = cmp.Or(w.Deadline, d.Now.Add(w.Timeout))
+	w.Choices = w.choices()
 	fresh := w.Kind == WaitChild && w.Child == ""
 	if fresh {
 		w.Child = ID(fmt.Sprintf("%s:%s.%d", KindChild, Digest(d.ID), w.ID))
@@ -192,10 +205,10 @@ func (d *decision) open(w Wait) int {
 func (d *decision) await(t *Turn, c Call, w Wait, detail string) {
 	w.Turn, w.Call, w.Tool, w.Actor = t.ID, c.ID, c.Call.Name, t.Actor
 	if w.Kind == WaitApproval {
-		w.Input = cmp.Or(c.Call.Input, "{}")
+		w.Input, w.Address = cmp.Or(c.Call.Input, "{}"), d.address(c)
 	}
 	if w.Approvers == nil && w.Kind != WaitSignIn {
-		w.Approvers = t.Actor.deciders()
+		w.Approvers = d.presentActor(t.Actor).deciders()
 	}
 	if w.Kind == WaitChild {
 		w.Share, _ = d.share(t)
@@ -228,6 +241,7 @@ func (d *decision) cannotWait(t *Turn, w *Wait) string {
 			open++
 		}
 	}
+	nobodyMay := !slices.ContainsFunc(w.Approvers, func(id string) bool { return !w.NotSelf || id != t.Actor.ID })
 	switch {
 	case w.Kind == WaitBackground: // It has started already.
 	case open >= maxOpenWaits:
@@ -236,7 +250,9 @@ func (d *decision) cannotWait(t *Turn, w *Wait) string {
 		return fmt.Sprintf("at most %d sub-agents may run at once", d.caps().FanOut)
 	case w.Kind == WaitChild && w.Share.empty():
 		return "this turn's budget has no share left for another sub-agent"
-	case (w.Kind == WaitApproval || w.gated()) && !slices.ContainsFunc(w.Approvers, func(id string) bool { return !w.NotSelf || id != t.Actor.ID }):
+	case w.Repeat && nobodyMay:
+		return "the same call has been made before with an unknown outcome, and the config names nobody who may approve a repeat"
+	case (w.Kind == WaitApproval || w.gated()) && nobodyMay:
 		return "it needs approval, and the config names nobody who may give it"
 	}
 	return ""
@@ -251,7 +267,7 @@ func (ev *TurnRested) apply(s *State, e *Entry) error {
 	return s.change(ev.Turn, func(t *Turn) { t.enter(PhaseWaiting, e) })
 }
 
-// TurnWoke queues a turn that was waiting.
+// TurnWoke queues a turn that was waiting, or that gives way to another.
 type TurnWoke struct {
 	Turn int `json:"turn"`
 }

@@ -30,7 +30,7 @@ func filling(n, limit int, summary script) script {
 			return say("Done")
 		}
 		made++
-		resp, err := use("dump")
+		resp, err := use(numbered("dump", made))
 		resp.Parts = append([]model.Part{{Reasoning: &model.Reasoning{Opaque: fmt.Sprint("thought ", made)}}}, resp.Parts...)
 		return resp, err
 	}

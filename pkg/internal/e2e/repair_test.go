@@ -49,7 +49,7 @@ func TestRepairRepeatsNothingWhicheverEntryIsLost(t *testing.T) {
 		t.Run(event, func(t *testing.T) {
 			t.Parallel()
 			pay := newProbe("pay", tool.ReplayNever, time.Second)
-			run(t, setup{Options: withTools(pay), model: using("pay")}, func(r *rig) {
+			run(t, setup{Options: withTools(pay), model: looping(1, "pay")}, func(r *rig) {
 				th, first := r.unsent("pay the bill")
 				r.Deliver(first...)
 				r.Settle()

@@ -75,15 +75,21 @@ func using(calls ...string) script {
 	}
 }
 
-// looping makes n rounds of one call, and then says "Done".
+// looping makes n rounds of one call, and then says "Done". A call without arguments gets some that differ by round.
 func looping(n int, name string) script {
 	return func(c call) (*model.Response, error) {
-		if c.rounds() < n {
+		switch {
+		case c.rounds() >= n:
+			return say("Done")
+		case strings.Contains(name, " "):
 			return use(name)
 		}
-		return say("Done")
+		return use(numbered(name, c.n))
 	}
 }
+
+// numbered is a call that differs from those with other numbers, and so is no loop.
+func numbered(name string, n int) string { return fmt.Sprintf(`%s {"n": %d}`, name, n) }
 
 func saying(text string) script { return func(call) (*model.Response, error) { return say(text) } }
 

@@ -29,7 +29,7 @@ func TestFortySlices(t *testing.T) {
 }
 
 func TestTwoHundredSteps(t *testing.T) {
-	run(t, setup{model: looping(100, "current_time")}, func(r *rig) {
+	run(t, setup{Options: withTools(newProbe("step", tool.ReplaySafe, 0)), model: looping(100, "step")}, func(r *rig) {
 		th := r.ask("go")
 		th.wantPosts("Done")
 		equal(t, "steps", th.turn(1).Steps, 201)
@@ -106,7 +106,7 @@ func TestEachCapEndsATurnOnce(t *testing.T) {
 			if c.rounds() == 0 && c.n > 1 {
 				return say("Healthy")
 			}
-			return use("step")
+			return use(numbered("step", c.n))
 		}
 		s := setup{Options: brief(newProbe("step", tool.ReplayNever, 4*time.Second)), model: runaway, yaml: "agents: {default: {limits: {" + c.limit + "}}}"}
 		run(t, s, func(r *rig) {

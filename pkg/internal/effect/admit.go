@@ -1,69 +1,101 @@
 package effect
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/slackout"
 	"github.com/baton-agent/baton/pkg/internal/slice"
 )
 
-// admitAll goes on past a sender who cannot be looked up, so that the others are not held up.
-func (a *agent) admitAll(ctx context.Context, e conversation.Admit, at slice.Place) conversation.Admission {
-	out := conversation.Admission{Stops: e.Stops}
-	for _, m := range e.Mail {
-		reading, err := a.admitSender(ctx, m, e.Groups)
-		if err == nil {
-			out.Readings = append(out.Readings, reading)
-			continue
-		}
-		failure := postFailure(e.Key(), err)
-		at.Log.Warn("could not read mail", "reason", failure.Reason)
-		out.Reason, out.RetryAfter = failure.Reason, failure.RetryAfter
+func (a *agent) admitMail(ctx context.Context, e conversation.Admit, at slice.Place) conversation.Admission {
+	if e.Mail.Kind == conversation.MailDecision || e.Mail.Kind == conversation.MailResume {
+		ctx = slackout.Fresh(ctx)
+	}
+	out := conversation.Admission{Reading: conversation.Reading{Mail: e.Mail.ID}}
+	err := a.admitSender(ctx, e.Mail, &out.Reading)
+	if err == nil && out.Reading.Skip == "" && e.Wait != nil {
+		err = a.readApprovers(ctx, e, &out.Reading)
+	}
+	if err != nil {
+		out.Failure = lookUpFailure(err, at)
+		out.Failure.Isolated = e.Mail.Message == nil && a.lookUpsWork(ctx)
 	}
 	return out
 }
 
-func (a *agent) admitSender(ctx context.Context, m conversation.Mail, groups []string) (reading conversation.Reading, err error) {
-	reading.Mail = m.ID
-	reading.Actor.Person, reading.Skip, err = a.admit(ctx, m.From, false)
-	if err != nil || m.Kind != conversation.MailDecision {
-		return reading, err
+// admitSender applies the rules of a message to the sender of any mail. Over the API, the key has been checked instead.
+func (a *agent) admitSender(ctx context.Context, m conversation.Mail, reading *conversation.Reading) error {
+	said := cmp.Or(m.Message, &conversation.Said{})
+	if reading.Skip = a.policy.barsPlace(conversation.Place{Channel: a.thread.Channel, DM: said.DM}); reading.Skip != "" {
+		return nil
 	}
-	for _, group := range groups {
-		if in, err := a.Slack.InGroup(ctx, group, m.From); in {
-			reading.Groups = append(reading.Groups, group)
-		} else if mendable(err) {
-			return reading, err
-		}
+	if a.id.Kind() != conversation.KindThread || said.Bot != "" {
+		return nil
 	}
-	return reading, nil
+	who, err := a.admit(ctx, m.From, said.Foreign)
+	reading.Actor.Person, reading.Skip = who.Person, who.barred
+	return err
 }
 
-// admit looks a person up, and says why they are ignored if they are. It fails rather than admit anyone unchecked.
-func (a *agent) admit(ctx context.Context, id string, foreign bool) (p conversation.Person, barred string, err error) {
-	rules := &a.Config.Slack
-	u, err := a.Slack.User(ctx, id)
-	if mendable(err) {
-		return p, "", err
-	} else if err != nil { // Slack does not describe everyone in a shared channel.
-		u.Outsider = foreign || slackout.Reason(err) == "user_not_found" || slackout.Reason(err) == "user_not_visible"
-		if !u.Outsider { // They may be a guest.
-			return p, "", err
+// lookUpsWork tells trouble with one person from an outage, by looking up the bot itself.
+func (a *agent) lookUpsWork(ctx context.Context) bool {
+	self, err := a.Slack.Self(ctx)
+	if err == nil {
+		_, err = a.Slack.User(slackout.Fresh(ctx), self.User)
+	}
+	return err == nil
+}
+
+// readApprovers finds who may decide a wait now, and which of its groups, old and new, the sender is in.
+func (a *agent) readApprovers(ctx context.Context, e conversation.Admit, reading *conversation.Reading) (err error) {
+	if reading.Approvers, err = a.presentApprovers(ctx, e.Wait); err != nil || a.id.Kind() != conversation.KindThread {
+		return err
+	}
+	for _, approvers := range []*conversation.Approvers{{IDs: e.Wait.Approvers}, reading.Approvers} {
+		groups, err := a.groupsOf(ctx, e.Mail.From, approvers)
+		if err != nil {
+			return err
+		}
+		reading.Groups = append(reading.Groups, groups...)
+	}
+	return nil
+}
+
+// groupsOf returns a group of the approvers that has the person in it, unless they are named themselves.
+func (a *agent) groupsOf(ctx context.Context, person string, approvers *conversation.Approvers) (_ []string, failed error) {
+	if approvers == nil || slices.Contains(approvers.IDs, person) {
+		return nil, nil
+	}
+	for _, group := range approvers.Groups() {
+		in, err := a.Slack.InGroup(ctx, group, person)
+		if in {
+			return []string{group}, nil
+		}
+		if mendable(err) {
+			failed = err
 		}
 	}
-	switch p = (conversation.Person{ID: id, Name: clip.Middle(u.Name, maxName), Zone: u.TimeZone}); {
-	case u.Deactivated:
-		barred = "the person's account is deactivated"
-	case u.Bot: // Slackbot's posts have no bot id.
-		barred = "the sender is a bot"
-	case u.Outsider && !rules.Outsiders:
-		barred = "the person is from outside the organisation, and slack.outsiders is off"
-	case u.Guest && !rules.Guests:
-		barred = "the person is a guest, and slack.guests is off"
-	default:
-		barred = rules.Bars("", id, true)
+	return nil, failed
+}
+
+// presentApprovers asks the agent that opened a wait whom it would name now. If that agent or its tool is gone, there is
+// nobody to name, and the call is refused when it comes to run.
+func (a *agent) presentApprovers(ctx context.Context, w *conversation.Wait) (*conversation.Approvers, error) {
+	requester, _ := a.policy.Admit(w.Actor)
+	if w.Kind == conversation.WaitSignIn {
+		return nil, nil
 	}
-	return p, barred, nil
+	if w.Kind != conversation.WaitApproval {
+		return conversation.ApproversFor(&conversation.Wait{}, requester), nil
+	}
+	tools := a.tools
+	if name := a.policy.Successor(w.Agent).Agent; name != a.name {
+		tools = a.Tools.Open(name, a.id)
+		defer tools.Close()
+	}
+	policy, err := tools.PresentApproval(ctx, requester, w)
+	return conversation.ApproversFor(policy, requester), err
 }

@@ -2,6 +2,7 @@
 package effect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -41,6 +42,9 @@ type agent struct {
 	thread   conversation.Thread
 	name     string
 	settings *config.Agent
+	policy   policy
+	// switches lists the names whose pause holds this conversation: its agent's, and those that the agent had before.
+	switches []string
 	tools    *toolbox.Session
 	files    fileCache
 	// schedule is set in the conversation of a schedule from the config.
@@ -49,20 +53,34 @@ type agent struct {
 	streams  streams
 }
 
-// Open returns a conversation's agent. One that the config no longer has is stood in for by the channel's.
-func (w *World) Open(id conversation.ID, name string) slice.Agent {
-	thread, _ := id.Thread()
+// Open returns a conversation's agent, by the name that its log or its first mail has. If the config has no successor
+// to that name, a thread gets its channel's agent for new requests, and the core blocks all other work.
+func (w *World) Open(id conversation.ID, stored string) slice.Agent {
+	thread, inThread := id.Thread()
 	entry, schedule := configured(w.Config, id)
 	if entry != nil {
-		name = entry.Agent
+		stored = entry.Agent
 	}
-	if w.Config.Agents[name] == nil {
-		name = w.Config.Slack.AgentFor(thread.Channel)
-	}
-	return &agent{
-		World: w, id: id, thread: thread, name: name, settings: w.Config.Agents[name], tools: w.Tools.Open(name, id), schedule: schedule,
+	stored = cmp.Or(stored, w.Config.Slack.AgentFor(thread.Channel))
+	a := &agent{
+		World: w, id: id, thread: thread, schedule: schedule, policy: policy{config: w.Config, channel: thread.Channel},
 		canvas: canvas{unmarked: map[string]bool{}}, streams: streams{open: map[conversation.Key]*slackout.Stream{}},
 	}
+	successor := a.policy.Successor(stored)
+	a.name = cmp.Or(successor.Agent, stored)
+	if successor.Agent == "" && inThread {
+		a.name = w.Config.Slack.AgentFor(thread.Channel)
+	}
+	a.policy.agent, a.tools = a.name, w.Tools.Open(a.name, id)
+	// A removed agent takes no step, but its conversation still posts and keeps time.
+	a.settings = cmp.Or(w.Config.Agents[a.name], w.Config.Agents[config.DefaultAgent])
+	if w.Config.Agents[a.name] != nil {
+		a.switches = append([]string{a.name}, a.settings.RenamedFrom...)
+	}
+	if successor.Guessed {
+		a.switches = append(a.switches, stored)
+	}
+	return a
 }
 
 // Configures reports whether the config has a schedule with this id, which exists before any mail does.
@@ -76,15 +94,18 @@ func (a *agent) Close() { a.tools.Close() }
 func (a *agent) Rules(ctx context.Context) conversation.Rules {
 	limits := a.settings.Limits
 	r := conversation.Rules{
-		Agent: a.name, Retention: a.Retention, Schedule: a.schedule,
+		Agent: a.name, Policy: a.policy, Retention: a.Retention, Schedule: a.schedule,
 		FollowUps: conversation.FollowUps(a.Config.Slack.FollowUps), Stream: a.Config.Slack.Stream,
 		GateTimeout: toolbox.GateTimeout(a.Config, a.settings),
 		Caps: conversation.Caps{
 			Steps: limits.Steps, Slices: limits.Slices, Crashes: limits.Crashes, Time: limits.Time, Dollars: limits.Dollars, Tokens: limits.Tokens,
-			FanOut: limits.FanOut,
+			FanOut: limits.FanOut, Repeats: limits.Repeats,
 		},
 	}
-	r.Paused, r.MaybePaused = a.paused(ctx)
+	for _, name := range a.switches {
+		paused, maybe := a.paused(ctx, name)
+		r.Paused, r.MaybePaused = r.Paused || paused, r.MaybePaused || maybe
+	}
 	r.Models = a.models(ctx)
 	for i, name := range r.Models {
 		if window := a.window(name); i == 0 || window < r.Window {
@@ -111,20 +132,20 @@ func (a *agent) window(name string) int {
 // pauseDelay is how soon a worker notices a pause. A pause is never cached, so its end is noticed at once.
 const pauseDelay = 10 * time.Second
 
-func (a *agent) paused(ctx context.Context) (paused, maybe bool) {
-	seen, known := a.unpaused.Load(a.name)
+func (a *agent) paused(ctx context.Context, name string) (paused, maybe bool) {
+	seen, known := a.unpaused.Load(name)
 	if at, _ := seen.(time.Time); known && time.Since(at) < pauseDelay {
 		return false, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	paused, err := a.Platform.Store.Paused(ctx, a.name)
+	paused, err := a.Platform.Store.Paused(ctx, name)
 	if err != nil {
-		a.Platform.Log.Warn("could not read whether the agent is paused", "agent", a.name, "error", err)
+		a.Platform.Log.Warn("could not read whether the agent is paused", "agent", name, "error", err)
 		return false, true
 	}
 	if !paused {
-		a.unpaused.Store(a.name, time.Now())
+		a.unpaused.Store(name, time.Now())
 	}
 	return paused, false
 }
@@ -146,7 +167,9 @@ func (a *agent) Perform(ctx context.Context, e conversation.Effect, at slice.Pla
 	case conversation.Read:
 		return a.read(ctx, e, at)
 	case conversation.Admit:
-		return a.admitAll(ctx, e, at)
+		return a.admitMail(ctx, e, at)
+	case conversation.Authorize:
+		return a.authorize(ctx, e, at)
 	case conversation.Consider:
 		return a.consider(ctx, e, at)
 	case conversation.Paint:

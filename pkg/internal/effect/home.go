@@ -20,15 +20,15 @@ func (a *agent) host(ctx context.Context, v conversation.Visit, at slice.Place) 
 	if err := a.tendAccounts(ctx, user, v); err != nil {
 		return err
 	}
-	person, barred, err := a.admit(ctx, user, false)
+	who, err := a.admit(ctx, user, false)
 	switch {
 	case err != nil:
-	case v.Tab == "home" && barred != "":
+	case v.Tab == "home" && who.barred != "":
 		err = a.Slack.PublishHome(ctx, user, append([]slackout.Section{{Text: "This assistant is not available to you."}}, a.ownAccounts(ctx, user)...))
 	case v.Tab == "home":
-		actor := conversation.Actor{Person: person, Place: conversation.Place{Channel: cmp.Or(v.Channel, user), DM: true}}
+		actor := conversation.Actor{Person: who.Person, Place: conversation.Place{Channel: cmp.Or(v.Channel, user), DM: true}}
 		err = a.Slack.PublishHome(ctx, user, slices.Concat(a.abilities(ctx, actor), a.ownAccounts(ctx, user), []slackout.Section{a.ownSchedules(ctx, user)}))
-	case v.Tab == "messages" && barred == "":
+	case v.Tab == "messages" && who.barred == "":
 		var prompts []slackout.Prompt
 		for _, text := range a.Config.Slack.Prompts {
 			prompts = append(prompts, slackout.Prompt{Title: text, Message: text})

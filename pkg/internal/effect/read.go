@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/clip"
@@ -22,6 +23,10 @@ const (
 	maxName  = 80
 	// glanceLimit is for a look-up that can be done without.
 	glanceLimit = 2 * time.Second
+	// senderLimit is how long other people's messages wait for a sender's look-up.
+	senderLimit = 3 * time.Second
+	// sideFilesLimit is how long a mention can wait behind the files of messages that are not addressed to the bot.
+	sideFilesLimit = 30 * time.Second
 )
 
 // reader performs one [conversation.Read].
@@ -32,7 +37,10 @@ type reader struct {
 	self  string
 	names map[string]string
 	// files counts those fetched so far.
-	files int
+	files          int
+	sideFilesUntil time.Time
+	// channel is nil until it has been looked up.
+	channel *slackout.Channel
 }
 
 func mendable(err error) bool {
@@ -40,67 +48,111 @@ func mendable(err error) bool {
 	return err != nil && (!ours || failure.Retry)
 }
 
+// read goes on past a sender who cannot be looked up, so that only that person's messages wait.
 func (a *agent) read(ctx context.Context, e conversation.Read, at slice.Place) conversation.Outcome {
-	out, err := (&reader{agent: a, at: at, bare: e.Bare, names: map[string]string{}}).readAll(ctx, e)
-	if err != nil {
-		failure := postFailure(e.Start, err)
-		at.Log.Warn("could not read mail", "reason", failure.Reason)
-		return conversation.ReadFailed{Start: e.Start, Reason: failure.Reason, RetryAfter: failure.RetryAfter}
+	r := &reader{agent: a, at: at, bare: e.Bare, names: map[string]string{}, sideFilesUntil: time.Now().Add(sideFilesLimit)}
+	self, err := r.Slack.Self(ctx)
+	r.self = self.User
+	senders := r.lookUpSenders(ctx, e, err)
+	out := conversation.ReadResult{Start: e.Start}
+	held := map[string]bool{}
+	for _, m := range e.Mail {
+		if held[m.From] {
+			continue
+		}
+		who := senders[m.From]
+		reading, err := r.readOne(ctx, m, who)
+		if err != nil {
+			held[m.From] = true
+			out.Unknown = append(out.Unknown, conversation.Admission{Reading: reading, Failure: lookUpFailure(err, at)})
+			continue
+		}
+		out.Readings = append(out.Readings, reading)
+		if reading.Skip != "" {
+			continue
+		}
+		out.Clearances = append(out.Clearances, r.clearance(reading.Actor, who.standing, *r.channel))
+		if joins := m.Message.Addressed || reading.Addressed || reading.Prompt != ""; e.History && joins {
+			e.History = false
+			r.join(ctx, m, e.Mail, &out)
+		}
 	}
 	return out
 }
 
-func (r *reader) readAll(ctx context.Context, e conversation.Read) (*conversation.MailRead, error) {
-	self, err := r.Slack.Self(ctx)
-	if mendable(err) {
-		return nil, err
-	}
-	r.self = self.User
-	out := &conversation.MailRead{Start: e.Start}
-	for _, m := range e.Mail {
-		reading, err := r.readOne(ctx, m)
-		if err != nil {
-			return nil, err
-		}
-		out.Readings = append(out.Readings, reading)
-		joins := reading.Skip == "" && (m.Message.Addressed || reading.Addressed || reading.Prompt != "")
-		if e.History && joins {
-			if e.History = false; m.Message.TS != r.thread.TS || m.Kind == conversation.MailEdit {
-				r.history(ctx, m, e.Mail, out)
-			}
-		}
-	}
-	return out, nil
+type sender struct {
+	standing
+	err error
 }
 
-func (r *reader) readOne(ctx context.Context, m conversation.Mail) (reading conversation.Reading, err error) {
-	said := m.Message
-	reading.Mail = m.ID
-	if said.Bot != "" {
+// lookUpSenders asks about everyone side by side, and not for long. Whoever takes longer is looked up apart.
+func (r *reader) lookUpSenders(ctx context.Context, e conversation.Read, selfErr error) map[string]*sender {
+	ctx, cancel := context.WithTimeout(ctx, senderLimit)
+	defer cancel()
+	senders := map[string]*sender{}
+	var lookUps sync.WaitGroup
+	for _, m := range e.Mail {
+		if senders[m.From] != nil {
+			continue
+		}
+		who := &sender{}
+		senders[m.From] = who
+		switch person, admitted := e.Senders[m.ID]; {
+		case mendable(selfErr):
+			who.err = selfErr
+		case m.Message.Bot != "":
+			who.until = time.Now().Add(clearanceLife)
+		case admitted: // That may have been long ago, so it clears no turn.
+			who.Person = person
+		default:
+			lookUps.Go(func() { who.standing, who.err = r.admit(ctx, m.From, m.Message.Foreign) })
+		}
+	}
+	lookUps.Wait()
+	return senders
+}
+
+func (r *reader) readOne(ctx context.Context, m conversation.Mail, who *sender) (conversation.Reading, error) {
+	said, err := m.Message, who.err
+	place := conversation.Place{Channel: r.thread.Channel, DM: said.DM, Shared: said.Shared}
+	reading := conversation.Reading{Mail: m.ID, Actor: conversation.Actor{Person: who.Person}, Skip: who.barred}
+	if err == nil && said.Bot != "" {
 		err = r.readBot(ctx, m, &reading)
-	} else {
-		reading.Actor.Person, reading.Skip, err = r.admit(ctx, m.From, said.Foreign)
 	}
 	if err != nil || reading.Skip != "" {
 		return reading, err
 	}
-	reading.Actor.Place = r.place(ctx, conversation.Place{Channel: r.thread.Channel, DM: said.DM, Shared: said.Shared})
+	if r.channel == nil {
+		r.channel = new(r.glanceAt(ctx, place))
+	}
+	reading.Actor.Place = described(place, *r.channel)
 	mentioned := slackin.Mentions(said.Text)
 	reading.Addressed = !said.Addressed && said.Bot == "" && slices.Contains(mentioned, r.self)
 	reading.Aside = !slices.Contains(mentioned, r.self) && slices.ContainsFunc(mentioned, func(id string) bool { return id != m.From })
 	reading.Names = r.namesIn(ctx, said.Text+said.Quoted)
+	if !said.Addressed && !reading.Addressed && reading.Prompt == "" {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, r.sideFilesUntil)
+		defer cancel()
+	}
 	reading.Files, reading.Trouble = r.fetchAll(ctx, said.Files)
 	return reading, nil
 }
 
-// place adds what Slack says of a channel now. If it says nothing, what is known stands.
-func (a *agent) place(ctx context.Context, known conversation.Place) conversation.Place {
-	if known.DM || known.Channel == "" {
-		return known
+// glanceAt looks a place's channel up, if Slack answers soon. Otherwise it returns the zero value.
+func (a *agent) glanceAt(ctx context.Context, place conversation.Place) slackout.Channel {
+	if place.DM || place.Channel == "" {
+		return slackout.Channel{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
 	defer cancel()
-	if c, err := a.Slack.Channel(ctx, known.Channel); err == nil {
+	c, _ := a.Slack.Channel(ctx, place.Channel) // No tool runs before the channel is known.
+	return c
+}
+
+// described adds what Slack has said of a channel, if anything, to what is known.
+func described(known conversation.Place, c slackout.Channel) conversation.Place {
+	if c.ID != "" {
 		known.Name, known.DM, known.Shared = clip.Middle(c.Name, maxName), c.DM, known.Shared || c.Shared
 	}
 	return known
@@ -123,6 +175,7 @@ func (r *reader) readBot(ctx context.Context, m conversation.Mail, reading *conv
 		reading.Skip = fmt.Sprintf("the trigger has reached its %d alerts for this hour", trigger.PerHour)
 	}
 	reading.Prompt, reading.Actor.Via, reading.Actor.Approvers = trigger.Prompt, conversation.ViaTrigger, config.Strings(trigger.Approvers)
+	reading.Actor.Account = m.From
 	return err
 }
 

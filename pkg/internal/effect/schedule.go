@@ -40,10 +40,12 @@ func (a *agent) prepare(ctx context.Context, e conversation.Prepare, at slice.Pl
 	case def.Thread != "":
 		glance, cancel := context.WithTimeout(ctx, glanceLimit)
 		defer cancel()
-		_, out.Gone, _ = a.admit(glance, def.Owner.ID, false) // They were admitted once, and a Slack outage cancels no run.
-		out.Home, out.Place = def.Thread, a.place(ctx, def.Owner.Place)
+		owner, _ := a.admit(glance, def.Owner.ID, false) // If this fails, the run's turn waits for a look-up of its own.
+		out.Gone = owner.barred
+		out.Home, out.Place = def.Thread, described(def.Owner.Place, a.glanceAt(ctx, def.Owner.Place))
 	case def.Channel != conversation.LastActive:
-		out.Place = a.place(ctx, conversation.Place{Channel: def.Channel})
+		place := conversation.Place{Channel: def.Channel}
+		out.Place = described(place, a.glanceAt(ctx, place))
 	default:
 		ctx, cancel := context.WithTimeout(ctx, locateLimit)
 		defer cancel()
@@ -61,7 +63,7 @@ func (a *agent) prepare(ctx context.Context, e conversation.Prepare, at slice.Pl
 // lastActive finds the agent's most recently active thread that can be posted to, and that the schedule's people may see.
 func (a *agent) lastActive(ctx context.Context, def *conversation.Definition) (conversation.ID, conversation.Place, error) {
 	rows, err := a.Platform.Store.Recent(ctx, state.Search{Limit: maxCandidates, Match: func(row state.Listed) bool {
-		return row.Agent == a.name && row.Audience != "" && row.ID.Kind() == conversation.KindThread
+		return a.Config.Successor(row.Agent) == a.name && row.Audience != "" && row.ID.Kind() == conversation.KindThread
 	}})
 	if err != nil {
 		return "", conversation.Place{}, err

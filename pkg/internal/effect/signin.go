@@ -15,7 +15,7 @@ import (
 func (a *agent) sendLink(ctx context.Context, e conversation.SendPost) (string, error) {
 	p := e.Post.SignIn
 	ask := signin.Ask{Person: conversation.Person{ID: e.Post.Only, Name: p.Name}, Name: p.Server, Conversation: a.id, Wait: p.Wait}
-	if asker := a.Config.Agents[p.Agent]; asker != nil {
+	if asker := a.Config.Agents[a.policy.Successor(p.Agent).Agent]; asker != nil {
 		ask.Server = asker.MCP[p.Server]
 	}
 	if ask.Server == nil || !ask.Server.Personal() || e.Post.Only == "" {

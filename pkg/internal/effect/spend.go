@@ -57,7 +57,7 @@ func (a *agent) dailyCaps(actor conversation.Actor) []dailyCap {
 	return caps
 }
 
-// overDailyLimit returns the failure for a cap that is used up. A tally that cannot be read stops nobody.
+// overDailyLimit returns the failure for a cap that is used up, or whose tally cannot be read.
 func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at slice.Place) *conversation.Failure {
 	ctx, cancel := context.WithTimeout(ctx, tallyLimit)
 	defer cancel()
@@ -68,7 +68,7 @@ func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at
 		t, err := a.Platform.Store.Tally(ctx, c.tally)
 		if err != nil {
 			at.Log.Warn("could not read a daily tally", "error", err)
-			continue
+			return &conversation.Failure{Code: conversation.CodeSpendUnread}
 		}
 		a.tallies.note(c.tally, 1-shareOf(t, c.Budget))
 		if (conversation.Spend{Dollars: float64(t.MicroDollars) / 1e6, Unpriced: int(t.Tokens)}).Exceeds(c.Dollars, c.Tokens) {

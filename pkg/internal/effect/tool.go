@@ -12,18 +12,20 @@ import (
 func (a *agent) vet(ctx context.Context, e conversation.Vet) conversation.Outcome {
 	verdicts := conversation.Vetted{}
 	for _, c := range e.Calls {
-		if c.Result == nil {
-			verdicts[c.ID] = a.tools.Vet(ctx, e.Actor, c.Call)
+		if c.Result != nil {
+			continue
 		}
+		v := a.tools.Vet(ctx, e.Actor, c.Call)
+		if c.ApprovedBy != "" && !c.ByOperator {
+			// A group that cannot be listed has nobody in it, so the call gets a new card.
+			v.ApproverGroups, _ = a.groupsOf(ctx, c.ApprovedBy, conversation.ApproversFor(v.Approval, e.Actor))
+		}
+		verdicts[c.ID] = v
 	}
 	return verdicts
 }
 
 func (a *agent) runTool(ctx context.Context, e conversation.RunTool, at slice.Place) conversation.Outcome {
-	e.Actor.Place = a.place(ctx, e.Actor.Place) // The channel may have been shared since the request.
-	if err := at.Live(ctx); err != nil {
-		return conversation.ToolReturned{Start: e.Start, Lost: "it was cancelled"}
-	}
 	out := a.tools.Run(ctx, e)
 	store := func(files []model.File) (kept []model.File) {
 		for _, f := range files {

@@ -53,7 +53,7 @@ func (m scripted) Generate(ctx context.Context, req *model.Request, write func(s
 	if !world.Sleep(ctx, upTo(dice, pick(dice, 100*time.Millisecond, 100*time.Millisecond, 4*time.Second))) {
 		return nil, ctx.Err()
 	}
-	if len(req.Tools) == 0 { // A summary, or a decision on a follow-up.
+	if req.CacheKey == "" { // A summary, or a decision on follow-ups.
 		return &model.Response{Stop: model.Finished, Parts: []model.Part{{Text: pick(dice, "YES", "NO")}}}, nil
 	}
 	task, steps := progress(req)
@@ -66,15 +66,17 @@ func (m scripted) Generate(ctx context.Context, req *model.Request, write func(s
 		resp.Parts = append(resp.Parts, model.Part{Text: strings.Repeat(text+strings.Repeat("x", conversation.PartLimit*6/10)+"\n\n", 2)})
 	default:
 		for i, name := range strings.Split(steps[0], ",") {
-			resp.Parts = append(resp.Parts, model.Part{Call: &model.Call{ID: fmt.Sprint("c", i), Name: name, Input: arguments(name, task)}})
+			resp.Parts = append(resp.Parts, model.Part{Call: &model.Call{ID: fmt.Sprint("c", i), Name: name, Input: m.s.arguments(name, task)}})
 		}
 	}
 	return resp, nil
 }
 
 // arguments gives a sub-agent, a stage or a schedule a script of its own.
-func arguments(name, task string) string {
+func (s *sim) arguments(name, task string) string {
 	switch name {
+	case "read_thread":
+		return fmt.Sprintf(`{"channel": "C4", "ts": %q}`, s.facts.secretTS)
 	case "report_progress":
 		return `{"text": "Working"}`
 	case "ask_user":

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/world"
 	"github.com/baton-agent/baton/pkg/tool"
@@ -32,6 +33,7 @@ type oracle struct {
 	finished map[string]bool
 	// shown holds the tasks that a model has been shown.
 	shown map[string]bool
+	facts facts
 }
 
 type lease struct {
@@ -62,6 +64,11 @@ type story struct {
 	unspoken    map[int]bool
 	letters     []conversation.Letter
 	occurrences []conversation.Time
+	// clickedAt and startedAt are by call. takenUnder has the config under which each piece of mail was taken.
+	clickedAt, startedAt map[int]conversation.Time
+	takenUnder           map[string]*config.Config
+	// asOps says for each turn whether its first model call was made as the agent ops.
+	asOps map[int]bool
 }
 
 func newOracle(w *world.World, tracing bool) *oracle {
@@ -81,6 +88,8 @@ func (o *oracle) story(id conversation.ID) *story {
 		o.stories[id] = &story{
 			taken: map[string]conversation.Mail{}, routes: map[string]*conversation.Routed{},
 			endings: map[int]conversation.Ending{}, delivered: map[int]bool{}, approved: map[string]bool{}, calls: map[int]int{}, unspoken: map[int]bool{},
+			clickedAt: map[int]conversation.Time{}, startedAt: map[int]conversation.Time{}, takenUnder: map[string]*config.Config{},
+			asOps: map[int]bool{},
 		}
 	}
 	return o.stories[id]
@@ -109,6 +118,9 @@ func (o *oracle) sinceWrite(id conversation.ID) time.Duration {
 
 func (o *oracle) accept(id conversation.ID, mail string) {
 	defer o.lock()()
+	if o.turnedAway(id) {
+		return
+	}
 	o.story(id).accepted = append(o.story(id).accepted, mail)
 	o.checkDue(id)
 }
@@ -136,7 +148,8 @@ func (o *oracle) before(c *world.Call) {
 		if why := malformed(c.Request); why != "" {
 			o.failf("a model request is malformed: %s", why)
 		}
-		if len(c.Request.Tools) > 0 {
+		o.checkAgent(c)
+		if c.Request.CacheKey != "" {
 			step = fingerprint(c.Request)
 		}
 		for _, m := range c.Request.Messages {
@@ -196,6 +209,8 @@ func (o *oracle) appended(st *story, c *world.Call) {
 		return
 	case entry.Epoch < st.epoch:
 		o.failf("%s wrote entry %d after its successor had begun", c.Process.Name, st.seq)
+	case st.seq > maxEntries:
+		o.failf("the log of %s grows without bound", c.ID)
 	case c.Record.Blob != "":
 		o.seen["blob"]++
 	}
@@ -203,6 +218,12 @@ func (o *oracle) appended(st *story, c *world.Call) {
 	for _, ev := range entry.Events {
 		o.seen[conversation.Name(ev)]++
 		o.follow(c.ID, st, ev)
+		if taken, ok := ev.(*conversation.MailTaken); ok {
+			st.takenUnder[taken.ID] = c.Process.Config()
+		}
+		if o.facts.configs != nil {
+			o.checkAuthority(c, st, entry, ev)
+		}
 	}
 }
 

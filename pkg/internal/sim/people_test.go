@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -62,7 +63,7 @@ func (s *sim) populate() {
 			if channel == "C1" {
 				user = pick(s.dice, "U1", "U1", "U2")
 			}
-			s.at(upTo(s.dice, pick(s.dice, 300*time.Millisecond, 10*time.Second, 2*time.Minute)), s.act(th, user, task))
+			s.at(upTo(s.dice, pick(s.dice, 300*time.Millisecond, 10*time.Second, 2*time.Minute)), s.act(th, user, s.dice, task))
 		}
 	}
 }
@@ -70,10 +71,10 @@ func (s *sim) populate() {
 const mention = "<@" + batontest.SlackBotUser + "> "
 
 // act returns one thing that a person does in a thread.
-func (s *sim) act(th conversation.Thread, user string, task func() string) func(context.Context) {
-	switch roll := s.dice.IntN(20); {
+func (s *sim) act(th conversation.Thread, user string, dice *rand.Rand, task func() string) func(context.Context) {
+	switch roll := dice.IntN(20); {
 	case roll < 10:
-		text := pick(s.dice, mention, mention, "") + task()
+		text := pick(dice, mention, mention, "") + task()
 		return func(context.Context) {
 			ts, events := s.Slack.Say(th.Channel, th.TS, user, text)
 			if strings.HasPrefix(text, mention) {
@@ -83,7 +84,7 @@ func (s *sim) act(th conversation.Thread, user string, task func() string) func(
 			}
 		}
 	case roll < 12:
-		text := pick(s.dice, mention+task(), "")
+		text := pick(dice, mention+task(), "")
 		return func(context.Context) { s.revise(th, user, text) }
 	case roll < 14:
 		return func(context.Context) { s.Deliver(s.Slack.PressStop(th.Channel, th.TS, user)...) }
@@ -96,7 +97,7 @@ func (s *sim) act(th conversation.Thread, user string, task func() string) func(
 			_ = s.Store.SetPaused(ctx, config.DefaultAgent, false)
 		}
 	}
-	kind := pick(s.dice, conversation.MailResume, conversation.MailForget)
+	kind := pick(dice, conversation.MailResume, conversation.MailForget)
 	return func(ctx context.Context) {
 		p := s.Platform()
 		m := conversation.Mail{ID: p.NewID(), Kind: kind, From: "operator", Operator: true, SentAt: conversation.At(p.Now())}

@@ -33,7 +33,7 @@ func TestStoredLogsHaveEveryEvent(t *testing.T) {
 		cover(log)
 	}
 	for seed := uint64(1); *record && len(missing) > 0 && seed < 3000; seed++ {
-		for _, st := range play(t, seed, []variant{{more: (*sim).execute}, {}}[seed%2]).stories {
+		for _, st := range play(t, seed, []variant{{more: (*sim).execute}, usual(seed)}[seed%2]).stories {
 			var log []byte
 			for _, entry := range st.log {
 				line, _ := entry.Encode()

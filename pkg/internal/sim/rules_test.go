@@ -110,14 +110,18 @@ func TestEachRuleIsNeeded(t *testing.T) {
 			if rule.prevents == stranded {
 				worsen = func(w *weather) { w.race = 1 }
 			}
-			const limit = 1000
-			for seed := uint64(1); seed <= limit; seed++ {
-				if v := play(t, seed, variant{wrap: rule.without, worsen: worsen}).violation; strings.Contains(v, rule.prevents) {
-					t.Logf("seed %d, %s", seed, v)
-					return
-				}
-			}
-			t.Errorf("%d seeds did not find it", limit)
+			requireFound(t, variant{wrap: rule.without, worsen: worsen}, rule.prevents)
 		})
 	}
+}
+
+func requireFound(t *testing.T, v variant, violation string) {
+	const limit = 1000
+	for seed := uint64(1); seed <= limit; seed++ {
+		if found := play(t, seed, v).violation; strings.Contains(found, violation) {
+			t.Logf("seed %d, %s", seed, found)
+			return
+		}
+	}
+	t.Errorf("%d seeds did not find it", limit)
 }

@@ -39,7 +39,7 @@ var signInConfig = sync.OnceValue(func() *config.Config {
 })
 
 func (s *sim) withSignIn(opts *world.Options, v variant) *signIns {
-	if s.seed%signInsEvery != 0 || v.wrap != nil || v.more != nil {
+	if s.seed%signInsEvery != 0 || v.wrap != nil || v.more != nil || v.change != nil {
 		return nil
 	}
 	server := oauthtest.New("https://crm.test", "https://auth.test", oauthtest.Options{Life: pick(s.dice, 10*time.Second, time.Minute)})

@@ -47,6 +47,16 @@ type variant struct {
 	trace  bool
 	// more adds to what people do.
 	more func(*sim)
+	// change, if set, changes things in mid-run.
+	change *changes
+}
+
+// usual is the variant that a seed has when nothing is taken out.
+func usual(seed uint64) variant {
+	if seed%changesEvery == 0 && seed%signInsEvery != 0 {
+		return variant{change: &changes{}}
+	}
+	return variant{}
 }
 
 func play(t *testing.T, seed uint64, v variant) (o *oracle) {
@@ -67,6 +77,9 @@ func play(t *testing.T, seed uint64, v variant) (o *oracle) {
 			Skew: s.skew, Wrap: func(store state.Store) state.Store { return s.lagging(store, v.wrap) }, Quiet: true,
 		}
 		signIns := s.withSignIn(&opts, v)
+		if v.change != nil {
+			opts.Config = withOps(opts.Config)
+		}
 		s.World = world.New(t, opts)
 		s.oracle = newOracle(s.World, v.trace)
 		o = s.oracle
@@ -80,6 +93,11 @@ func play(t *testing.T, seed uint64, v variant) (o *oracle) {
 			v.more(s)
 		}
 		signIns.populate()
+		if v.change != nil {
+			c := *v.change
+			c.sim, c.dice = s, rand.New(rand.NewPCG(seed, 1))
+			c.populate(opts.Config)
+		}
 		s.at(time.Until(s.weather.clears)+61*time.Second, func(context.Context) {}) // So that a heartbeat passes in fair weather.
 
 		if !s.UntilIdle(func() bool {
@@ -108,7 +126,9 @@ func (s *sim) at(d time.Duration, f func(context.Context)) {
 
 func TestSeeds(t *testing.T) {
 	if *only != 0 {
-		o := play(t, *only, variant{trace: true})
+		v := usual(*only)
+		v.trace = true
+		o := play(t, *only, v)
 		t.Log("\n" + strings.Join(o.trace, "\n"))
 		if o.violation != "" {
 			t.Error(o.violation)
@@ -125,7 +145,7 @@ func TestSeeds(t *testing.T) {
 				t.Parallel()
 				for n := done.Add(1); n <= *seeds && failures.Load() < 5; n = done.Add(1) {
 					seed := *first + n - 1
-					o := play(t, seed, variant{})
+					o := play(t, seed, usual(seed))
 					if o.violation != "" {
 						failures.Add(1)
 						t.Errorf("%s\nreplay: go test ./pkg/internal/sim -run TestSeeds -v -seed %d", o.violation, seed)
@@ -157,4 +177,7 @@ var mustSee = []string{
 	"route steer", "route context", "route revise", "triaged", "painted", "picked", "called_back", "stage_moved", "report_posted", "run_ended",
 	"wait approved", "wait denied", "wait expired", "wait withdrawn", "wait background", "wait child", "wait plan",
 	"wait sign_in", "call as a person", "token refreshed", "account unlinked",
+	"change: remove an agent", "change: rename an agent", "change: rename it in the channel", "change: bar a person", "change: bar a channel",
+	"change: make a guest", "change: make a channel private", "change: share a channel", "change: fail a look-up",
+	"blocked: agent_removed", "failed: not_admitted", "turn_held", "another channel read",
 }

@@ -61,6 +61,7 @@ func (s *sim) fault(c *world.Call) (f world.Fault) {
 	if c.Request != nil && poisoned(c.Request) {
 		return world.Fault{Before: world.Mishap{Kill: true}}
 	}
+	f.Slow = s.slowLookUp(c)
 	if !s.stormy() {
 		return f
 	}
@@ -107,7 +108,7 @@ func (s *sim) fault(c *world.Call) (f world.Fault) {
 func (s *sim) slackFault(c batontest.SlackCall) batontest.SlackFault {
 	dice := s.diceFor(c.Method)
 	if !s.stormy() || dice.Float64() >= s.weather.slack {
-		return batontest.SlackFault{}
+		return s.lookUpFault(c)
 	}
 	return pick(dice, batontest.SlackFault{Status: 429, RetryAfter: upTo(dice, 20*time.Second)}, batontest.SlackFault{Status: 503},
 		batontest.SlackFault{Status: 500, Applied: true}, batontest.SlackFault{Error: "fatal_error", Applied: true})

@@ -149,3 +149,21 @@ func ThreadOf(link string) (conversation.Thread, bool) {
 	seconds := len(m[2]) - 6
 	return conversation.Thread{Channel: m[1], TS: cmp.Or(m[3], m[2][:seconds]+"."+m[2][seconds:])}, true
 }
+
+// FollowUp returns the mail that a reply's event would have become, if ingress may have dropped that event. It drops
+// what people say without a mention in a thread that the bot has not joined.
+func (m *Message) FollowUp(self string, shared bool) []conversation.Mail {
+	if m.BotID != "" || m.User == self || !m.spoken() || m.mentions(self) || !idPattern().MatchString(m.User) || TimeOf(m.TS) == 0 {
+		return nil
+	}
+	said := m.Said()
+	said.Shared = shared
+	mail := conversation.Mail{ID: "m:" + m.TS, Kind: conversation.MailMessage, SentAt: TimeOf(m.TS), From: m.User, Message: &said}
+	if m.saysStop(self, false) {
+		mail.Kind, mail.Message = conversation.MailStop, nil
+	}
+	return []conversation.Mail{mail}
+}
+
+// Earlier reports whether one Slack timestamp comes before another.
+func Earlier(a, b string) bool { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) < 0 }

@@ -63,11 +63,13 @@ func (c *cache[T]) load(key string, life time.Duration, fetch func() (T, error))
 	return c.reload(key, life, fetch)
 }
 
-// reload fetches a value, and keeps it. A failure is not kept.
+// reload fetches a value, and keeps it. Its life counts from the asking, since a slow answer is an old one. A failure is
+// not kept.
 func (c *cache[T]) reload(key string, life time.Duration, fetch func() (T, error)) (T, error) {
+	asked := time.Now()
 	value, err := fetch()
 	if err == nil {
-		c.put(key, value, life)
+		c.put(key, value, life-time.Since(asked))
 	}
 	return value, err
 }

@@ -20,7 +20,8 @@ import (
 )
 
 const (
-	callTimeout = 10 * time.Second
+	// callTimeout is long, because a Slack that is slow is not down, and asking again would only be as slow.
+	callTimeout = 30 * time.Second
 	// decorationTimeout is short, so that a slow Slack holds nothing up for the sake of a reaction.
 	decorationTimeout = 3 * time.Second
 	fileTimeout       = time.Minute

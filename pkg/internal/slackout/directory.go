@@ -61,11 +61,14 @@ type User struct {
 	TimeZone string
 	// Outsider is set for someone from another organisation.
 	Guest, Outsider, Deactivated, Bot bool
+	// Until is when the cache drops this answer.
+	Until time.Time
 }
 
 // User looks a user up. The answer is kept for five minutes.
 func (c *Client) User(ctx context.Context, id string) (User, error) {
 	return c.users.lookUp(ctx, id, userLife, func() (User, error) {
+		until := time.Now().Add(userLife)
 		self, err := c.Self(ctx)
 		if err != nil {
 			return User{}, err
@@ -80,7 +83,9 @@ func (c *Client) User(ctx context.Context, id string) (User, error) {
 		if err != nil {
 			return User{}, err
 		}
-		return describeUser(self, u), nil
+		user := describeUser(self, u)
+		user.Until = until
+		return user, nil
 	})
 }
 
@@ -136,11 +141,14 @@ type Channel struct {
 	// Shared is set if people of another organisation are in it, or have been invited.
 	Shared   bool
 	Archived bool
+	// Until is when the cache drops this answer.
+	Until time.Time
 }
 
 // Channel looks a channel up. The answer is kept for a minute.
 func (c *Client) Channel(ctx context.Context, id string) (Channel, error) {
 	return c.channels.lookUp(ctx, id, channelLife, func() (channel Channel, err error) {
+		until := time.Now().Add(channelLife)
 		err = c.call(ctx, request{method: "conversations.info"}, func(ctx context.Context, api caller) error {
 			info, err := api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: id})
 			if err != nil {
@@ -153,6 +161,7 @@ func (c *Client) Channel(ctx context.Context, id string) (Channel, error) {
 				Workspaces: channelWorkspaces(info),
 				ID:         id, Name: info.Name, Private: info.IsPrivate || info.IsGroup || info.IsIM || info.IsMpIM, DM: info.IsIM, GroupDM: info.IsMpIM,
 				Shared: info.IsExtShared || info.IsPendingExtShared, Archived: info.IsArchived,
+				Until: until,
 			}
 			return nil
 		})

@@ -23,6 +23,7 @@ func TestUsers(t *testing.T) {
 		r.slack.SetUser(*given)
 		want.Workspaces = []string{want.Team}
 		got, err := r.User(r.ctx, given.ID)
+		want.Until = got.Until
 		r.same(given.ID, []any{got, err}, []any{want, nil})
 	}
 }
@@ -41,6 +42,7 @@ func TestChannels(t *testing.T) {
 			want.Workspaces.Known = []string{batontest.SlackTeam}
 		}
 		got, err := r.Channel(r.ctx, given.ID)
+		want.Until = got.Until
 		r.same(given.ID, []any{got, err}, []any{*want, nil})
 	}
 }

@@ -77,9 +77,9 @@ func TestACallEndsInTime(t *testing.T) {
 		}
 		timeout := slackout.Error{Reason: slackout.ReasonTimeout, Retry: true, Unsure: true}
 		r.failed(second(r.Send(r.ctx, r.thread, confidential)), timeout)
-		r.same("virtual time for a post", time.Since(r.began), 10*time.Second)
+		r.same("virtual time for a post", time.Since(r.began), 30*time.Second)
 		r.failed(r.React(r.ctx, "C1", r.thread.TS, "eyes"), timeout)
-		r.same("and for decoration", time.Since(r.began), 13*time.Second)
+		r.same("and for decoration", time.Since(r.began), 33*time.Second)
 
 		ctx, cancel := context.WithCancel(r.ctx)
 		time.AfterFunc(time.Second, cancel)

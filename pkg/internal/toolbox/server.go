@@ -163,7 +163,7 @@ func (s *Session) nameFor(serverName, toolName string) string {
 		return '_'
 	}, name)
 	claimed := find(s.local, name) != nil || slices.ContainsFunc(s.servers, func(other *server) bool {
-		return len(other.name) > len(serverName) && other.mayOwn(name)
+		return len(other.name) > len(serverName) && mayOwn(other.name, name)
 	})
 	if fitted == name && len(name) <= maxNameBytes && !claimed {
 		return name
@@ -172,4 +172,4 @@ func (s *Session) nameFor(serverName, toolName string) string {
 	return fitted[:min(len(fitted), maxNameBytes-len(suffix))] + suffix
 }
 
-func (srv *server) mayOwn(name string) bool { return strings.HasPrefix(name, srv.name+"_") }
+func mayOwn(server, tool string) bool { return strings.HasPrefix(tool, server+"_") }

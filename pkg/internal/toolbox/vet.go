@@ -77,7 +77,7 @@ func (s *Session) lookup(ctx context.Context, actor conversation.Actor, name str
 	if e := find(s.local, name); e != nil {
 		return e, nil
 	}
-	views := s.views(ctx, actor, slices.DeleteFunc(slices.Clone(s.servers), func(srv *server) bool { return !srv.mayOwn(name) }))
+	views := s.views(ctx, actor, slices.DeleteFunc(slices.Clone(s.servers), func(srv *server) bool { return !mayOwn(srv.name, name) }))
 	entries, troubles := s.survey(ctx, views)
 	if e := find(entries, name); e != nil || len(troubles) > 0 {
 		return e, troubles

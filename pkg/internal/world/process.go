@@ -46,6 +46,9 @@ type Process struct {
 	resumes time.Time
 }
 
+// Config returns the config that the process started with.
+func (p *Process) Config() *config.Config { return p.config }
+
 // Kill ends the process. Its goroutines wind down, but nothing that they do gets out.
 func (p *Process) Kill() { p.kill() }
 

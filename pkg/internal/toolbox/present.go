@@ -1,0 +1,42 @@
+package toolbox
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+// PresentApproval returns the approval that the present policy would ask for in place of an open one, or nil.
+func (s *Session) PresentApproval(ctx context.Context, actor conversation.Actor, open *conversation.Wait) (*conversation.Wait, error) {
+	if open.Stage == "" {
+		return s.Vet(ctx, actor, model.Call{Name: open.Tool, Input: open.Input}).Approval, nil
+	}
+	e := find(s.local, open.Tool)
+	if e == nil {
+		return nil, nil
+	}
+	gate := &conversation.Wait{Kind: conversation.WaitPlan}
+	err := s.applyPolicy(ctx, e, gate)
+	if errors.Is(err, errNoApprover) {
+		gate.Approvers, err = []string{}, nil
+	}
+	return gate, err
+}
+
+// ServersOf returns the servers of an agent that could have a tool of this name. It asks none of them.
+func ServersOf(agent *config.Agent, tool string) (servers []*config.Server) {
+	if agent == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(agent.MCP)) {
+		if mayOwn(name, tool) {
+			servers = append(servers, agent.MCP[name])
+		}
+	}
+	return servers
+}
