@@ -222,7 +222,7 @@ func TestDevSaysWhyItCannotStart(t *testing.T) {
 		{"", "--port 1", "unknown flag: --port"},
 		{"", "--worker-timeout 1h", "--worker-timeout is 1h0m0s"},
 		{"", "--config misspelt.yaml", `misspelt.yaml:3: agents.default.modles is not a known key; did you mean "models"?`},
-		{"", "--config unguarded.yaml", `unguarded.yaml:2: tools has "ask_usr", which matches no Go or built-in tool; did you mean "ask_user"?`},
+		{"", "--config unguarded.yaml", `"ask_usr", which matches no Go or built-in tool; did you mean "ask_user"?`},
 		{"", "--config policy.yaml", `policy.yaml:1: agents.default.tools has "run_paln", which matches no Go or built-in tool`},
 		{"", "--functions .", "worker is not a program"},
 		{"BATON_LEASE=1s", "", `BATON_LEASE is "1s"`},

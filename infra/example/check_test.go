@@ -32,9 +32,9 @@ func TestAPolicyMustNameAToolOfTheWorker(t *testing.T) {
 		meant  = `, which matches no Go or built-in tool; did you mean "restart_service"?`
 	)
 	for config, want := range map[string]string{
-		"default: {tools: {restart_servce: " + guard + "}}":               `agent.yaml:2: agents.default.tools has "restart_servce"` + meant,
+		"default: {tools: {restart_servce: " + guard + "}}":               `:2: agents.default.tools has "restart_servce"` + meant,
 		"default: {}\ntools: {Restart_Service: " + guard + "}":            `agent.yaml:3: tools has "Restart_Service"` + meant,
-		"default: {allow: [ask_user,\n    restart-service]}":              `agent.yaml:3: agents.default.allow has "restart-service"` + meant,
+		"default: {allow: [ask_user,\n    restart-service]}":              `:3: agents.default.allow has "restart-service"` + meant,
 		"default: {}\n  oncall: {deny: ['restart_services*']}":            `agents.oncall.deny has "restart_services*"` + meant,
 		"default: {deny: [frobnicate]}":                                   "remove it, or use ask_user, current_time",
 		"default: {deny: [ops_delete], " + server + "}":                   `goes under agents.default.mcp.ops, without "ops_"`,

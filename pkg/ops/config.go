@@ -41,7 +41,9 @@ func (l Local) Check(ctx context.Context) (ConfigSummary, error) {
 	if err != nil {
 		return ConfigSummary{}, err
 	}
-	summary := ConfigSummary{Agents: slices.Sorted(maps.Keys(c.Agents)), Secrets: append([]string{}, c.Secrets()...), APISecrets: c.APISecrets()}
+	summary := ConfigSummary{
+		Agents: slices.Sorted(maps.Keys(c.Agents)), Secrets: append([]string{}, c.Secrets()...), APISecrets: c.APISecrets(),
+	}
 	for _, warning := range c.Warnings {
 		summary.Warnings = append(summary.Warnings, warning.String())
 	}

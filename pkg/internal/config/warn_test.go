@@ -8,7 +8,7 @@ import (
 func TestWarnings(t *testing.T) {
 	const (
 		secret = " seems to hold a secret"
-		clear  = " is http:// to another host"
+		plain  = " is http:// to another host"
 		notID  = " cannot be one of Slack's ids"
 	)
 	server := func(keys string) string { return "agents: {default: {mcp: {ops: {" + keys + "}}}}" }
@@ -32,9 +32,9 @@ func TestWarnings(t *testing.T) {
 
 		server("url: 'https://a.test', auth: oauth, oauth: {issuer: 'https://a.test', client_id: a, client_secret: hunter2}"): secret,
 
-		server("url: 'http://mcp.test'"):            "ops.url" + clear,
-		server("url: 'HTTP://localhost.test/${A}'"): "ops.url" + clear,
-		provider("base_url: 'http://gateway.test'"): "base_url" + clear,
+		server("url: 'http://mcp.test'"):            "ops.url" + plain,
+		server("url: 'HTTP://localhost.test/${A}'"): "ops.url" + plain,
+		provider("base_url: 'http://gateway.test'"): "base_url" + plain,
 		server("url: 'http://127.0.0.1:${PORT}'"):   "",
 		server("url: '${URL}'"):                     "",
 		provider("base_url: 'http://localhost/v1'"): "",

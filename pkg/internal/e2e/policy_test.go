@@ -204,7 +204,8 @@ func TestEveryAgentInALineHasASayInAnApproval(t *testing.T) {
 		"nobody in common":       {"tools: {restart: {approvers: [U1]}}", "approvers: [U2]", notRun},
 		"the parent's deny":      {"deny: [restart]", "approval: never", notRun},
 	}, func(t *testing.T, c struct{ parent, child, want string }) {
-		s, restart := restartUnder("agents: {default: {children: [oncall], " + c.parent + "}, oncall: {tools: {restart: {" + c.child + "}}}}")
+		parent, child := "default: {children: [oncall], "+c.parent+"}", "oncall: {tools: {restart: {"+c.child+"}}}"
+		s, restart := restartUnder("agents: {" + parent + ", " + child + "}")
 		s.model = family(map[string]script{"a": using(restartCall)}, `spawn_agent {"task": "a", "agent": "oncall"}`)
 		run(t, s, func(r *rig) {
 			r.joinGroups()

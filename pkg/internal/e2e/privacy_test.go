@@ -129,6 +129,7 @@ func TestAPublicChannelStaysInItsWorkspaces(t *testing.T) {
 		}
 	)
 	two, away := []string{ours, theirs}, []string{theirs}
+	spanning := place{ID: "C1", Workspaces: two}
 	dm, private := place{ID: "D1"}, place{ID: "C1", Private: true, Workspaces: two}
 	each(t, map[string]grid{
 		"within one workspace":              {here: place{ID: "C1"}, open: true},
@@ -136,7 +137,7 @@ func TestAPublicChannelStaysInItsWorkspaces(t *testing.T) {
 		"to where others may join":          {here: place{ID: "C1", Workspaces: two}},
 		"to the whole organisation":         {here: place{ID: "C1", OrgWide: true}, there: place{Workspaces: two}},
 		"to fewer workspaces":               {here: place{ID: "C1"}, there: place{Workspaces: two}, open: true},
-		"to the same workspaces":            {here: place{ID: "C1", Workspaces: two}, there: place{Workspaces: two}, askers: away, open: true},
+		"to the same workspaces":            {here: spanning, there: spanning, askers: away, open: true},
 		"to workspaces that only overlap":   {here: place{ID: "C1", Workspaces: two}, there: place{Workspaces: []string{ours, third}}},
 		"from the whole organisation":       {here: place{ID: "C1", OrgWide: true}, there: place{OrgWide: true}, askers: away, open: true},
 		"to a DM of another workspace":      {here: dm, askers: away},

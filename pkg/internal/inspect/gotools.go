@@ -18,7 +18,7 @@ import (
 	"github.com/baton-agent/baton/pkg/tool"
 )
 
-// ListToolsVariable, if set in a worker's environment, makes it describe its Go tools and exit. It is no argument,
+// ListToolsVariable in a worker's environment makes it describe its Go tools and exit. It is not an argument,
 // since a worker's own main may parse those.
 const ListToolsVariable = "BATON_LIST_TOOLS"
 

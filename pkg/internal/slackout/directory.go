@@ -158,8 +158,8 @@ func (c *Client) Channel(ctx context.Context, id string) (Channel, error) {
 				return &Error{Reason: ReasonNoAnswer, Retry: true}
 			}
 			channel = Channel{
-				Workspaces: channelWorkspaces(info),
-				ID:         id, Name: info.Name, Private: info.IsPrivate || info.IsGroup || info.IsIM || info.IsMpIM, DM: info.IsIM, GroupDM: info.IsMpIM,
+				ID: id, Name: info.Name, Workspaces: channelWorkspaces(info),
+				Private: info.IsPrivate || info.IsGroup || info.IsIM || info.IsMpIM, DM: info.IsIM, GroupDM: info.IsMpIM,
 				Shared: info.IsExtShared || info.IsPendingExtShared, Archived: info.IsArchived,
 				Until: until,
 			}

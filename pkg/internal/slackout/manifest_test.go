@@ -51,7 +51,8 @@ func (r *rig) useEverything() error {
 		second(r.Send(r.ctx, r.thread, slackout.Message{Text: "a", Only: "UANN"})),
 		r.React(r.ctx, "C1", r.thread.TS, "eyes"), r.Unreact(r.ctx, "C1", r.thread.TS, "eyes"),
 		r.SetStatus(r.ctx, r.thread, slackout.Processing, "a"), r.SuggestPrompts(r.ctx, r.thread, []slackout.Prompt{{Title: "a", Message: "a"}}),
-		second(r.InGroup(r.ctx, "S1", "UANN")), r.PublishHome(r.ctx, "UANN", nil), second(r.User(r.ctx, "UANN")), second(r.Directory(r.ctx)),
+		second(r.InGroup(r.ctx, "S1", "UANN")), r.PublishHome(r.ctx, "UANN", nil), second(r.User(r.ctx, "UANN")),
+		second(r.Directory(r.ctx)),
 		second(r.Upload(r.ctx, r.thread, report)),
 		second(r.Download(r.ctx, r.slack.APIURL()+"files-pri/"+file+"/download", 1)),
 	}
