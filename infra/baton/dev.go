@@ -12,7 +12,7 @@ import (
 const stockConfig = "agents:\n  default:\n    models: [auto]\n"
 
 const devHelp = `Run Baton on this machine: the functions as child processes, an emulator for DynamoDB, SQS and S3, and a stand-in
-for Slack. It listens only on loopback, and uses no AWS account. Ctrl-C stops it, and the data is there at the next start.
+for Slack. It listens only on loopback, and uses no AWS account. Stop it or kill it, and the data is there at the next start.
 
 The functions get these from the environment, and any secret that the config names:
   SLACK_API_URL                           another Slack, in place of the stand-in

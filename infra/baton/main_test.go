@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -46,6 +47,7 @@ func batonProcess(t *testing.T, dir string, env []string, args ...string) *exec.
 type devProcess struct {
 	t     *testing.T
 	url   string
+	aws   string
 	cmd   *exec.Cmd
 	lines chan string
 	// output is whole once lines is closed.
@@ -57,6 +59,9 @@ func startDev(t *testing.T, dir string, env []string, args ...string) *devProces
 	args = append([]string{"dev", "--addr", "127.0.0.1:0", "--workers", "1"}, args...)
 	d := watch(t, batonProcess(t, dir, env, args...))
 	d.url = d.await(`ready at (http://[\d.:]+)`)[1]
+	if !slices.Contains(args, "--socket-mode") {
+		d.aws = d.await(`AWS emulator: +(\S+)`)[1]
+	}
 	return d
 }
 

@@ -1,27 +1,19 @@
 // Package emulator runs kumo, which stands in for DynamoDB, SQS and S3, inside this process.
+//
+// kumo saves its data as snapshots, on a timer, so a kill would lose its last writes. [Emulator.Protect] puts a server
+// in front of it that keeps each write in a journal before it answers, until a snapshot has that write too.
 package emulator
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"os"
-	"path/filepath"
 	"syscall"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/sivchari/kumo"
 )
 
-const (
-	dataVariable = "KUMO_DATA_DIR"
-	// saveInterval is how much is lost if this process is killed.
-	saveInterval = 200 * time.Millisecond
-	// saveLimit bounds the wait for the last save.
-	saveLimit = 20 * time.Second
-)
+const dataVariable = "KUMO_DATA_DIR"
 
 // UseFolder makes the emulator keep its data in a folder or, given "", in memory only. kumo reads that setting before
 // main starts, so unless it is already right, the process starts again with the same id and arguments, and
@@ -45,8 +37,10 @@ func UseFolder(dir string) error {
 
 // Emulator is a server on a free loopback port. All those in one process share their data.
 type Emulator struct {
+	// URL is where clients find it. [Emulator.Protect] changes it.
 	URL    string
 	server *kumo.Server
+	front  *front
 }
 
 // Start starts an emulator.
@@ -55,39 +49,27 @@ func Start() *Emulator {
 	return &Emulator{URL: server.URL, server: server}
 }
 
-// Close waits until the data is in its folder, if it has one, and stops the emulator.
-func (e *Emulator) Close() error {
-	defer e.server.Close()
+// Protect restores the writes that a kill kept out of the snapshots, and moves the emulator to a URL at which every
+// write is in the data folder before it is acknowledged. The tables, queues and buckets must be there by then.
+// Notice is told when the data cannot be saved. Without a data folder, Protect does nothing.
+func (e *Emulator) Protect(ctx context.Context, notice func(string)) error {
 	dir := os.Getenv(dataVariable)
 	if dir == "" {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), saveLimit)
-	defer cancel()
-	// kumo saves only on a timer, one service after another. One mark on disk shows that a round began after the last
-	// write, and a second that the round has ended.
-	for range 2 {
-		if err := e.awaitMark(ctx, dir); err != nil {
-			return fmt.Errorf("the latest data may not be saved in %s: %w", dir, err)
-		}
-	}
-	return nil
-}
-
-func (e *Emulator) awaitMark(ctx context.Context, dir string) error {
-	client, mark := sqs.NewFromConfig(Config(e.URL)), rand.Text()
-	queue, err := client.CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: new("save-marks")})
+	f, err := startFront(ctx, e.server.URL, dir, notice)
 	if err != nil {
 		return err
 	}
-	if _, err := client.TagQueue(ctx, &sqs.TagQueueInput{QueueUrl: queue.QueueUrl, Tags: map[string]string{"mark": mark}}); err != nil {
-		return err
+	e.front, e.URL = f, f.url
+	return nil
+}
+
+// Close stops the emulator. One that is protected first waits until its snapshots have all the data.
+func (e *Emulator) Close() error {
+	defer e.server.Close()
+	if e.front == nil {
+		return nil
 	}
-	for ctx.Err() == nil {
-		if saved, _ := os.ReadFile(filepath.Join(dir, "sqs.json")); bytes.Contains(saved, []byte(mark)) {
-			return nil
-		}
-		time.Sleep(saveInterval / 10)
-	}
-	return ctx.Err()
+	return e.front.close()
 }

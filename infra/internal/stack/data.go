@@ -60,7 +60,11 @@ func (s *Stack) openData() (folder, error) {
 	if err != nil {
 		return "", fmt.Errorf("--data: %w", err)
 	}
-	return folder(dir), emulator.UseFolder(folder(dir).path("aws"))
+	awsData := folder(dir).path("aws")
+	if err := emulator.UseFolder(awsData); err != nil {
+		return "", err
+	}
+	return folder(dir), emulator.CheckFolder(awsData)
 }
 
 // lock keeps other stacks out of the folder until this one is closed, or its process ends.

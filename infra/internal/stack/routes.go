@@ -13,10 +13,10 @@ import (
 func (s *Stack) routes() http.Handler {
 	local := http.NewServeMux()
 	local.Handle("/", s.page())
-	if s.Slack != nil {
-		local.Handle(slackAPIPath, s.Slack.Slack)
-		local.HandleFunc("POST /standin/say", s.Slack.serveSay)
-		local.HandleFunc("GET /standin/thread", s.Slack.serveThread)
+	if w := s.Slack; w != nil {
+		local.Handle(slackAPIPath, w.afterSaving(w.Slack))
+		local.Handle("POST /standin/say", w.afterSaving(http.HandlerFunc(w.serveSay)))
+		local.Handle("GET /standin/thread", w.afterSaving(http.HandlerFunc(w.serveThread)))
 	}
 
 	// Slack's requests and callbacks are signed, and may come through a tunnel under any host name.

@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -13,10 +12,7 @@ import (
 	"github.com/baton-agent/baton/pkg/batontest"
 )
 
-const (
-	workspaceFile = "slack.json"
-	slackAPIPath  = "/standin/api/"
-)
+const slackAPIPath = "/standin/api/"
 
 // Workspace is the Slack stand-in, with its events going to the stack's ingress.
 type Workspace struct {
@@ -24,6 +20,7 @@ type Workspace struct {
 	origin string
 	client *http.Client
 	notice func(string)
+	file   *workspaceFile
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -48,54 +45,26 @@ func (s *Stack) startSlack(data folder, env *environment) error {
 	if s.opts.Data == "" {
 		return nil
 	}
-	return s.keepWorkspace(data)
-}
-
-// keepWorkspace restores the workspace, and saves it after each change.
-func (s *Stack) keepWorkspace(data folder) error {
-	w := s.Slack
-	saved, err := data.read(workspaceFile)
-	if err == nil && saved != nil {
-		err = w.UnmarshalJSON(saved)
-	}
+	file, err := openWorkspaceFile(data, w.Slack)
 	if err != nil {
-		return fmt.Errorf("%s cannot be read; remove the data folder to start afresh: %w", data.path(workspaceFile), err)
+		return err
 	}
-	save := func() error {
-		now, err := w.MarshalJSON()
-		if err == nil && !bytes.Equal(now, saved) {
-			err = data.write(workspaceFile, now)
-		}
-		if err != nil {
-			return fmt.Errorf("save the Slack stand-in: %w", err)
-		}
-		saved = now
-		return nil
-	}
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		_ = w.Wait(w.ctx, func() bool { // It ends when the workspace stops.
-			if err := save(); err != nil {
-				w.notice(err.Error())
-			}
-			return false
-		})
-	}()
-	s.onClose(func() error {
-		w.stop()
-		<-stopped
-		return save()
-	})
+	w.file = file
+	s.onClose(file.save)
 	return nil
 }
 
 // Send delivers events all at once, as Slack may, and with its retries. The channel gets each one's outcome.
 func (w *Workspace) Send(events ...batontest.SlackEvent) <-chan error {
 	outcomes := make(chan error, len(events))
+	// Ingress must not take a message that a kill could remove from its thread.
+	saveErr := w.file.save()
 	for _, e := range events {
 		go func() {
-			err := w.Deliver(w.ctx, w.client, w.origin, e)
+			err := saveErr
+			if err == nil {
+				err = w.Deliver(w.ctx, w.client, w.origin, e)
+			}
 			if err != nil && w.ctx.Err() == nil {
 				w.notice(fmt.Sprintf("the Slack stand-in gave up: %v", err))
 			}

@@ -116,16 +116,29 @@ func (s *Stack) start(ctx context.Context) error {
 	return nil
 }
 
-func (s *Stack) startAWS(ctx context.Context) (err error) {
-	if s.AWSEndpoint = s.opts.AWSEndpoint; s.AWSEndpoint == "" {
-		embedded := emulator.Start()
-		s.onClose(embedded.Close)
-		s.AWSEndpoint = embedded.URL
+func (s *Stack) startAWS(ctx context.Context) error {
+	if s.opts.AWSEndpoint != "" {
+		s.AWSEndpoint = s.opts.AWSEndpoint
+		return s.provision(ctx, s.AWSEndpoint)
 	}
+	embedded := emulator.Start()
+	s.onClose(embedded.Close)
+	if err := s.provision(ctx, embedded.URL); err != nil {
+		return err
+	}
+	if err := embedded.Protect(ctx, s.opts.Notice); err != nil {
+		return fmt.Errorf("--data: %w", err)
+	}
+	s.AWSEndpoint = embedded.URL
+	return nil
+}
+
+func (s *Stack) provision(ctx context.Context, endpoint string) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, provisionLimit)
 	defer cancel()
-	if s.Resources, err = batontest.Provision(ctx, emulator.Config(s.AWSEndpoint), name); err != nil {
-		return fmt.Errorf("set up the AWS emulator at %s: %w", s.AWSEndpoint, err)
+	s.Resources, err = batontest.Provision(ctx, emulator.Config(endpoint), name)
+	if err != nil {
+		return fmt.Errorf("set up the AWS emulator at %s: %w", endpoint, err)
 	}
 	return nil
 }
@@ -157,7 +170,7 @@ func drain(server *http.Server) error {
 	return nil
 }
 
-// beat runs the heartbeat. The first beat is at once, because kumo forgets the wakes that were in flight at a restart.
+// beat runs the heartbeat. The first beat is at once, for whatever fell due while the stack was not running.
 func (s *Stack) beat(ctx context.Context) {
 	ticker := time.NewTicker(s.opts.Heartbeat)
 	defer ticker.Stop()
