@@ -68,6 +68,7 @@ var (
 	timed = []measurement{
 		{"reply", bench.reply}, {"start", bench.startUp}, {"memory", bench.memory}, {"burst", bench.bursts},
 	}
+	heavy = []measurement{{"images", bench.heavyImages}, {"results", bench.heavyResults}}
 )
 
 func main() {
@@ -98,7 +99,7 @@ func main() {
 }
 
 func names() (all []string) {
-	for _, m := range slices.Concat(counted, apart, timed) {
+	for _, m := range slices.Concat(counted, apart, timed, heavy) {
 		all = append(all, m.name)
 	}
 	return all
@@ -117,7 +118,7 @@ func (b bench) report(chosen []string) error {
 
 	fmt.Printf("Measured on %s, %d cores, %s/%s, %s.\n", processor(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	var errs []error
-	for _, table := range [][]measurement{slices.Concat(counted, apart), timed} {
+	for _, table := range [][]measurement{slices.Concat(counted, apart), timed, heavy} {
 		header := "\n| What | Target | Measured |\n| --- | --- | --- |\n"
 		for _, m := range table {
 			if !slices.Contains(chosen, m.name) || ctx.Err() != nil {

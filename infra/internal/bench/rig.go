@@ -57,6 +57,8 @@ type setup struct {
 	instances int
 	window    int
 	tools     bool
+	// config, if set, gives the text of the config in place of the usual one.
+	config func(*rig) string
 }
 
 // rig is a deployment: the functions as processes, on an emulator, with stand-ins that answer at once.
@@ -164,12 +166,16 @@ func (r *rig) prepare(s setup) {
 		batontest.NewModelAPI(&r.mind).ServeHTTP(w, req) // A new one each time, since it keeps its requests.
 	})
 	outside := r.serve(mux)
+	r.slack.SetAPIURL(outside + "/slack/")
 
 	dir := must(os.MkdirTemp("", "baton-bench"))
 	r.closers = append(r.closers, func() { _ = os.RemoveAll(dir) })
 	path, text := filepath.Join(dir, "agent.yaml"), fmt.Sprintf(config, cmp.Or(s.window, 200_000))
 	if s.tools {
 		text += fmt.Sprintf(tools, outside)
+	}
+	if s.config != nil {
+		text = s.config(r)
 	}
 	check(os.WriteFile(path, []byte(text), 0o600))
 	r.settings = slices.Concat(r.resources.Env(), []string{
@@ -188,7 +194,8 @@ func (r *rig) host() *lambda.Host {
 func (r *rig) start(host *lambda.Host, function string, instances int) *lambda.Function {
 	return must(host.Start(r.ctx, lambda.Spec{
 		Name: "bench-" + function, Command: []string{r.binary(function)}, Env: r.env, Timeout: 5 * time.Minute, Instances: instances,
-		Ended: func(_ int, cause error) { r.complain(fmt.Sprintf("%s: %v", function, cause)) },
+		MemoryMiB: stack.MemoryMiB[function],
+		Ended:     func(_ int, cause error) { r.complain(fmt.Sprintf("%s: %v", function, cause)) },
 		Output: func(pid int, line []byte) {
 			if function == stack.Worker {
 				r.workerPID.Store(int64(pid))

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -72,14 +71,10 @@ func (b bench) memory(ctx context.Context) (rows []row) {
 	b.with(ctx, setup{tools: true, lease: 10 * time.Second}, func(r *rig) {
 		r.steps(steps, resultBytes)
 		require(r.mind.summaries.Load() > 0, "the context never filled")
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.workerPID.Load()))
-		require(err == nil, "peak memory is read from /proc, which needs Linux: %v", err)
-		_, line, _ := strings.Cut(string(status), "VmHWM:")
-		var kib int
-		must(fmt.Sscan(line, &kib))
+		mib := r.workerPeak()
 		rows = []row{{
 			"The worker's peak memory, in 200 steps that fill the context", fmt.Sprintf("under %d MiB", limit),
-			fmt.Sprintf("%d MiB, at %s tokens", kib>>10, commas(int(r.mind.widest.Load())/1000*1000)), kib>>10 < limit,
+			fmt.Sprintf("%d MiB, at %s tokens", mib, commas(int(r.mind.widest.Load())/1000*1000)), mib < limit,
 		}}
 	})
 	return rows

@@ -38,6 +38,8 @@ type Spec struct {
 	Env       []string
 	Timeout   time.Duration
 	Instances int
+	// MemoryMiB, if set, becomes AWS_LAMBDA_FUNCTION_MEMORY_SIZE. Nothing kills an instance that takes more.
+	MemoryMiB int
 	// Burst is how many more instances may be started, one for each call that finds none free.
 	Burst int
 

@@ -40,6 +40,9 @@ func (f *Function) launch() (*instance, error) {
 		"AWS_LAMBDA_RUNTIME_API="+listener.Addr().String(),
 		"AWS_LAMBDA_FUNCTION_NAME="+f.spec.Name,
 		"AWS_LAMBDA_FUNCTION_VERSION=$LATEST")
+	if f.spec.MemoryMiB > 0 {
+		cmd.Env = append(cmd.Env, fmt.Sprint("AWS_LAMBDA_FUNCTION_MEMORY_SIZE=", f.spec.MemoryMiB))
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: f.host.reaper.Process.Pid}
 	cmd.WaitDelay = time.Second // A child of the function may hold its output open.
 	output := &lineWriter{emit: func(line []byte) { f.spec.Output(cmd.Process.Pid, line) }}

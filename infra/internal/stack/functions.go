@@ -32,6 +32,9 @@ const (
 	apiTimeout       = 300 * time.Second
 )
 
+// MemoryMiB is each function's size in template.yaml. A test holds them equal.
+var MemoryMiB = map[string]int{Ingress: 512, Worker: 512, Heartbeat: 128, API: 256}
+
 // Line is one line of a function's output.
 type Line struct {
 	Function string
@@ -89,7 +92,8 @@ func (s *Stack) startFunctions(ctx context.Context, env *environment) (*lambda.H
 		}
 		*f.function, err = host.Start(ctx, lambda.Spec{
 			Name: name + "-" + f.id, Command: command, Env: env.of(f.id), Timeout: f.timeout, Instances: f.instances, Burst: f.burst,
-			Output: func(pid int, line []byte) { s.opts.Output(Line{Function: f.id, PID: pid, Text: string(line)}) },
+			MemoryMiB: MemoryMiB[f.id],
+			Output:    func(pid int, line []byte) { s.opts.Output(Line{Function: f.id, PID: pid, Text: string(line)}) },
 			Ended: func(pid int, cause error) {
 				s.opts.Notice(fmt.Sprintf("%s %d: %v; starting another", f.id, pid, cause))
 			},

@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func TestTimeoutsAreTheTemplates(t *testing.T) {
+func TestTimeoutsAndSizesAreTheTemplates(t *testing.T) {
 	var template struct {
 		Parameters map[string]map[string]any `yaml:"Parameters"`
 		Resources  map[string]struct {
@@ -21,6 +21,15 @@ func TestTimeoutsAreTheTemplates(t *testing.T) {
 	}
 	if err != nil {
 		t.Fatal(err)
+	}
+	for function, local := range MemoryMiB {
+		deployed := template.Resources[function].Properties["MemorySize"]
+		if choice, isIf := deployed.([]any); isIf {
+			deployed = choice[len(choice)-1]
+		}
+		if deployed != local {
+			t.Errorf("%s has %d MiB here, and %v in the template", function, local, deployed)
+		}
 	}
 	for name, pair := range map[string]struct {
 		local    time.Duration

@@ -51,7 +51,10 @@ func (c *Client) try(ctx context.Context, name string, args json.RawMessage) (_ 
 	if err != nil {
 		return Result{}, false, &Error{Reason: unreachable, Err: err}
 	}
+	call, leaveGate := context.WithCancel(ctx)
+	defer leaveGate()
 	watched, a := watch(ctx)
+	a.enter = c.gate.entry(call)
 	conn.unfinished.Add(1)
 	answer, err := conn.CallTool(watched, &sdk.CallToolParams{Name: name, Arguments: args})
 	if ctx.Err() == nil {

@@ -40,6 +40,7 @@ type Client struct {
 	server *config.Server
 	vault  *secrets.Vault
 	base   http.RoundTripper
+	gate   *Gate
 	bearer atomic.Pointer[string]
 
 	// dialing lets one caller connect while the others wait for it, or for their contexts.
@@ -59,8 +60,8 @@ type connection struct {
 }
 
 // New returns a client, and does no I/O. Of httpClient, which may be nil, only the transport is used.
-func New(server *config.Server, vault *secrets.Vault, httpClient *http.Client) *Client {
-	c := &Client{server: server, vault: vault, base: http.DefaultTransport, dialing: semaphore.NewWeighted(1)}
+func New(server *config.Server, vault *secrets.Vault, httpClient *http.Client, gate *Gate) *Client {
+	c := &Client{server: server, vault: vault, base: http.DefaultTransport, gate: gate, dialing: semaphore.NewWeighted(1)}
 	if httpClient != nil && httpClient.Transport != nil {
 		c.base = httpClient.Transport
 	}

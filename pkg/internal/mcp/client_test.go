@@ -27,7 +27,7 @@ func newClient(t *testing.T, url string) *mcp.Client {
 		URL: config.Template(url), ConnectTimeout: time.Minute,
 		// With this header, net/http would send a POST again by itself.
 		Headers: map[string]config.Template{"Authorization": "Bearer ${TOKEN}", "Idempotency-Key": "fixed"},
-	}, secrets.Fixed(map[string]string{"TOKEN": token}), nil)
+	}, secrets.Fixed(map[string]string{"TOKEN": token}), nil, mcp.NewGate())
 	t.Cleanup(c.Close)
 	return c
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -69,11 +70,15 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	resp.Body = &boundedBody{http.MaxBytesReader(nil, resp.Body, maxResponseBytes), a}
 	if strings.HasPrefix(strings.ToLower(resp.Header.Get("Content-Type")), "text/event-stream") {
+		resp.Body = &gatedEvents{Closer: resp.Body, stream: bufio.NewReader(resp.Body), attempt: a}
 		return resp, nil
 	}
 	// If the SDK met a read error, as it would when one call is cancelled, it would fail every call in flight.
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
+	if err == nil {
+		err = a.admit(len(body))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -141,6 +146,8 @@ type attempt struct {
 	body      atomic.Int32
 	status    atomic.Int32
 	tooLarge  atomic.Bool
+	// enter waits for the call's turn at the [Gate].
+	enter func() error
 }
 
 type attemptKey struct{}

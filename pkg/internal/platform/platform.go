@@ -61,6 +61,7 @@ type Models interface {
 // Boot builds a function's handler on the platform that its environment describes, or says why not and exits. Lambda
 // shows that line in the function's log.
 func Boot[H any](build func(*Platform) (H, error)) (handler H) {
+	limitMemory(os.Getenv)
 	p, err := fromEnv(context.Background())
 	if err == nil {
 		handler, err = build(p)

@@ -35,6 +35,7 @@ type link struct {
 	spec    *Spec
 	key     string
 	headers map[string]string
+	files   []heldFile
 
 	cancel context.CancelCauseFunc
 	cause  func() error
@@ -64,6 +65,9 @@ func (l *link) close() {
 func (l *link) Do(req *http.Request) (*http.Response, error) {
 	for name, value := range l.headers {
 		req.Header.Set(name, value)
+	}
+	if err := inlineFiles(req, l.files); err != nil {
+		return nil, err
 	}
 	if req.Body != nil {
 		// Hide the AWS SDK's WriteTo, which fails once the headers have come and takes the stream down with it.

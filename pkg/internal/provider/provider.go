@@ -131,6 +131,10 @@ func (c *client) call(ctx context.Context, req *model.Request, onText func(strin
 	callCtx, l := open(ctx, &c.spec)
 	defer l.close()
 	out := &reply{api: c.spec.API, onText: onText, meter: meter{req: req}}
+	// Bedrock signs the request that its SDK wrote, and that SDK makes few copies.
+	if c.spec.API != Bedrock {
+		req, l.files = holdFiles(req)
+	}
 	err := l.authorize(callCtx)
 	if err == nil {
 		err = c.adapter.stream(callCtx, l, req, out)

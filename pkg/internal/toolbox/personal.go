@@ -40,7 +40,8 @@ func (s *Session) views(ctx context.Context, actor conversation.Actor, servers [
 // kept for one sign-in of one person, so no two ever share a token, a session or a list of tools.
 func (s *Session) view(ctx context.Context, actor conversation.Actor, srv *server) *server {
 	view := &server{
-		name: srv.name, config: srv.config, user: actor.ID, client: mcp.New(srv.config, s.opts.Secrets, s.opts.HTTPClient), ready: make(chan struct{}),
+		name: srv.name, config: srv.config, user: actor.ID, ready: make(chan struct{}),
+		client: mcp.New(srv.config, s.opts.Secrets, s.opts.HTTPClient, s.gate),
 	}
 	without := func(err error) *server {
 		view.start.Do(func() { s.discovered(view, nil, err) })

@@ -28,6 +28,7 @@ type Session struct {
 	agent     *config.Agent
 	local     []*entry
 	servers   []*server
+	gate      *mcp.Gate
 
 	mu sync.Mutex
 	// personal has the views of servers that people have signed in to.
@@ -42,6 +43,7 @@ type Session struct {
 func (b *Toolbox) Open(agent string, id conversation.ID) *Session {
 	s := &Session{
 		opts: &b.opts, log: b.opts.Log.With("conversation", string(id)), id: id, agentName: agent, agent: b.opts.Config.Agents[agent],
+		gate: mcp.NewGate(),
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	if s.agent == nil {
@@ -53,7 +55,7 @@ func (b *Toolbox) Open(agent string, id conversation.ID) *Session {
 	for _, name := range slices.Sorted(maps.Keys(s.agent.MCP)) {
 		c := s.agent.MCP[name]
 		s.servers = append(s.servers, &server{
-			name: name, config: c, client: mcp.New(c, b.opts.Secrets, b.opts.HTTPClient), ready: make(chan struct{}),
+			name: name, config: c, client: mcp.New(c, b.opts.Secrets, b.opts.HTTPClient, s.gate), ready: make(chan struct{}),
 		})
 	}
 	return s
