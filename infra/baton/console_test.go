@@ -23,7 +23,7 @@ const (
 func startConsole(t *testing.T, env []string, args ...string) (dev, console *devProcess, key string) {
 	t.Helper()
 	dev = startDev(t, t.TempDir(), append(env, "BATON_WAKE_KEY="+consoleWakeKey), append(args, "--data=")...)
-	backend, err := url.Parse(dev.await(`AWS emulator: +(\S+)`)[1])
+	backend, err := url.Parse(dev.aws)
 	if err != nil {
 		t.Fatal(err)
 	}
