@@ -78,7 +78,8 @@ func repairCommand() *cobra.Command {
 		Use: "repair ID|LINK", Short: "Let an unreadable conversation go on from its last good entry", Args: exactly(conversationArgument),
 		Long: "Give up the log entries after the last good one, and any mail that cannot be read. Work that was under way at that\n" +
 			"entry ends, and no tool call or post is repeated. The thread is told. Messages that came after the damage are answered.\n" +
-			"If a backup has the damaged item, copying that back loses nothing.",
+			"If a backup has the damaged item, copying that back loses nothing.\n" +
+			"If a bug stops the conversation, give up the mail that runs into it, or else the work under way.",
 	}
 	act, agree := newAction(cmd), yesFlag(cmd)
 	dry := cmd.Flags().Bool("dry-run", false, "only say what would be given up")
@@ -90,6 +91,9 @@ func repairCommand() *cobra.Command {
 		}
 		words := plain(d.Conversation+": "+d.Cause) + fmt.Sprintf("\nA repair keeps the log up to entry %d. Entries given up: %d. Mail given up: %d.",
 			d.LastGood, d.Entries, len(d.Mail))
+		if d.Bug && len(d.Mail) == 0 {
+			words += "\nThe work under way ends. If it cannot be ended cleanly, the model also forgets the conversation so far."
+		}
 		switch {
 		case *dry && *act.asJSON:
 			return printJSON(cmd, d)

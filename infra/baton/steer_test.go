@@ -47,7 +47,6 @@ func newDesk(t *testing.T) *desk {
 		t.Fatal(err)
 	}
 	d.devProcess = startDev(t, d.dir, []string{"ANTHROPIC_BASE_URL=" + api.URL, "ANTHROPIC_API_KEY=key"}, "--config", "agent.yaml", "--workers", "2")
-	d.aws = d.aws
 	return d
 }
 

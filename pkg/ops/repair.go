@@ -17,11 +17,13 @@ type Damage struct {
 	// Entries counts the log's entries after the last good one, whose number is LastGood.
 	Entries  int64 `json:"entries"`
 	LastGood int64 `json:"lastGood"`
-	// Mail has the ids of the mail that cannot be read.
+	// Mail has the ids of the mail that cannot be read, or that runs into a bug.
 	Mail []string `json:"mail,omitempty"`
+	// Bug is set if all can be read, and a bug in Baton stops it. With no Mail, the work under way is given up.
+	Bug bool `json:"bug,omitempty"`
 }
 
-// Diagnose says what [Client.Repair] would give up, and changes nothing. If all can be read, it returns [ErrRefused].
+// Diagnose says what [Client.Repair] would give up, and changes nothing. With nothing to mend, it returns [ErrRefused].
 func (c *Client) Diagnose(ctx context.Context, id string) (Damage, error) {
 	name, head, err := c.find(ctx, id)
 	if err != nil {
@@ -39,7 +41,7 @@ func (c *Client) Diagnose(ctx context.Context, id string) (Damage, error) {
 	}
 	return Damage{
 		Conversation: string(name), Cause: v.Cause.Error(), Newer: errors.Is(v.Cause, conversation.ErrNewer),
-		Entries: v.Last - v.After, LastGood: v.After, Mail: need.Mail,
+		Entries: v.Last - v.After, LastGood: v.After, Mail: need.Mail, Bug: need.Fault,
 	}, nil
 }
 
@@ -51,6 +53,7 @@ func (c *Client) Repair(ctx context.Context, d Damage) (mail string, err error) 
 		return "", err
 	}
 	return c.send(ctx, name, conversation.Mail{
-		ID: conversation.RepairPrefix, Kind: conversation.MailRepair, Repair: &conversation.Repair{Log: d.Entries > 0, After: d.LastGood, Mail: d.Mail},
+		ID: conversation.RepairPrefix, Kind: conversation.MailRepair,
+		Repair: &conversation.Repair{Log: d.Entries > 0, After: d.LastGood, Mail: d.Mail, Fault: d.Bug},
 	})
 }

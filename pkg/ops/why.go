@@ -44,6 +44,8 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 	switch {
 	case t.Unreadable != "":
 		return fmt.Sprintf("No worker can read it: %s. Deploy the release that wrote it, or run `baton repair`.", t.Unreadable)
+	case head.ReadFault() != nil:
+		return faultWhy(head)
 	case head.BackoffUntil != 0:
 		return fmt.Sprintf("Workers have backed off after %d attempts without progress, until %s. The worker's log says why.",
 			head.Attempts, stamp(head.BackoffUntil))
@@ -79,6 +81,15 @@ func heldWhy(p *conversation.Pending) string {
 		what = "a message"
 	}
 	return fmt.Sprintf("Slack could not say who sent %s (%s, %s). It is asked again at %s.", what, p.From, p.Hold.Reason, stamp(p.Hold.RetryAt))
+}
+
+func faultWhy(head state.Head) string {
+	fault, what := head.ReadFault(), "the work under way"
+	if len(fault.Mail) > 0 {
+		what = "the mail " + strings.Join(fault.Mail, ", ")
+	}
+	return fmt.Sprintf("A bug in Baton stops it: %s. Workers try again at %s. Deploy a release without the bug, or run "+
+		"`baton repair` to give up %s.", fault.Cause, stamp(head.BackoffUntil), what)
 }
 
 func scheduleWhy(s *conversation.State) (why string) {

@@ -28,6 +28,8 @@ type Repair struct {
 	After int64 `json:"after,omitempty"`
 	// Mail has the ids of the mail that may be.
 	Mail []string `json:"mail,omitempty"`
+	// Fault is set if all can be read, and a [Fault] stops it. With no Mail, the work under way may be given up.
+	Fault bool `json:"fault,omitempty"`
 }
 
 // Loss describes the entries from the first that cannot be folded to the log's end.
@@ -111,7 +113,7 @@ type Repaired struct {
 }
 
 func (ev *Repaired) apply(s *State, e *Entry) error {
-	s.Lost = 0
+	s.Lost, s.Faulted = 0, false
 	for _, id := range ev.Mail {
 		s.see(id, e)
 	}
@@ -121,8 +123,12 @@ func (ev *Repaired) apply(s *State, e *Entry) error {
 // writeOff ends all that was under way at the last good entry. A turn cannot go on from there: its model would ask
 // again for the calls that the lost entries made.
 func (d *decision) writeOff() {
-	if d.s.Lost == 0 {
+	if d.s.Lost == 0 && !d.s.Faulted {
 		return
+	}
+	trouble := "Part of my record of this conversation could not be read, and an operator has let me go on without it."
+	if d.s.Faulted {
+		trouble = "A bug stopped my work in this conversation, and an operator has let me go on without that work."
 	}
 	if d.emit(&Repaired{Entries: d.s.Lost}); d.s.Agent == "" {
 		d.emit(&Opened{Agent: d.Rules.Agent})
@@ -148,8 +154,8 @@ func (d *decision) writeOff() {
 		d.writeOffSchedule()
 		return
 	}
-	d.announce(Post{Kind: PostNotice, Text: "Part of my record of this conversation could not be read, and an operator has let me go on " +
-		"without it. I may not remember all that was said or done here, and I have run nothing again. " +
+	d.announce(Post{Kind: PostNotice, Text: trouble +
+		" I may not remember all that was said or done here, and I have run nothing again. " +
 		"If a request has no answer, check whether it took effect, and then ask again."})
 }
 
@@ -198,6 +204,10 @@ func (d *decision) giveUpMail(r *Repair) {
 	if len(ids) > 1 {
 		what = fmt.Sprint(len(ids), " messages or clicks")
 	}
-	d.announce(Post{Kind: PostNotice, Text: what + " for this conversation could not be read, and an operator has let me go on " +
+	why := "could not be read"
+	if r.Fault {
+		why = "ran into a bug"
+	}
+	d.announce(Post{Kind: PostNotice, Text: what + " for this conversation " + why + ", and an operator has let me go on " +
 		"regardless. If something has no answer, please send it again."})
 }

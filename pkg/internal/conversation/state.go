@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -64,6 +65,8 @@ type State struct {
 	// LostUntil may have been taken in them.
 	Lost      int  `json:"lost,omitempty"`
 	LostUntil Time `json:"lostUntil,omitempty"`
+	// Faulted takes the place of Lost in a repair that gave up no entries, but only the work under way.
+	Faulted bool `json:"faulted,omitempty"`
 	// Forget is set from a request to forget until its checkpoint, and Erasing from then until the past is gone.
 	Forget  bool `json:"forget,omitempty"`
 	Erasing bool `json:"erasing,omitempty"`
@@ -106,7 +109,11 @@ func (s *State) start(e *Entry) Start {
 // Fold applies an entry. After an error, which matches [ErrCorrupt] or [ErrNewer], the state must be dropped.
 func (s *State) Fold(e *Entry) error {
 	for _, ev := range e.Events {
-		if err := ev.apply(s, e); err != nil {
+		var err error
+		if fault := Catch(func() { err = ev.apply(s, e) }); fault != nil {
+			err = errors.New(fault.Cause)
+		}
+		if err != nil {
 			return fmt.Errorf("%w: %s: %w", ErrCorrupt, Name(ev), err)
 		}
 	}

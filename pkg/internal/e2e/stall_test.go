@@ -106,8 +106,8 @@ func TestATurnWhosePersonCannotBeLookedUpGivesWay(t *testing.T) {
 	})
 }
 
-// crowd opens a thread in which two people have spoken, so that a message without a mention needs triage.
-func (r *rig) crowd() thread {
+// busyThread opens a thread in which two people have spoken, so that a message without a mention needs triage.
+func (r *rig) busyThread() thread {
 	th := r.ask("first")
 	th.tell(other, "second")
 	r.Settle()
@@ -127,7 +127,7 @@ func judging(triage script) script {
 func TestAMentionNeverWaitsForTriage(t *testing.T) {
 	each(t, map[string]time.Duration{"that is slow": 5 * time.Second, "that hangs": time.Hour}, func(t *testing.T, takes time.Duration) {
 		run(t, setup{model: judging(slowly(takes, saying("NO")))}, func(r *rig) {
-			th := r.crowd()
+			th := r.busyThread()
 			for i := range 30 {
 				th.say(other, fmt.Sprint("remark ", i))
 			}
@@ -159,7 +159,7 @@ func TestOneCallJudgesABatchAndAMentionLosesNoneOfIt(t *testing.T) {
 		return say("NO")
 	}
 	run(t, setup{model: judging(slowly(5*time.Second, verdict))}, func(r *rig) {
-		th := r.crowd()
+		th := r.busyThread()
 		th.say("U3", "lunch?")
 		th.say(other, "and the logs?")
 		th.say("U3", "anyone?")

@@ -85,8 +85,9 @@ func (v *View) restart(s *conversation.State, gap bool) {
 	if s.Erasing {
 		v.forget()
 	}
+	repaired := s.Lost > 0 || s.Faulted
 	for _, x := range v.Executions {
-		if !x.Ended() && (gap && s.Lost == 0 || s.Lost > 0 && s.Turn(x.Turn.ID) == nil) {
+		if !x.Ended() && (gap && !repaired || repaired && s.Turn(x.Turn.ID) == nil) {
 			v.lose(x)
 		}
 	}

@@ -81,6 +81,7 @@ func (s *Store) Acquire(_ context.Context, id conversation.ID, holder string, no
 	}
 	head := old
 	head.Epoch, head.Attempts = old.Epoch+1, old.Attempts+1
+	head.Fault = ""
 	if head.Holder, head.LeaseEnd, head.BackoffUntil = holder, until, 0; !s.mailed[id] {
 		head.Due = until
 	}
@@ -127,7 +128,7 @@ func (s *Store) Release(_ context.Context, id conversation.ID, mail int64, u sta
 // BackOff implements [state.Heads].
 func (s *Store) BackOff(_ context.Context, id conversation.ID, u state.Update) error {
 	return s.update(id, u, func(h *state.Head) bool {
-		h.LeaseEnd, h.BackoffUntil = 0, u.Due
+		h.LeaseEnd, h.BackoffUntil, h.Fault = 0, u.Due, u.Fault
 		return true
 	})
 }

@@ -195,11 +195,12 @@ func (l *lease) release(ctx context.Context, seen int64, due conversation.Time) 
 	return moved, err
 }
 
-func (l *lease) backOff(ctx context.Context, until conversation.Time) error {
+func (l *lease) backOff(ctx context.Context, u state.Update) error {
+	u.Holder = l.holder
 	return l.exclusively(ctx, func() error {
 		l.ended = true
 		return within(ctx, l.term/2, func(ctx context.Context) error {
-			return l.p.Store.BackOff(ctx, l.wake.ID, state.Update{Holder: l.holder, Due: until})
+			return l.p.Store.BackOff(ctx, l.wake.ID, u)
 		})
 	})
 }

@@ -37,12 +37,20 @@ func (s *slice) work(ctx context.Context) (string, error) {
 		l.spending.await(ctx)
 		l.agent.Close()
 	}()
+	if l.mayAbandon() {
+		if err := l.abandon(ctx); err != nil {
+			return "", err
+		}
+	}
 	for ctx.Err() == nil {
 		in, err := l.gather(ctx)
 		if err != nil {
 			return "", err
 		}
-		plan := conversation.Next(&s.journal.State, in)
+		plan, fault := conversation.Decide(&s.journal.State, in)
+		if fault != nil {
+			return "", fault
+		}
 		if logged, err := l.commit(ctx, plan); err != nil {
 			return "", err
 		} else if !logged {

@@ -51,7 +51,7 @@ func (m *mailbox) open(ctx context.Context, items []state.MailItem, s *conversat
 			mail = append(mail, opened)
 		}
 	}
-	m.items, m.mail, m.unreadable = items, mail, stillUnreadable(unreadable, mail)
+	m.items, m.mail, m.unreadable = items, withoutBlamed(mail), stillUnreadable(unreadable, mail)
 	return nil
 }
 

@@ -123,6 +123,9 @@ func (s *slice) hold(ctx context.Context, old state.Head) (string, error) {
 		if until == 0 {
 			until = now.Add(backoff(attempts - highAttempts + 1))
 		}
+		if fault := old.ReadFault(); fault != nil {
+			return s.backOffFromFault(ctx, until, fault)
+		}
 		return s.backOff(ctx, until, errNoProgress)
 	}
 	how, err := "", s.load(ctx, old)
@@ -130,7 +133,13 @@ func (s *slice) hold(ctx context.Context, old state.Head) (string, error) {
 		err = s.repair(ctx, old, err)
 	}
 	if err == nil {
-		how, err = s.work(ctx)
+		// The worker also reads the state between decisions, so an impossible one can panic there too.
+		if fault := conversation.Catch(func() { how, err = s.work(ctx) }); fault != nil {
+			err = fault
+		}
+	}
+	if fault, ok := errors.AsType[*conversation.Fault](err); ok {
+		return s.backOffFromFault(ctx, s.now().Add(backoff(attempts)), fault)
 	}
 	if state.Unreadable(err) {
 		return s.backOff(ctx, s.now().Add(backoff(attempts)), err)
@@ -181,7 +190,7 @@ func backoff(try int) time.Duration { return min(time.Minute<<min(try-1, 6), tim
 func (s *slice) backOff(ctx context.Context, until conversation.Time, why error) (string, error) {
 	s.log.Error("the conversation cannot be read", "error", why, "retryAt", until.UTC())
 	s.Platform.Metrics.Count(metrics.UnreadableConversations, 1)
-	return "backed off", s.lease.backOff(ctx, until)
+	return "backed off", s.lease.backOff(ctx, state.Update{Due: until})
 }
 
 func (s *slice) now() conversation.Time { return conversation.At(s.Platform.Now()) }

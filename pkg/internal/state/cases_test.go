@@ -63,8 +63,9 @@ func checkRelease(f fixture) {
 func checkBackOff(f fixture) {
 	f.ok(f.Announce(f.ctx, id, 90))
 	f.ok(f.acquire("a", 100))
-	f.ok(f.BackOff(f.ctx, id, state.Update{Holder: "a", Due: 900}))
-	f.same(got(f.Acquire(f.ctx, id, "b", 101, 111)), state.Head{Mail: 1, Epoch: 1, Holder: "a", Attempts: 1, Due: 900, BackoffUntil: 900})
+	f.ok(f.BackOff(f.ctx, id, state.Update{Holder: "a", Due: 900, Fault: "f"}))
+	f.same(got(f.Acquire(f.ctx, id, "b", 101, 111)), state.Head{Mail: 1, Epoch: 1, Holder: "a", Attempts: 1, Due: 900, BackoffUntil: 900, Fault: "f"})
+	f.same(f.head().Fault, "")
 	f.same(f.head().BackoffUntil, conversation.Time(0))
 	f.is(f.BackOff(f.ctx, id, state.Update{Holder: "a", Due: 900}), state.ErrConflict)
 }

@@ -124,6 +124,7 @@ func decodeHead(it item) Head {
 		Mail: getNum(it, "mail"), Epoch: getNum(it, "epoch"), Holder: getStr(it, "holder"),
 		LeaseEnd: conversation.Time(getNum(it, "leaseEnd")), Attempts: int(getNum(it, "attempts")),
 		Due: timeOf(getStr(it, "dueKey")), BackoffUntil: conversation.Time(getNum(it, "backoffUntil")),
+		Fault: getStr(it, "fault"),
 		Hints: Hints{
 			Checkpoint: getNum(it, "checkpoint"), Agent: getStr(it, "agent"), Stage: conversation.Stage(getStr(it, "stage")),
 			Audience: getStr(it, "audience"), ActiveAt: timeOf(getStr(it, "recentKey")),
@@ -149,7 +150,7 @@ func (s *AWS) Announce(ctx context.Context, id conversation.ID, now conversation
 // Acquire implements [Heads]. mailKey is a copy of dueKey for as long as mail is what set it.
 func (s *AWS) Acquire(ctx context.Context, id conversation.ID, holder string, now, until conversation.Time) (Head, error) {
 	c := newChange().set("holder", str(holder)).set("leaseEnd", num(until)).set("dueShard", str(dueShard(id))).
-		add("epoch", 1).add("attempts", 1).remove("backoffUntil").with(":now", num(now)).with(":dueKey", str(sortKey(until, id)))
+		add("epoch", 1).add("attempts", 1).remove("backoffUntil", "fault").with(":now", num(now)).with(":dueKey", str(sortKey(until, id)))
 	c.sets = append(c.sets, "#dueKey = if_not_exists(#mailKey, :dueKey)")
 	old, err := s.apply(ctx, key(id, "head"), c,
 		"attribute_exists(#mail) AND (attribute_not_exists(#holder) OR #leaseEnd <= :now OR #holder = :holder)")
@@ -172,6 +173,9 @@ func (s *AWS) Release(ctx context.Context, id conversation.ID, mail int64, u Upd
 // BackOff implements [Heads].
 func (s *AWS) BackOff(ctx context.Context, id conversation.ID, u Update) error {
 	c := newChange().update(id, u).set("leaseEnd", num(0)).set("backoffUntil", num(u.Due))
+	if u.Fault != "" {
+		c.set("fault", str(u.Fault))
+	}
 	_, err := s.apply(ctx, key(id, "head"), c, "#holder = :me")
 	return failed("back off", err)
 }

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -81,7 +82,17 @@ func (v *Salvage) survey(ctx context.Context, b Blobs, lost []Record, now conver
 	return nil
 }
 
-// Diagnose returns the repair that a conversation needs, which is empty if all of it can be read.
+// ReadFault returns the bug from which the last worker backed off, or nil.
+func (h Head) ReadFault() *conversation.Fault {
+	var fault conversation.Fault
+	// A release that does not know the field leaves it in place when it takes the lease.
+	if h.BackoffUntil == 0 || json.Unmarshal([]byte(h.Fault), &fault) != nil {
+		return nil
+	}
+	return &fault
+}
+
+// Diagnose returns the repair that a conversation needs, which is empty if all of it can be read and it has no fault.
 func Diagnose(ctx context.Context, s Store, id conversation.ID, now conversation.Time) (conversation.Repair, *Salvage, error) {
 	var r conversation.Repair
 	head, err := s.Head(ctx, id)
@@ -105,6 +116,9 @@ func Diagnose(ctx context.Context, s Store, id conversation.ID, now conversation
 		} else if err != nil {
 			return r, nil, err
 		}
+	}
+	if fault := head.ReadFault(); fault != nil && v.Cause == nil {
+		r.Fault, r.Mail, v.Cause = true, fault.Mail, fault
 	}
 	return r, v, err
 }

@@ -32,6 +32,8 @@ type Head struct {
 	Due conversation.Time
 	// BackoffUntil is set if the last holder left on purpose, without a release.
 	BackoffUntil conversation.Time
+	// Fault is set with it if that was for a bug. [Head.ReadFault] decodes it.
+	Fault string
 	Hints
 }
 
@@ -54,6 +56,8 @@ type Update struct {
 	Progress bool
 	// Hints are left alone if nil.
 	Hints *Hints
+	// Fault is only for BackOff.
+	Fault string
 }
 
 // Payload is stored content: in the item or, if too large for that, in the blob that it names.
