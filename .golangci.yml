@@ -58,17 +58,16 @@ linters:
             - sync
             - time
             - unicode
-            - github.com/baton-agent/baton/pkg/internal/clip
-            - github.com/baton-agent/baton/pkg/internal/lazy
-            - github.com/baton-agent/baton/pkg/internal/markdown
-            - github.com/baton-agent/baton/pkg/internal/timetable
+            - github.com/baton-agent/baton/pkg/internal/text/clip
+            - github.com/baton-agent/baton/pkg/internal/text/markdown
+            - github.com/baton-agent/baton/pkg/internal/conversation/timetable
             - github.com/baton-agent/baton/pkg/model
         contracts:
           list-mode: strict
           files: ["**/pkg/model/*.go", "**/pkg/tool/*.go", "!$test"]
           allow: [$gostd, github.com/google/jsonschema-go]
         inward:
-          files: ["**/pkg/internal/**", "!**/pkg/internal/sim/*.go", "!**/pkg/internal/world/*.go", "!$test"]
+          files: ["**/pkg/internal/**", "!**/pkg/internal/testing/sim/*.go", "!**/pkg/internal/testing/world/*.go", "!$test"]
           deny:
             - {pkg: github.com/baton-agent/baton/pkg/api, desc: "handlers import the internals, never the reverse"}
             - {pkg: github.com/baton-agent/baton/pkg/heartbeat, desc: "handlers import the internals, never the reverse"}
@@ -83,10 +82,10 @@ linters:
         light:
           files: ["**/pkg/ingress/*.go", "**/pkg/heartbeat/*.go", "**/pkg/api/*.go", "!$test"]
           deny:
-            - {pkg: github.com/baton-agent/baton/pkg/internal/provider, desc: "only the worker calls a model"}
-            - {pkg: github.com/baton-agent/baton/pkg/internal/slackout, desc: "only the worker calls Slack"}
-            - {pkg: github.com/baton-agent/baton/pkg/internal/slice, desc: "only the worker runs a turn"}
-            - {pkg: github.com/baton-agent/baton/pkg/internal/effect, desc: "only the worker performs effects"}
+            - {pkg: github.com/baton-agent/baton/pkg/internal/llm/provider, desc: "only the worker calls a model"}
+            - {pkg: github.com/baton-agent/baton/pkg/internal/surface/slack/webapi, desc: "only the worker calls Slack"}
+            - {pkg: github.com/baton-agent/baton/pkg/internal/runner, desc: "only the worker runs a turn"}
+            - {pkg: github.com/baton-agent/baton/pkg/internal/runner/effect, desc: "only the worker performs effects"}
   exclusions:
     presets: [std-error-handling]
     rules:

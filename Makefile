@@ -53,7 +53,7 @@ $(FUNCTIONS:%=build-%): build-%: check
 	@mkdir -p "$(ARTIFACTS_DIR)"
 	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go -C "$(if $(filter Worker,$*),$(WORKER),functions/$(shell echo $* | tr A-Z a-z))" \
 		build -tags lambda.norpc -trimpath -buildvcs=false -o "$$(realpath "$(ARTIFACTS_DIR)")/bootstrap" \
-		-ldflags '-s -w -X github.com/baton-agent/baton/pkg/internal/inspect.commit=$(VERSION)'
+		-ldflags '-s -w -X github.com/baton-agent/baton/pkg/internal/diagnose/inspect.commit=$(VERSION)'
 	cp "$(CONFIG)" "$(ARTIFACTS_DIR)/agent.yaml"
 	@rm -rf "$(ARTIFACTS_DIR)/skills"
 	@skills="$$(dirname "$(CONFIG)")/skills"; test ! -d "$$skills" || cp -RL "$$skills" "$(ARTIFACTS_DIR)/skills"
@@ -79,7 +79,7 @@ dist: ## Pack the baton command in .build/dist, or DIST (PLATFORMS lists targets
 	cd "$(DIST)" && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz > SHA256SUMS
 
 sim: ## Run the simulator on SEEDS seeds
-	go test ./pkg/internal/sim -run 'TestSeeds' -timeout 0 -seeds $(SEEDS)
+	go test ./pkg/internal/testing/sim -run 'TestSeeds' -timeout 0 -seeds $(SEEDS)
 
 chaos: ## Kill and freeze real function processes under load, and count the damage (ARGS adds flags)
 	go build -o .build/chaos/ ./functions/...
@@ -87,7 +87,7 @@ chaos: ## Kill and freeze real function processes under load, and count the dama
 
 eval: ## Put four scenarios to a real model, if there is a key (MODEL names one, as in openai/gpt-6.1-sol)
 	@if test -z "$$ANTHROPIC_API_KEY$$OPENAI_API_KEY"; then echo "The evaluation did not run: set ANTHROPIC_API_KEY or OPENAI_API_KEY."; \
-	else MODEL="$(MODEL)" go test -tags eval -count 1 -v -run '^TestLiveModel$$' ./pkg/internal/e2e; fi
+	else MODEL="$(MODEL)" go test -tags eval -count 1 -v -run '^TestLiveModel$$' ./pkg/internal/testing/e2e; fi
 
 bench: ## Count requests and time the real functions, and print the tables of specs/performance.md (ARGS adds flags)
 	go build -ldflags '-s -w' -o .build/bench/ ./functions/ingress ./functions/worker ./functions/heartbeat ./infra/internal/bench/bare
@@ -96,7 +96,7 @@ bench: ## Count requests and time the real functions, and print the tables of sp
 # Where there is no Node.js, the first node-env installs one here.
 conformance: export PATH := $(PATH):$(CACHE)/everything/runtime/bin
 conformance: ## Check against moto, cfn-lint, the MCP reference server, the AI SDK and Chromium (BATON_PYTHON names a Python that has the first two)
-	.ci/node-env "$(CACHE)/everything" pkg/internal/toolbox/testdata/everything
+	.ci/node-env "$(CACHE)/everything" pkg/internal/tools/toolbox/testdata/everything
 	.ci/node-env "$(CACHE)/aisdk" infra/baton/testdata/aisdk
 	cd infra/internal/page && npm ci --prefer-offline --no-audit --no-fund && npm run --silent types
 	python="$${BATON_PYTHON:-$$(.ci/python-env "$(CACHE)/py")}" && \

@@ -15,7 +15,7 @@ features:
     always_online: true
 oauth_config:
   scopes:
-    # pkg/internal/slackout/scopes.go gives the reason for each. After a change, install the app again.
+    # pkg/internal/surface/slack/webapi/scopes.go gives the reason for each. After a change, install the app again.
     bot:
       - app_mentions:read
       - assistant:write

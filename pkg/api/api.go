@@ -15,7 +15,7 @@ import (
 	"github.com/rs/cors"
 
 	"github.com/baton-agent/baton/pkg/internal/config"
-	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/env"
 )
 
 // The headers that name an execution and its conversation.
@@ -29,7 +29,7 @@ const margin = 10 * time.Second
 
 // Main runs the function, behind a streaming function URL. It does not return.
 func Main() {
-	lambdaurl.Start(platform.Boot(New))
+	lambdaurl.Start(env.Boot(New))
 }
 
 type route struct {
@@ -52,13 +52,13 @@ var routes = []route{
 }
 
 type server struct {
-	p      *platform.Platform
+	p      *env.Platform
 	config *config.Config
 	mux    *http.ServeMux
 }
 
 // New is for Baton's own tests, and may change: no other module can build its argument. A program calls [Main].
-func New(p *platform.Platform) (http.Handler, error) {
+func New(p *env.Platform) (http.Handler, error) {
 	cfg, err := p.Config()
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // exchange is one request and its answer.
 type exchange struct {
-	p   *platform.Platform
+	p   *env.Platform
 	w   http.ResponseWriter
 	r   *http.Request
 	log *slog.Logger

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/execution"
-	"github.com/baton-agent/baton/pkg/internal/frame"
+	"github.com/baton-agent/baton/pkg/internal/view/execution"
+	"github.com/baton-agent/baton/pkg/internal/view/sse"
 )
 
 // The headers by which the AI SDK knows its stream.
@@ -39,10 +39,10 @@ func (q chatRequest) responses() []part {
 	return slices.DeleteFunc(slices.Concat(q.Messages[i].Content, q.Messages[i].Parts), func(p part) bool { return p.State != "approval-responded" })
 }
 
-func (e *exchange) uiFeed(c *cursor) *frame.Feed {
+func (e *exchange) uiFeed(c *cursor) *sse.Feed {
 	e.w.Header().Set(uiHeader, "v1")
 	e.w.Header().Set(dataStreamHeader, "v2")
-	return frame.NewFeed(frame.UI{ID: c.publicID()})
+	return sse.NewFeed(sse.UI{ID: c.publicID()})
 }
 
 func (e *exchange) chat() error {
@@ -92,7 +92,7 @@ func (e *exchange) chatDecisions(name string, responses []part) error {
 		}
 	}
 	suspended := c.x.Status == execution.Suspended
-	before := frame.NewFeed(frame.UI{})
+	before := sse.NewFeed(sse.UI{})
 	before.Update(c.x)
 	results, err := e.decide(c, decisions)
 	switch {

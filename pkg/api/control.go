@@ -6,9 +6,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/execution"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
+	"github.com/baton-agent/baton/pkg/internal/view/execution"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"net/http"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/execution"
-	"github.com/baton-agent/baton/pkg/internal/frame"
+	"github.com/baton-agent/baton/pkg/internal/view/execution"
+	"github.com/baton-agent/baton/pkg/internal/view/sse"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -113,11 +113,11 @@ func (e *exchange) createExecution() error {
 	if err != nil {
 		return err
 	}
-	return e.stream(c, frame.NewFeed(e.openAI(c)), 0)
+	return e.stream(c, sse.NewFeed(e.openAI(c)), 0)
 }
 
-func (e *exchange) openAI(c *cursor) *frame.OpenAI {
-	return &frame.OpenAI{ID: c.publicID(), Model: e.caller.agent}
+func (e *exchange) openAI(c *cursor) *sse.OpenAI {
+	return &sse.OpenAI{ID: c.publicID(), Model: e.caller.agent}
 }
 
 func (e *exchange) complete() error {
@@ -133,7 +133,7 @@ func (e *exchange) complete() error {
 		return err
 	}
 	if q.Stream {
-		return e.stream(c, frame.NewFeed(e.openAI(c)), 0)
+		return e.stream(c, sse.NewFeed(e.openAI(c)), 0)
 	}
 	e.w.Header().Set(retryHeader, "false")
 	switch err := c.until(e.ctx, func() bool { return c.x.Status != execution.Running }); {

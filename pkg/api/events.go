@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/execution"
+	"github.com/baton-agent/baton/pkg/internal/view/execution"
 )
 
 // idleLimit ends a stream on which nothing runs, since Lambda bills for it also after its client has left.

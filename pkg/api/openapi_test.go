@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// The tests in pkg/internal/e2e hold each answer that they get against the same document.
+// The tests in pkg/internal/testing/e2e hold each answer that they get against the same document.
 func TestTheDocumentHasEveryRoute(t *testing.T) {
 	doc, err := openapi3.NewLoader().LoadFromFile("../../specs/openapi.yaml")
 	if err == nil {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/execution"
 	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/view/execution"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/execution"
-	"github.com/baton-agent/baton/pkg/internal/frame"
+	"github.com/baton-agent/baton/pkg/internal/view/execution"
+	"github.com/baton-agent/baton/pkg/internal/view/sse"
 )
 
 // keepAlive is the longest silence on a stream.
@@ -50,13 +50,13 @@ func (s *sse) keepAlive() {
 }
 
 // stream sends an execution's frames from number next on, until it stops running.
-func (e *exchange) stream(c *cursor, feed *frame.Feed, next int) error {
+func (e *exchange) stream(c *cursor, feed *sse.Feed, next int) error {
 	if feed.Update(c.x); next > feed.Len() {
 		return badRequest("The stream cannot start at frame %d, since the execution has %d so far.", next, feed.Len())
 	}
 	out, broken := e.beginStream(), false
 	err := c.until(e.ctx, func() bool {
-		var frames []frame.Frame
+		var frames []sse.Frame
 		feed.Update(c.x)
 		frames, broken = feed.From(next)
 		for _, f := range frames {
@@ -78,7 +78,7 @@ func (e *exchange) stream(c *cursor, feed *frame.Feed, next int) error {
 		if e.ctx.Err() == nil {
 			why = e.explain(err).detail
 		}
-		out.printf("data: %s\n\n", feed.Failure(frame.CodeReconnect, why+" The execution goes on: reconnect to its stream."))
+		out.printf("data: %s\n\n", feed.Failure(sse.CodeReconnect, why+" The execution goes on: reconnect to its stream."))
 	}
 	return nil
 }
@@ -111,5 +111,5 @@ func (e *exchange) streamExecution() error {
 	if err != nil {
 		return err
 	}
-	return e.stream(c, frame.NewFeed(e.openAI(c)), next)
+	return e.stream(c, sse.NewFeed(e.openAI(c)), next)
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/baton-agent/baton/pkg/internal/provider/demo"
+	"github.com/baton-agent/baton/pkg/internal/llm/provider/demo"
 	"github.com/baton-agent/baton/pkg/model"
 )
 

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/env"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
-	"github.com/baton-agent/baton/pkg/internal/platform"
 	"github.com/baton-agent/baton/pkg/internal/wake"
 )
 
@@ -37,18 +37,18 @@ const (
 
 // Main runs the function. It does not return.
 func Main() {
-	lambda.Start(platform.Boot(func(p *platform.Platform) (func(context.Context) error, error) { return New(p), nil }))
+	lambda.Start(env.Boot(func(p *env.Platform) (func(context.Context) error, error) { return New(p), nil }))
 }
 
 // handler runs heartbeats.
 type handler struct {
-	p *platform.Platform
+	p *env.Platform
 	// remindedAt is when this process last woke the config's schedules.
 	remindedAt atomic.Int64
 }
 
 // New is for Baton's own tests, and may change: no other module can build its argument. A program calls [Main].
-func New(p *platform.Platform) func(context.Context) error { return (&handler{p: p}).handle }
+func New(p *env.Platform) func(context.Context) error { return (&handler{p: p}).handle }
 
 // handle wakes what is due within three minutes, oldest first, each with its own delay.
 func (h *handler) handle(ctx context.Context) error {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"github.com/baton-agent/baton/pkg/internal/callback"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/tools/callback"
 )
 
 // maxResult is how much of a callback's body the model gets, in bytes.

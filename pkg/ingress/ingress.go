@@ -14,11 +14,11 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambda"
 
-	"github.com/baton-agent/baton/pkg/internal/callback"
 	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/env"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
-	"github.com/baton-agent/baton/pkg/internal/platform"
-	"github.com/baton-agent/baton/pkg/internal/signin/link"
+	"github.com/baton-agent/baton/pkg/internal/tools/callback"
+	"github.com/baton-agent/baton/pkg/internal/tools/signin/link"
 )
 
 const (
@@ -29,17 +29,17 @@ const (
 
 // Main runs the function. It does not return.
 func Main() {
-	lambda.Start(platform.Boot(New))
+	lambda.Start(env.Boot(New))
 }
 
 // handler answers function URL requests.
 type handler struct {
-	p     *platform.Platform
+	p     *env.Platform
 	rules *config.Slack
 }
 
 // New is for Baton's own tests, and may change: no other module can build its argument. A program calls [Main].
-func New(p *platform.Platform) (func(context.Context, events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error), error) {
+func New(p *env.Platform) (func(context.Context, events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error), error) {
 	cfg, err := p.Config()
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
-	"github.com/baton-agent/baton/pkg/internal/signin/link"
+	"github.com/baton-agent/baton/pkg/internal/tools/signin/link"
 )
 
 const maxCode = 8 << 10

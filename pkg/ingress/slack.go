@@ -12,8 +12,8 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/baton-agent/baton/pkg/internal/secrets"
-	"github.com/baton-agent/baton/pkg/internal/slackin"
 	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
 )
 
 const (
@@ -31,11 +31,11 @@ func (h *handler) serveSlack(ctx context.Context, req events.LambdaFunctionURLRe
 	if err != nil {
 		return "", err
 	}
-	var in slackin.Inbound
+	var in events.Inbound
 	if req.RawPath == eventsPath {
-		in, err = slackin.ParseEvent(body, h.rules)
+		in, err = events.ParseEvent(body, h.rules)
 	} else {
-		in, err = slackin.ParseInteraction(body)
+		in, err = events.ParseInteraction(body)
 	}
 	switch {
 	case err != nil:
@@ -79,7 +79,7 @@ func (h *handler) verify(ctx context.Context, headers map[string]string, body []
 	return nil
 }
 
-func (h *handler) accept(ctx context.Context, in slackin.Inbound, log *slog.Logger) error {
+func (h *handler) accept(ctx context.Context, in events.Inbound, log *slog.Logger) error {
 	if in.Mail == nil {
 		log.Info("ignored", "reason", in.Ignored)
 		return nil

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/memory"
-	"github.com/baton-agent/baton/pkg/internal/world"
+	"github.com/baton-agent/baton/pkg/internal/testing/memstore"
+	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
 
 func TestStopEndsATurnWhateverThisMachinesClockSays(t *testing.T) {
@@ -128,7 +128,7 @@ func TestExportAndForgetCoverSubAgents(t *testing.T) {
 func (r *rig) spoil(id string, seq int64, body string) {
 	record := must(r.Store.Log(r.ctx, conversation.ID(id), seq))[0]
 	record.Body = []byte(body)
-	r.Store.(*memory.Store).Overwrite(conversation.ID(id), record)
+	r.Store.(*memstore.Store).Overwrite(conversation.ID(id), record)
 }
 
 func TestADamagedConversationIsExplainedAndRepaired(t *testing.T) {

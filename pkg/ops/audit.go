@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/ledger"
+	"github.com/baton-agent/baton/pkg/internal/state/ledger"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/baton-agent/baton/pkg/internal/config"
-	"github.com/baton-agent/baton/pkg/internal/inspect"
-	"github.com/baton-agent/baton/pkg/internal/skill"
+	"github.com/baton-agent/baton/pkg/internal/diagnose/inspect"
+	"github.com/baton-agent/baton/pkg/internal/tools/skill"
 )
 
 // ConfigSummary says what a valid config holds.

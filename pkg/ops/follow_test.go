@@ -9,8 +9,8 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/internal/wake"
-	"github.com/baton-agent/baton/pkg/internal/world"
 )
 
 func (r *rig) ask(id, text string) (_, mail string) {

@@ -8,11 +8,11 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/baton-agent/baton/pkg/internal/catalog"
 	"github.com/baton-agent/baton/pkg/internal/config"
-	"github.com/baton-agent/baton/pkg/internal/doctor"
-	"github.com/baton-agent/baton/pkg/internal/inspect"
-	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/diagnose/doctor"
+	"github.com/baton-agent/baton/pkg/internal/diagnose/inspect"
+	"github.com/baton-agent/baton/pkg/internal/env"
+	"github.com/baton-agent/baton/pkg/internal/llm/catalog"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
 	"github.com/baton-agent/baton/pkg/tool"
 )
@@ -135,7 +135,7 @@ func (l Local) ask(ctx context.Context, q inspect.Question) (inspect.Report, err
 	}
 	vault := secrets.New(func(_ context.Context, name string) (string, error) { return l.Getenv(name), nil })
 	return inspect.Answer(ctx, inspect.Request{Question: q}, inspect.Worker{
-		Platform: &platform.Platform{Secrets: vault, Getenv: l.Getenv}, Config: cfg, Local: true,
+		Platform: &env.Platform{Secrets: vault, Getenv: l.Getenv}, Config: cfg, Local: true,
 		Tools: goTools, GoToolsUnknown: l.Worker == "",
 		Models: &catalog.Catalog{Config: cfg, Secrets: vault, Getenv: l.Getenv, AWS: l.AWS},
 	}), nil

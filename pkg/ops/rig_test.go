@@ -14,7 +14,7 @@ import (
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/world"
+	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
 )

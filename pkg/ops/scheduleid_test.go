@@ -8,7 +8,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/world"
+	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
 
 func TestTheIDThatAScheduleToolPrintsIsAccepted(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/ledger"
+	"github.com/baton-agent/baton/pkg/internal/conversation/timetable"
 	"github.com/baton-agent/baton/pkg/internal/state"
-	"github.com/baton-agent/baton/pkg/internal/timetable"
+	"github.com/baton-agent/baton/pkg/internal/state/ledger"
 )
 
 // Schedule is a row of the list of schedules. Its ID is also its conversation's.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/world"
+	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
 
 func TestTimelineShowsATakeover(t *testing.T) {

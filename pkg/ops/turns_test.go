@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/world"
+	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
 
 func (r *rig) wantListed(stage, id string) {

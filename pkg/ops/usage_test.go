@@ -11,7 +11,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/world"
+	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
 
 // runUnfinished gives a test a model service that reports 50,000 input tokens and never answers. It hangs if the

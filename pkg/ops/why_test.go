@@ -6,7 +6,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/world"
+	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
 
 func TestAFailureNamesItsCodeOnce(t *testing.T) {

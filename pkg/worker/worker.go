@@ -12,18 +12,18 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-lambda-go/lambda"
 
-	"github.com/baton-agent/baton/pkg/internal/builtin"
-	"github.com/baton-agent/baton/pkg/internal/catalog"
-	"github.com/baton-agent/baton/pkg/internal/effect"
-	"github.com/baton-agent/baton/pkg/internal/inspect"
+	"github.com/baton-agent/baton/pkg/internal/diagnose/inspect"
+	"github.com/baton-agent/baton/pkg/internal/env"
+	"github.com/baton-agent/baton/pkg/internal/llm/catalog"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
-	"github.com/baton-agent/baton/pkg/internal/platform"
+	"github.com/baton-agent/baton/pkg/internal/runner"
+	"github.com/baton-agent/baton/pkg/internal/runner/effect"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
-	"github.com/baton-agent/baton/pkg/internal/signin"
-	"github.com/baton-agent/baton/pkg/internal/skill"
-	"github.com/baton-agent/baton/pkg/internal/slackout"
-	"github.com/baton-agent/baton/pkg/internal/slice"
-	"github.com/baton-agent/baton/pkg/internal/toolbox"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/tools/builtin"
+	"github.com/baton-agent/baton/pkg/internal/tools/signin"
+	"github.com/baton-agent/baton/pkg/internal/tools/skill"
+	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
 	"github.com/baton-agent/baton/pkg/internal/wake"
 	"github.com/baton-agent/baton/pkg/tool"
 )
@@ -56,18 +56,18 @@ func Main(opts ...Option) {
 		}
 		os.Exit(0)
 	}
-	lambda.Start(platform.Boot(func(p *platform.Platform) (lambda.Handler, error) { return New(p, opts...) }))
+	lambda.Start(env.Boot(func(p *env.Platform) (lambda.Handler, error) { return New(p, opts...) }))
 }
 
 // handler runs slices.
 type handler struct {
-	p      *platform.Platform
-	runner *slice.Runner
+	p      *env.Platform
+	runner *runner.Runner
 	self   inspect.Worker
 }
 
 // New is for Baton's own tests, and may change: no other module can build its argument. A program calls [Main].
-func New(p *platform.Platform, opts ...Option) (lambda.Handler, error) {
+func New(p *env.Platform, opts ...Option) (lambda.Handler, error) {
 	o := collect(opts)
 	cfg, configErr := p.Config()
 	lease, leaseErr := p.Lease()
@@ -82,7 +82,7 @@ func New(p *platform.Platform, opts ...Option) (lambda.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	slack := slackout.New(slackout.Options{
+	slack := webapi.New(webapi.Options{
 		APIURL: p.Getenv("SLACK_API_URL"), HTTPClient: p.HTTP, Metrics: p.Metrics, Log: p.Log,
 		Token: func(ctx context.Context) (string, error) { return p.Secrets.Get(ctx, secrets.SlackBotToken) },
 	})
@@ -103,7 +103,7 @@ func New(p *platform.Platform, opts ...Option) (lambda.Handler, error) {
 		world.Models = &catalog.Catalog{Config: cfg, Secrets: p.Secrets, Getenv: p.Getenv, HTTP: p.HTTP, AWS: p.AWS, OnAWS: p.AWS.BaseEndpoint == nil}
 	}
 	return &handler{
-		p: p, runner: &slice.Runner{Platform: p, Lease: lease, Open: world.Open, Configures: world.Configures},
+		p: p, runner: &runner.Runner{Platform: p, Lease: lease, Open: world.Open, Configures: world.Configures},
 		self: inspect.Worker{Platform: p, Config: cfg, Models: world.Models, Tools: o.tools},
 	}, nil
 }
@@ -144,5 +144,5 @@ func (h *handler) handle(ctx context.Context, m events.SQSMessage) (spent bool) 
 		return false
 	}
 	deliveries, _ := strconv.Atoi(m.Attributes["ApproximateReceiveCount"]) // Without it, this counts as the first.
-	return h.runner.Run(ctx, slice.Wake{ID: id, Receipt: m.ReceiptHandle, Deliveries: deliveries})
+	return h.runner.Run(ctx, runner.Wake{ID: id, Receipt: m.ReceiptHandle, Deliveries: deliveries})
 }

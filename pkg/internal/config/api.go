@@ -2,12 +2,11 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
-
-	"github.com/baton-agent/baton/pkg/internal/lazy"
 )
 
-var originPattern = lazy.Regexp(`^(\*|https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?)$`)
+var originPattern = regexp.MustCompile(`^(\*|https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:\d{1,5})?)$`)
 
 func (d *decoder) checkAPI(c *Config) {
 	for i, k := range c.APIKeys {
@@ -21,7 +20,7 @@ func (d *decoder) checkAPI(c *Config) {
 		}
 	}
 	for i, origin := range c.API.CORSOrigins {
-		if !originPattern().MatchString(origin) {
+		if !originPattern.MatchString(origin) {
 			d.reject(keys{"api", "cors_origins", fmt.Sprint(i)}, "is not an origin; write it as https://app.example.com, in lower case and with no path, or as '*'")
 		}
 	}

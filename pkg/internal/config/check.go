@@ -4,15 +4,14 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/baton-agent/baton/pkg/internal/lazy"
 )
 
 var (
-	namePattern   = lazy.Regexp(`^[A-Za-z0-9_-]{1,32}$`)
-	headerPattern = lazy.Regexp("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+	namePattern   = regexp.MustCompile(`^[A-Za-z0-9_-]{1,32}$`)
+	headerPattern = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 )
 
 // keys is a path into the file.
@@ -74,7 +73,7 @@ func (d *decoder) check(c *Config) {
 }
 
 func (d *decoder) checkName(at keys, name string) {
-	if !namePattern().MatchString(name) {
+	if !namePattern.MatchString(name) {
 		d.reject(at, "is not a valid name; use 1 to 32 letters, digits, _ and -")
 	}
 }
@@ -190,7 +189,7 @@ func (d *decoder) checkHeaders(at keys, headers map[string]Template) {
 	seen := map[string]bool{}
 	for _, name := range sortedKeys(headers) {
 		switch lower := strings.ToLower(name); {
-		case !headerPattern().MatchString(name):
+		case !headerPattern.MatchString(name):
 			d.reject(at.to(name), `is not a header's name; write "Name: value", with a space after the colon`)
 		case seen[lower]:
 			d.reject(at.to(name), "is set twice, in different case; keep one of the two")

@@ -3,12 +3,11 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/baton-agent/baton/pkg/internal/lazy"
 )
 
 const (
@@ -25,10 +24,10 @@ type place struct {
 }
 
 // showable matches the keys that a problem may repeat. Anything else may be a secret that lost its way.
-var showable = lazy.Regexp(`^(?:[A-Za-z_*.-]{0,40}[0-9]{0,3}[a-z_*.-]{0,20}|[a-z0-9_-]+/[a-z0-9_./:-]{1,100})$`)
+var showable = regexp.MustCompile(`^(?:[A-Za-z_*.-]{0,40}[0-9]{0,3}[a-z_*.-]{0,20}|[a-z0-9_-]+/[a-z0-9_./:-]{1,100})$`)
 
 func shown(key string) string {
-	if showable().MatchString(key) {
+	if showable.MatchString(key) {
 		return key
 	}
 	return "(this key)"

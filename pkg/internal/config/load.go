@@ -9,13 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/baton-agent/baton/pkg/internal/lazy"
 )
 
 // maxFileBytes is the size of the largest config.
@@ -147,13 +146,13 @@ func parseYAML(data []byte) (*yaml.Node, *Problem) {
 }
 
 var (
-	syntaxError = lazy.Regexp(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	quoted      = lazy.Regexp(` '[^']{2,}'`)
+	syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	quoted      = regexp.MustCompile(` '[^']{2,}'`)
 )
 
 // syntaxProblem adds a fix to the parser's complaint.
 func syntaxProblem(data []byte, err error) *Problem {
-	m := syntaxError().FindStringSubmatch(err.Error())
+	m := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(m[1]) // Some complaints have no line.
 	complaint := m[2]
 	has := func(words ...string) bool {
@@ -162,7 +161,7 @@ func syntaxProblem(data []byte, err error) *Problem {
 	fix := `check the indentation and quotes here and just below, and quote a value that has ": " in it`
 	switch {
 	case has("anchor", "alphabetic or numeric"):
-		complaint, fix = quoted().ReplaceAllString(complaint, ""), `put a glob that starts with * in quotes, as in "*_read"`
+		complaint, fix = quoted.ReplaceAllString(complaint, ""), `put a glob that starts with * in quotes, as in "*_read"`
 	case has("tab character", "cannot start any token"):
 		fix = "indent with spaces, not tabs, and quote a value that starts with @, % or `"
 	case has("expected ',' or"):

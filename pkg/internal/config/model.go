@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/pricelist"
+	"github.com/baton-agent/baton/pkg/internal/llm/pricelist"
 )
 
 // What [AutoModel] can stand for, besides [DemoModel].

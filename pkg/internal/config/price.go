@@ -3,7 +3,7 @@ package config
 import (
 	"slices"
 
-	"github.com/baton-agent/baton/pkg/internal/pricelist"
+	"github.com/baton-agent/baton/pkg/internal/llm/pricelist"
 )
 
 // assumedPrice is charged for a model with no known price, under a dollar limit that the file sets. It is above that of

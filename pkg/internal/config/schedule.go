@@ -5,7 +5,7 @@ import (
 	"time"
 	_ "time/tzdata" // Lambda's image has no time zone database.
 
-	"github.com/baton-agent/baton/pkg/internal/timetable"
+	"github.com/baton-agent/baton/pkg/internal/conversation/timetable"
 )
 
 // Schedule is a prompt that runs by the clock, with shared credentials only.

@@ -3,10 +3,10 @@ package config
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/lazy"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
 )
 
@@ -14,9 +14,9 @@ import (
 type Template string
 
 var (
-	reference = lazy.Regexp(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+	reference = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 	// nearMiss matches ${, $(NAME) and $NAME, which would otherwise be sent as they are.
-	nearMiss = lazy.Regexp(`\$[{(]|\$[A-Z][A-Z0-9_]{2}`)
+	nearMiss = regexp.MustCompile(`\$[{(]|\$[A-Z][A-Z0-9_]{2}`)
 )
 
 func nameIn(reference string) string { return strings.Trim(reference, "${}") }
@@ -24,7 +24,7 @@ func nameIn(reference string) string { return strings.Trim(reference, "${}") }
 // Names lists the secrets that the template uses, in order, each once.
 func (t Template) Names() []string {
 	var names []string
-	for _, ref := range reference().FindAllString(string(t), -1) {
+	for _, ref := range reference.FindAllString(string(t), -1) {
 		if name := nameIn(ref); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -35,7 +35,7 @@ func (t Template) Names() []string {
 // Expand fills the secrets in. The error for one that is not set wraps [secrets.ErrMissing].
 func (t Template) Expand(ctx context.Context, vault *secrets.Vault) (string, error) {
 	var errs []error
-	text := reference().ReplaceAllStringFunc(string(t), func(ref string) string {
+	text := reference.ReplaceAllStringFunc(string(t), func(ref string) string {
 		value, err := vault.Get(ctx, nameIn(ref))
 		errs = append(errs, err)
 		return value
@@ -47,8 +47,8 @@ func (t Template) Expand(ctx context.Context, vault *secrets.Vault) (string, err
 }
 
 func (t Template) problem() string {
-	switch rest := reference().ReplaceAllString(string(t), "x"); {
-	case nearMiss().MatchString(rest):
+	switch rest := reference.ReplaceAllString(string(t), "x"); {
+	case nearMiss.MatchString(rest):
 		return "has a malformed secret; write ${NAME}, with only letters, digits and _ in the name"
 	case strings.ContainsAny(rest, "\r\n\x00"):
 		return "has a line break; write it on one line, without | or >"

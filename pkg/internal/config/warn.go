@@ -3,10 +3,9 @@ package config
 import (
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/baton-agent/baton/pkg/internal/lazy"
 )
 
 // warn notes something that is valid and probably a mistake.
@@ -57,9 +56,9 @@ const literalSecret = "seems to hold a secret, which anyone who can read the fil
 
 var (
 	// secretName matches the name of a header or a query parameter that usually carries a secret.
-	secretName = lazy.Regexp(`(?i)(^|[-_])(auth|authorization|authentication|cookie)$|(key|token|secret|password)$`)
+	secretName = regexp.MustCompile(`(?i)(^|[-_])(auth|authorization|authentication|cookie)$|(key|token|secret|password)$`)
 	// secretValue matches a value that starts as a credential does, whatever its name.
-	secretValue = lazy.Regexp(`^((?i:bearer|basic|token) +\S|xox[a-z]-|xapp-|sk-|gh[opsu]_|github_pat_|glpat-|lin_api_|sntry[su]_|eyJ)`)
+	secretValue = regexp.MustCompile(`^((?i:bearer|basic|token) +\S|xox[a-z]-|xapp-|sk-|gh[opsu]_|github_pat_|glpat-|lin_api_|sntry[su]_|eyJ)`)
 )
 
 // warnOfLiteral is for a value that is known to be a secret.
@@ -78,13 +77,13 @@ func (d *decoder) warnOfHeaders(at keys, headers map[string]Template) {
 }
 
 func seemsSecret(name, value string) bool {
-	return secretName().MatchString(name) || secretValue().MatchString(value)
+	return secretName.MatchString(name) || secretValue.MatchString(value)
 }
 
 func (d *decoder) warnOfURL(at keys, address Template) {
 	// A URL cannot have braces everywhere that a template can, so each secret becomes digits, which fit in a port too.
 	const filler = "48271"
-	text := reference().ReplaceAllString(string(address), filler)
+	text := reference.ReplaceAllString(string(address), filler)
 	u, err := url.Parse(text)
 	if err != nil {
 		return

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 // literalLimit is the most arguments in one post, in bytes.

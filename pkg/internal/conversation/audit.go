@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 const (

@@ -123,7 +123,7 @@ var classes = map[model.Code]Class{
 	CodeNotAdmitted: killing("access",
 		"I have stopped this request, because I may no longer work for whoever made it, or in this place. Whoever runs me can say why."),
 	CodeUnchecked: blocking("access",
-		"Slack will not tell me about the person who asked or about this channel, so I cannot check whether I may go on. "+
+		"I cannot look up the person who asked or this channel, so I cannot check whether I may go on. "+
 			"Whoever runs me can say why."),
 	CodeAgentRemoved: blocking("config",
 		"The agent `{limit}` has been removed from my configuration, so its work cannot go on. "+

@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/baton-agent/baton/pkg/internal/markdown"
+	"github.com/baton-agent/baton/pkg/internal/text/markdown"
 )
 
 // relays reports whether the conversation has no people of its own, and reaches them through its parent or its thread.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -83,7 +83,7 @@ func (s *State) Look(streams bool) Look {
 			l.Busy = t.working() || t.Phase == PhaseWaiting && t.Stuck == nil && s.openWait((*Wait).ForPeople) == nil
 		}
 		if l.Title == "" && len(t.Requests) > 0 {
-			l.Title = clip.End(leadingMention().ReplaceAllString(model.Text(t.Requests[len(t.Requests)-1].Parts), ""), 80)
+			l.Title = clip.End(leadingMention.ReplaceAllString(model.Text(t.Requests[len(t.Requests)-1].Parts), ""), 80)
 		}
 	}
 	if l.Busy { // Slack has one status for all the stages of work.

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/prompt"
+	"github.com/baton-agent/baton/pkg/internal/llm/prompt"
 )
 
 var record = flag.Bool("record", false, "write the files that are missing beside the stored logs")

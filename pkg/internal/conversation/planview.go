@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 func (st *PlanStage) words() string {

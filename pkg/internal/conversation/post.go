@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/markdown"
+	"github.com/baton-agent/baton/pkg/internal/text/markdown"
 	"github.com/baton-agent/baton/pkg/model"
 )
 

@@ -3,12 +3,12 @@ package conversation
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
-	"github.com/baton-agent/baton/pkg/internal/lazy"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 // ChatLabel is the option that every question has. It hands the floor back to the person.
@@ -117,7 +117,7 @@ func toggle(labels []string, label string) []string {
 	return append(slices.Clone(labels), label)
 }
 
-var leadingMention = lazy.Regexp(`^\s*<@\w+(\|[^>]*)?>[\s,:]*`)
+var leadingMention = regexp.MustCompile(`^\s*<@\w+(\|[^>]*)?>[\s,:]*`)
 
 // answerQuestion takes a message as the answer to the first open question, or with one line for each as the answer to all.
 func (d *decision) answerQuestion(p *Pending) bool {
@@ -126,7 +126,7 @@ func (d *decision) answerQuestion(p *Pending) bool {
 	})
 	text := p.Message.Text
 	if p.addressed() {
-		text = leadingMention().ReplaceAllString(text, "")
+		text = leadingMention.ReplaceAllString(text, "")
 	}
 	if text = strings.TrimSpace(text); w == nil || text == "" {
 		return false

@@ -3,8 +3,8 @@ package conversation
 import (
 	"fmt"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
-	"github.com/baton-agent/baton/pkg/internal/markdown"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
+	"github.com/baton-agent/baton/pkg/internal/text/markdown"
 	"github.com/baton-agent/baton/pkg/model"
 )
 

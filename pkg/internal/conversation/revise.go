@@ -3,7 +3,7 @@ package conversation
 import (
 	"slices"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 // routeRevision handles an edit or a deletion whose original has been routed, or an edit that adds a mention.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 // Route is the fate of mail in the inbox.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 // AllClear is a scheduled run's other word for [NoReply].

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
-	"github.com/baton-agent/baton/pkg/internal/timetable"
+	"github.com/baton-agent/baton/pkg/internal/conversation/timetable"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 // LastActive is the channel of a schedule whose result goes to its agent's most recently active conversation.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/baton-agent/baton/pkg/internal/clip"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
 	"github.com/baton-agent/baton/pkg/model"
 )
 

@@ -1,10 +1,9 @@
 package conversation
 
 import (
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/baton-agent/baton/pkg/internal/lazy"
 )
 
 // FollowUps says when to answer a message that does not mention the bot.
@@ -16,7 +15,7 @@ const (
 	FollowMention FollowUps = "mention"
 )
 
-var keepOutWords = lazy.Regexp(`(?i)^\s*(<@\w+>[\s,:]*)?(please )?(keep|stay) out( of (this|it|here|this thread|the thread))?([\s,]+please)?[\s.!]*$`)
+var keepOutWords = regexp.MustCompile(`(?i)^\s*(<@\w+>[\s,:]*)?(please )?(keep|stay) out( of (this|it|here|this thread|the thread))?([\s,]+please)?[\s.!]*$`)
 
 const keepingOut = "I will keep out of this thread until someone mentions me."
 
@@ -29,7 +28,7 @@ func (d *decision) routeMessage(p *Pending) (routed bool) {
 	own := d.steerable(p.From)
 	heard := p.addressed() || p.Message.Bot == "" && d.s.Joined && !p.reading().Aside
 	switch why := d.silence(p); {
-	case heard && p.Reading != nil && !p.actor().Place.DM && keepOutWords().MatchString(p.Message.Text):
+	case heard && p.Reading != nil && !p.actor().Place.DM && keepOutWords.MatchString(p.Message.Text):
 		said := d.s.Muted
 		if d.emit(&Routed{Mail: p.ID, Route: RouteMute}); !said {
 			d.say(Post{Kind: PostNotice, Text: keepingOut})

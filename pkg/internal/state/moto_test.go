@@ -5,7 +5,7 @@ package state_test
 import (
 	"testing"
 
-	"github.com/baton-agent/baton/pkg/internal/motoserver"
+	"github.com/baton-agent/baton/pkg/internal/testing/moto"
 )
 
-func TestConformanceOnMoto(t *testing.T) { check(t, onAWS(motoserver.Start(t))) }
+func TestConformanceOnMoto(t *testing.T) { check(t, onAWS(moto.Start(t))) }

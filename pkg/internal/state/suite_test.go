@@ -14,9 +14,9 @@ import (
 	"github.com/sivchari/kumo"
 
 	"github.com/baton-agent/baton/pkg/batontest"
-	"github.com/baton-agent/baton/pkg/internal/memory"
-	"github.com/baton-agent/baton/pkg/internal/motoserver"
 	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/testing/memstore"
+	"github.com/baton-agent/baton/pkg/internal/testing/moto"
 	"github.com/baton-agent/baton/pkg/internal/wake"
 )
 
@@ -52,8 +52,8 @@ func check(t *testing.T, open func(*testing.T) fixture) {
 
 func TestConformanceInMemory(t *testing.T) {
 	check(t, func(t *testing.T) fixture {
-		queue := memory.NewQueue()
-		return fixture{Store: memory.NewStore(), queue: queue, receive: func() (string, string) {
+		queue := memstore.NewQueue()
+		return fixture{Store: memstore.NewStore(), queue: queue, receive: func() (string, string) {
 			m, _ := queue.Receive(t.Context(), time.Minute)
 			return m.Body, m.Receipt
 		}}
@@ -63,7 +63,7 @@ func TestConformanceInMemory(t *testing.T) {
 func TestConformanceOnKumo(t *testing.T) {
 	server := kumo.NewServer()
 	t.Cleanup(server.Close)
-	check(t, onAWS(motoserver.Config(server.URL)))
+	check(t, onAWS(moto.Config(server.URL)))
 }
 
 func onAWS(cfg aws.Config) func(*testing.T) fixture {

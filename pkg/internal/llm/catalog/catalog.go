@@ -1,0 +1,86 @@
+// Package catalog turns the config's model names into models.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/llm/provider"
+	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+// baseURLs are the variables that move a stock provider, as its own SDK would read them.
+var baseURLs = map[string]string{"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
+
+// Catalog opens the models of one config.
+type Catalog struct {
+	Config  *config.Config
+	Secrets *secrets.Vault
+	Getenv  func(string) string
+	HTTP    *http.Client
+	// AWS signs Bedrock's requests.
+	AWS aws.Config
+	// OnAWS is set for a deployed stack, and not for a local one.
+	OnAWS bool
+}
+
+// Resolve replaces "auto" with a real name: Bedrock on AWS, and elsewhere the provider that has a key, or the demo.
+func (c *Catalog) Resolve(ctx context.Context, name string) string {
+	has := func(secret string) bool {
+		_, err := c.Secrets.Get(ctx, secret)
+		return !errors.Is(err, secrets.ErrMissing)
+	}
+	switch {
+	case name != config.AutoModel:
+		return name
+	case c.OnAWS && strings.HasPrefix(c.AWS.Region, "us-"):
+		return config.AutoBedrockUS
+	case c.OnAWS:
+		return config.AutoBedrockGlobal
+	case has(secrets.AnthropicAPIKey):
+		return config.AutoAnthropic
+	case has(secrets.OpenAIAPIKey):
+		return config.AutoOpenAI
+	}
+	return config.DemoModel
+}
+
+// Open returns the model with a resolved name. It does no I/O.
+func (c *Catalog) Open(name string) (model.Model, error) {
+	if name == config.DemoModel {
+		return provider.New(provider.Spec{API: provider.Demo})
+	}
+	providerName, id, _ := strings.Cut(name, "/")
+	p := c.Config.Providers[providerName]
+	if p == nil {
+		return nil, fmt.Errorf("model %s: the config has no provider %q", name, providerName)
+	}
+	spec := provider.Spec{
+		API: p.API, BaseURL: cmp.Or(p.BaseURL, c.Getenv(baseURLs[providerName])), Model: id,
+		NoCache: !c.Config.Model(name).Cache, IdleTimeout: p.IdleTimeout, HTTPClient: c.HTTP,
+		AWS: func(context.Context) (aws.Config, error) { return c.AWS, nil },
+		Headers: func(ctx context.Context) (map[string]string, error) {
+			headers := make(map[string]string, len(p.Headers))
+			for header, template := range p.Headers {
+				value, err := template.Expand(ctx, c.Secrets)
+				if err != nil {
+					return nil, err
+				}
+				headers[header] = value
+			}
+			return headers, nil
+		},
+	}
+	if p.APIKey != "" {
+		spec.Key = func(ctx context.Context) (string, error) { return p.APIKey.Expand(ctx, c.Secrets) }
+	}
+	return provider.New(spec)
+}

@@ -1,0 +1,101 @@
+package effect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/runner"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+)
+
+func (a *agent) admitMail(ctx context.Context, e conversation.Admit, at runner.Place) conversation.Admission {
+	if e.Mail.Kind == conversation.MailDecision || e.Mail.Kind == conversation.MailResume {
+		ctx = webapi.Fresh(ctx)
+	}
+	out := conversation.Admission{Reading: conversation.Reading{Mail: e.Mail.ID}}
+	err := a.admitSender(ctx, e.Mail, &out.Reading)
+	if err == nil && out.Reading.Skip == "" && e.Wait != nil {
+		err = a.readApprovers(ctx, e, &out.Reading)
+	}
+	if err != nil {
+		out.Failure = lookUpFailure(err, at)
+		out.Failure.Isolated = e.Mail.Message == nil && a.lookUpsWork(ctx)
+	}
+	return out
+}
+
+// admitSender applies the rules of a message to the sender of any mail. Over the API, the key has been checked instead.
+func (a *agent) admitSender(ctx context.Context, m conversation.Mail, reading *conversation.Reading) error {
+	said := cmp.Or(m.Message, &conversation.Said{})
+	if reading.Skip = a.policy.barsPlace(conversation.Place{Channel: a.thread.Channel, DM: said.DM}); reading.Skip != "" {
+		return nil
+	}
+	if a.id.Kind() != conversation.KindThread || said.Bot != "" {
+		return nil
+	}
+	who, err := a.admit(ctx, m.From, said.Foreign)
+	reading.Actor.Person, reading.Skip = who.Person, who.barred
+	return err
+}
+
+// lookUpsWork tells trouble with one person from an outage, by looking up the bot itself.
+func (a *agent) lookUpsWork(ctx context.Context) bool {
+	self, err := a.Slack.Self(ctx)
+	if err == nil {
+		_, err = a.Slack.User(webapi.Fresh(ctx), self.User)
+	}
+	return err == nil
+}
+
+// readApprovers finds who may decide a wait now, and which of its groups, old and new, the sender is in.
+func (a *agent) readApprovers(ctx context.Context, e conversation.Admit, reading *conversation.Reading) (err error) {
+	if reading.Approvers, err = a.presentApprovers(ctx, e.Wait); err != nil || a.id.Kind() != conversation.KindThread {
+		return err
+	}
+	for _, approvers := range []*conversation.Approvers{{IDs: e.Wait.Approvers}, reading.Approvers} {
+		groups, err := a.groupsOf(ctx, e.Mail.From, approvers)
+		if err != nil {
+			return err
+		}
+		reading.Groups = append(reading.Groups, groups...)
+	}
+	return nil
+}
+
+// groupsOf returns a group of the approvers that has the person in it, unless they are named themselves.
+func (a *agent) groupsOf(ctx context.Context, person string, approvers *conversation.Approvers) (_ []string, failed error) {
+	if approvers == nil || slices.Contains(approvers.IDs, person) {
+		return nil, nil
+	}
+	for _, group := range approvers.Groups() {
+		in, err := a.Slack.InGroup(ctx, group, person)
+		if in {
+			return []string{group}, nil
+		}
+		if mendable(err) {
+			failed = err
+		}
+	}
+	return nil, failed
+}
+
+// presentApprovers asks the agent that opened a wait whom it would name now. If that agent or its tool is gone, there is
+// nobody to name, and the call is refused when it comes to run.
+func (a *agent) presentApprovers(ctx context.Context, w *conversation.Wait) (*conversation.Approvers, error) {
+	requester, _ := a.policy.Admit(w.Actor)
+	if w.Kind == conversation.WaitSignIn {
+		return nil, nil
+	}
+	if w.Kind != conversation.WaitApproval {
+		return conversation.ApproversFor(&conversation.Wait{}, requester), nil
+	}
+	tools := a.tools
+	if name := a.policy.Successor(w.Agent).Agent; name != a.name {
+		tools = a.Tools.Open(name, a.id)
+		defer tools.Close()
+	}
+	policy, err := tools.PresentApproval(ctx, requester, w)
+	return conversation.ApproversFor(policy, requester), err
+}

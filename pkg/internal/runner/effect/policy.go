@@ -1,0 +1,102 @@
+package effect
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
+)
+
+// policy is the present config as one conversation sees it. It implements [conversation.Policy].
+type policy struct {
+	config *config.Config
+	// channel is set in a thread. agent is the conversation's.
+	channel, agent string
+}
+
+// Successor takes a channel that names an agent of its own to have followed a rename. The default agent is never
+// guessed, since it is also what a channel gets when its entry is removed.
+func (p policy) Successor(agent string) conversation.Successor {
+	if name := p.config.Successor(agent); name != "" {
+		return conversation.Successor{Agent: name}
+	}
+	if name := p.config.Slack.AgentFor(p.channel); name != config.DefaultAgent {
+		return conversation.Successor{Agent: name, Guessed: true}
+	}
+	return conversation.Successor{}
+}
+
+func (p policy) Address(agent, tool string) string {
+	var parts []any
+	for _, server := range toolbox.ServersOf(p.config.Agents[agent], tool) {
+		// These are the config's own words, so no secret is hashed.
+		parts = append(parts, server.URL)
+		for _, name := range slices.Sorted(maps.Keys(server.Headers)) {
+			parts = append(parts, strings.ToLower(name), server.Headers[name])
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return conversation.Digest(parts...)
+}
+
+func (p policy) Admit(a conversation.Actor) (conversation.Actor, string) {
+	a.Ancestors = slices.Clone(a.Ancestors)
+	for i, name := range a.Ancestors {
+		a.Ancestors[i] = cmp.Or(p.config.Successor(name), name)
+	}
+	barred := ""
+	switch {
+	case a.Via == conversation.ViaAPI:
+		return a, p.barsCaller(a)
+	case a.Via == conversation.ViaTrigger:
+		a.Approvers, barred = p.triggerApprovers(a)
+	case a.Via == conversation.ViaSchedule && a.Impersonal:
+		a.Approvers, barred = p.scheduleApprovers(a.ID)
+	default:
+		barred = p.config.Slack.Bars("", a.ID, true)
+	}
+	return a, cmp.Or(barred, p.barsPlace(a.Place))
+}
+
+func (p policy) barsPlace(place conversation.Place) string {
+	if place.Channel == "" {
+		return ""
+	}
+	return p.config.Slack.Bars(place.Channel, "", place.DM || strings.HasPrefix(place.Channel, "D"))
+}
+
+// barsCaller requires that a project still has a key for the agent that it asked. An operator's `baton ask` needs none.
+func (p policy) barsCaller(a conversation.Actor) string {
+	project, overHTTP := strings.CutPrefix(a.ID, "api:")
+	asked := append(slices.Clip(a.Ancestors), p.agent)[0]
+	if overHTTP && !slices.ContainsFunc(p.config.APIKeys, func(k config.APIKey) bool { return k.Project == project && k.Agent == asked }) {
+		return "api_keys no longer has a key for this project and agent"
+	}
+	return ""
+}
+
+func (p policy) triggerApprovers(a conversation.Actor) (approvers []string, barred string) {
+	for _, t := range p.config.Slack.Triggers {
+		bot := string(t.Bot)
+		// The first release did not log a bot's user, so any trigger that names a user may be the one.
+		mayBeItsUser := a.Account == "" && !strings.HasPrefix(bot, "B")
+		if string(t.Channel) == a.Place.Channel && (bot == a.ID || bot == a.Account || mayBeItsUser) {
+			return config.Strings(t.Approvers), ""
+		}
+	}
+	return nil, "slack.triggers no longer has this trigger"
+}
+
+func (p policy) scheduleApprovers(name string) (approvers []string, barred string) {
+	s := p.config.Schedules[name]
+	if s == nil {
+		return nil, "the config no longer has this schedule"
+	}
+	return config.Strings(s.Approvers), ""
+}

@@ -1,0 +1,62 @@
+package effect
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/tools/signin"
+	"github.com/baton-agent/baton/pkg/internal/tools/signin/link"
+)
+
+// sendLink makes a sign-in link, and shows it to its person alone.
+func (a *agent) sendLink(ctx context.Context, e conversation.SendPost) (string, error) {
+	p := e.Post.SignIn
+	ask := signin.Ask{Person: conversation.Person{ID: e.Post.Only, Name: p.Name}, Name: p.Server, Conversation: a.id, Wait: p.Wait}
+	if asker := a.Config.Agents[a.policy.Successor(p.Agent).Agent]; asker != nil {
+		ask.Server = asker.MCP[p.Server]
+	}
+	if ask.Server == nil || !ask.Server.Personal() || e.Post.Only == "" {
+		return "", &webapi.Error{Reason: "server_gone"}
+	}
+	url, err := a.Accounts.Link(ctx, ask)
+	if err != nil {
+		a.Platform.Logger(ctx).Error("could not make a sign-in link", "conversation", a.id, "server", p.Server, "error", err)
+		return "", &webapi.Error{Reason: "link_unavailable", Retry: true}
+	}
+	return a.Slack.Send(ctx, e.Thread, webapi.Message{Card: true, Only: e.Post.Only, Text: fmt.Sprintf(
+		"<%s|Connect your %s account>\nThe link works once, for %.0f minutes. Do not pass it on.", url, p.Server, link.Life.Minutes())})
+}
+
+// tendAccounts does what a visit asks of the person's accounts. Their home takes one visit at a time, so these never race.
+func (a *agent) tendAccounts(ctx context.Context, user string, v conversation.Visit) error {
+	switch {
+	case v.Link != "":
+		return a.Accounts.Finish(ctx, user, v.Link)
+	case v.Unlink != "":
+		return a.Accounts.Unlink(ctx, user, v.Unlink)
+	}
+	return nil
+}
+
+func (a *agent) ownAccounts(ctx context.Context, user string) (sections []webapi.Section) {
+	const heading = "**Your linked accounts**"
+	accounts, err := a.Accounts.List(ctx, user)
+	if err != nil {
+		return []webapi.Section{{Text: heading + "\nThey could not be listed just now."}}
+	} else if len(accounts) > 0 {
+		sections = append(sections, webapi.Section{Text: heading})
+	}
+	for _, account := range accounts {
+		text := fmt.Sprintf("`%s`, linked on %s.", account.Server, account.Since.UTC().Format("2 January 2006"))
+		if account.Lapsed {
+			text += " It no longer works. I will ask you to sign in when it is next needed."
+		}
+		sections = append(sections, webapi.Section{
+			Text: text, Buttons: []conversation.Button{{Label: "Unlink " + account.Server, Action: events.ActionUnlink, Value: account.Handle}},
+		})
+	}
+	return sections
+}

@@ -1,0 +1,71 @@
+package effect
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/llm/prompt"
+	"github.com/baton-agent/baton/pkg/internal/runner"
+	"github.com/baton-agent/baton/pkg/model"
+)
+
+const (
+	triageLimit = 10 * time.Second
+	// triageTokens leaves room for a model that thinks before its short answer.
+	triageTokens = 1024
+)
+
+// consider makes one call and never retries it: doubt or an error means silence. The first sender whose daily budget
+// has room pays for it.
+func (a *agent) consider(ctx context.Context, e conversation.Consider, at runner.Place) conversation.Outcome {
+	out := conversation.Considered{Start: e.Start}
+	var messages []conversation.Message
+	var payer conversation.Actor
+	overLimit := map[string]bool{}
+	for i, actor := range e.Actors {
+		if _, known := overLimit[actor.ID]; !known {
+			overLimit[actor.ID] = a.overDailyLimit(ctx, actor, at) != nil
+		}
+		if overLimit[actor.ID] {
+			verdict := conversation.Triage{Reason: "a daily limit is used up, or could not be read"}
+			out.Verdicts = append(out.Verdicts, conversation.Triaged{Mail: e.Messages[i].Mail, Triage: verdict})
+			continue
+		}
+		if len(messages) == 0 {
+			payer = actor
+		}
+		messages = append(messages, e.Messages[i])
+	}
+	if len(messages) > 0 {
+		out.Verdicts = append(out.Verdicts, a.judge(ctx, e.Recent, messages, payer, at)...)
+	}
+	return out
+}
+
+func (a *agent) judge(ctx context.Context, recent, messages []conversation.Message, payer conversation.Actor, at runner.Place,
+) []conversation.Triaged {
+	ctx, cancel := context.WithTimeout(ctx, triageLimit)
+	defer cancel()
+	name := a.Models.Resolve(ctx, cmp.Or(a.Config.Slack.TriageModel, a.settings.Models[0]))
+	req := prompt.Triage(recent, messages)
+	req.MaxTokens = min(triageTokens, a.Config.Model(name).MaxOutputTokens)
+	resp, spend, err := a.generate(ctx, name, payer, req, func(string) {}, at)
+
+	meant, reason := make([]bool, len(messages)), "a model judged that it was not meant for the bot"
+	if err != nil {
+		reason = "the model that decides on follow-ups failed: " + string(a.failure(name, err).Code)
+	} else {
+		meant = prompt.MeantForBot(model.Text(resp.Parts), len(messages))
+	}
+	verdicts := make([]conversation.Triaged, len(messages))
+	for i, m := range messages {
+		verdicts[i].Mail, verdicts[i].Answer = m.Mail, meant[i]
+		if !meant[i] {
+			verdicts[i].Reason = reason
+		}
+	}
+	verdicts[0].Spend = spend
+	return verdicts
+}

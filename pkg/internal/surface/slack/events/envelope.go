@@ -1,0 +1,203 @@
+// Package events reads what Slack sends, and turns it into mail. It calls nothing.
+//
+// It decodes only the fields that it needs, and lets any of them be missing or of another shape, because Slack adds
+// event types, fields and blocks without notice.
+package events
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// Inbound is what a request asks of ingress. With neither Challenge nor Mail, it asks nothing, and Ignored says why.
+type Inbound struct {
+	// Challenge is to be echoed.
+	Challenge string
+	ID        conversation.ID
+	Mail      *conversation.Mail
+	// IfJoined restricts the mail to a conversation that exists.
+	IfJoined bool
+	// Optional is set if losing the mail is better than failing the request.
+	Optional bool
+	Ignored  string
+}
+
+func ignore(why string) Inbound { return Inbound{Ignored: why} }
+
+type envelope struct {
+	Type           string          `json:"type"`
+	Challenge      string          `json:"challenge"`
+	AppID          string          `json:"api_app_id"`
+	Shared         bool            `json:"is_ext_shared_channel"`
+	Authorizations []authorization `json:"authorizations"`
+	Event          event           `json:"event"`
+}
+
+type authorization struct {
+	UserID string `json:"user_id"`
+	TeamID string `json:"team_id"`
+}
+
+type event struct {
+	Message
+	Type        string  `json:"type"`
+	Channel     string  `json:"channel"`
+	ChannelType string  `json:"channel_type"`
+	EventTS     string  `json:"event_ts"`
+	Tab         string  `json:"tab"`
+	DeletedTS   string  `json:"deleted_ts"`
+	Changed     Message `json:"message"`
+	Previous    Message `json:"previous_message"`
+}
+
+// decode accepts any JSON object. A field of the wrong type is left empty, and the rest is still read.
+func decode(data []byte, into any) error {
+	err := json.Unmarshal(data, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if mismatch.Field != "" {
+			return nil
+		}
+		return errors.New("the body is not a JSON object")
+	}
+	if err != nil {
+		return fmt.Errorf("the body is not JSON: %w", err)
+	}
+	return nil
+}
+
+// ParseEvent reads a body from the Events API. It fails only if that is not a JSON object.
+func ParseEvent(body []byte, rules *config.Slack) (Inbound, error) {
+	var env envelope
+	if err := decode(body, &env); err != nil {
+		return Inbound{}, err
+	}
+	switch {
+	case env.Type == "url_verification" && env.Challenge != "":
+		return Inbound{Challenge: env.Challenge}, nil
+	case env.Type != "event_callback":
+		return ignore("not an event"), nil
+	}
+	switch ev := &env.Event; ev.Type {
+	case "message", "app_mention":
+		return env.message(rules), nil
+	case "agent_session_stopped":
+		stop := &conversation.Mail{ID: "stop:" + ev.EventTS, Kind: conversation.MailStop, SentAt: TimeOf(ev.EventTS), From: ev.User}
+		return inThread(conversation.Thread{Channel: ev.Channel, TS: ev.ThreadTS}, stop, true), nil
+	case "app_home_opened":
+		in := visit(ev.User, ev.EventTS, conversation.Visit{Tab: ev.Tab, Channel: ev.Channel})
+		in.Optional = true
+		return in, nil
+	}
+	return ignore("unknown event type"), nil
+}
+
+func (env *envelope) self() authorization {
+	if len(env.Authorizations) == 0 {
+		return authorization{}
+	}
+	return env.Authorizations[0]
+}
+
+// mail reads a new, edited or deleted message. The id leaves the event out, so that a mention's twins and their
+// retries are all one piece of mail.
+func (env *envelope) mail() (m *Message, mail *conversation.Mail, ignored string) {
+	ev, self := &env.Event, env.self().UserID
+	m, mail = &ev.Message, &conversation.Mail{ID: "m:" + ev.TS, Kind: conversation.MailMessage, SentAt: TimeOf(ev.TS)}
+	switch {
+	case ev.Subtype == "message_deleted", ev.Changed.Subtype == "tombstone":
+		m = &ev.Previous
+		m.TS = cmp.Or(ev.DeletedTS, m.TS)
+		mail.ID, mail.Kind = "d:"+m.TS, conversation.MailDelete
+	case ev.Subtype == "message_changed" && ev.Changed.Text == ev.Previous.Text:
+		return nil, nil, "a change that left the text as it was"
+	case ev.Subtype == "message_changed":
+		m = &ev.Changed
+		fallthrough
+	case ev.Edited.TS != "":
+		at := cmp.Or(m.Edited.TS, ev.TS)
+		mail.ID, mail.Kind, mail.SentAt = "e:"+m.TS+":"+at, conversation.MailEdit, TimeOf(at)
+	}
+	said := m.Said()
+	said.DM, said.Shared = ev.ChannelType == "im" || strings.HasPrefix(ev.Channel, "D"), env.Shared
+	said.Foreign = m.UserTeam != "" && m.UserTeam != env.self().TeamID
+	mentioned := ev.Type == "app_mention" || m.mentions(self)
+	said.Addressed = m.BotID == "" && (mentioned || said.DM)
+	if mail.Kind != conversation.MailMessage {
+		mail.Target, said.Summons = "m:"+m.TS, mail.Kind == conversation.MailEdit && mentioned && !ev.Previous.mentions(self)
+	}
+	if mail.Kind == conversation.MailDelete {
+		said = conversation.Said{TS: m.TS, Addressed: said.Addressed, DM: said.DM}
+	}
+	mail.From, mail.Message = cmp.Or(m.User, m.BotID), &said
+	return m, mail, ""
+}
+
+func (env *envelope) message(rules *config.Slack) Inbound {
+	m, mail, ignored := env.mail()
+	if ignored != "" {
+		return ignore(ignored)
+	}
+	said, thread := mail.Message, conversation.Thread{Channel: env.Event.Channel, TS: cmp.Or(m.ThreadTS, m.TS)}
+	triggers := m.BotID != "" && mail.Kind == conversation.MailMessage && rules.TriggerFor(thread.Channel, m.BotID, m.User) != nil
+	switch barred := rules.Bars(thread.Channel, "", said.DM); {
+	case !m.spoken() || !tsPattern.MatchString(m.TS):
+		return ignore("not something that anyone said")
+	case m.User != "" && m.User == env.self().UserID, m.AppID != "" && m.AppID == env.AppID:
+		return ignore("the bot's own post")
+	case barred != "":
+		return ignore(barred)
+	case m.BotID != "" && mail.Kind != conversation.MailMessage:
+		return ignore("a change to another bot's post")
+	case !said.Addressed && !triggers && m.ThreadTS == "" && !env.Event.Previous.mentions(env.self().UserID):
+		return ignore("not addressed to the bot")
+	case mail.Kind == conversation.MailMessage && m.BotID == "" && m.saysStop(env.self().UserID, env.Event.Type == "app_mention"):
+		mail.Kind, mail.Message = conversation.MailStop, nil
+	}
+	return inThread(thread, mail, !said.Addressed && !triggers)
+}
+
+// saysStop reports whether the message says only "stop", and not to someone else.
+func (m *Message) saysStop(self string, mentioned bool) bool {
+	return stopWord.MatchString(m.Text) && (mentioned || m.mentions(self) || !strings.Contains(m.Text, "<@"))
+}
+
+var (
+	stopWord  = regexp.MustCompile(`(?i)^\s*(<@\w+(\|[^>]*)?>[\s,:]*)?stop[\s.!]*$`)
+	idPattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+	tsPattern = regexp.MustCompile(`^(\d{1,12})\.(\d{1,9})$`)
+)
+
+const notSlacks = "no valid channel, user or timestamp"
+
+// inThread keeps ids that are not Slack's out of keys and logs.
+func inThread(t conversation.Thread, m *conversation.Mail, ifJoined bool) Inbound {
+	if m.SentAt == 0 || !idPattern.MatchString(m.From) || !idPattern.MatchString(t.Channel) || !tsPattern.MatchString(t.TS) {
+		return ignore(notSlacks)
+	}
+	return Inbound{ID: t.ID(), Mail: m, IfJoined: ifJoined}
+}
+
+func visit(user, ts string, v conversation.Visit) Inbound {
+	if TimeOf(ts) == 0 || !idPattern.MatchString(user) {
+		return ignore(notSlacks)
+	}
+	return Inbound{ID: conversation.Home(user), Mail: &conversation.Mail{ID: "v:" + ts, Kind: conversation.MailVisit, SentAt: TimeOf(ts), From: user, Visit: &v}}
+}
+
+// TimeOf reads a Slack timestamp. It returns zero for anything else.
+func TimeOf(ts string) conversation.Time {
+	match := tsPattern.FindStringSubmatch(ts)
+	if match == nil {
+		return 0
+	}
+	ms, _ := strconv.ParseInt(match[1]+(match[2] + "00")[:3], 10, 64) // At most 15 digits.
+	return conversation.Time(ms)
+}

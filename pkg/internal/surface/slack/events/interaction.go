@@ -1,0 +1,67 @@
+package events
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// ActionUnlink is the action of App Home's button that forgets a linked account. Its value names the account.
+const ActionUnlink = "baton_unlink"
+
+type interaction struct {
+	Type string `json:"type"`
+	User struct {
+		ID string `json:"id"`
+	} `json:"user"`
+	Channel struct {
+		ID string `json:"id"`
+	} `json:"channel"`
+	Container struct {
+		ChannelID string `json:"channel_id"`
+		ThreadTS  string `json:"thread_ts"`
+	} `json:"container"`
+	Message Message `json:"message"`
+	Actions []struct {
+		ID    string `json:"action_id"`
+		Value string `json:"value"`
+		TS    string `json:"action_ts"`
+	} `json:"actions"`
+}
+
+// ParseInteraction reads the form that Slack posts for a click.
+func ParseInteraction(body []byte) (Inbound, error) {
+	form, err := url.ParseQuery(string(body))
+	if err != nil || !form.Has("payload") {
+		return Inbound{}, errors.New("the body is not a form with a payload")
+	}
+	var click interaction
+	if err := decode([]byte(form.Get("payload")), &click); err != nil {
+		return Inbound{}, err
+	}
+	if click.Type != "block_actions" || len(click.Actions) == 0 {
+		return ignore("not a click"), nil
+	}
+	action := click.Actions[0]
+	if action.ID == ActionUnlink {
+		return visit(click.User.ID, action.TS, conversation.Visit{Tab: "home", Unlink: action.Value}), nil
+	}
+	mail := &conversation.Mail{ID: "click:" + action.TS + ":" + click.User.ID, SentAt: TimeOf(action.TS), From: click.User.ID}
+	number, _ := strconv.Atoi(action.Value) // Anything else is zero.
+	switch choice, decides := strings.CutPrefix(action.ID, conversation.ActionDecide+":"); {
+	case number > 0 && decides:
+		mail.Kind, mail.Decision = conversation.MailDecision, &conversation.Decision{Wait: number, Choice: choice}
+	case number > 0 && action.ID == conversation.ActionResume:
+		mail.Kind, mail.Turn = conversation.MailResume, number
+	default:
+		return ignore("unknown action"), nil
+	}
+	return inThread(conversation.Thread{
+		Channel: cmp.Or(click.Container.ChannelID, click.Channel.ID),
+		TS:      cmp.Or(click.Container.ThreadTS, click.Message.ThreadTS, click.Message.TS),
+	}, mail, false), nil
+}

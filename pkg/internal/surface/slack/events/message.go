@@ -1,0 +1,169 @@
+package events
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// Message is a message as events and the Web API give it.
+type Message struct {
+	Subtype    string `json:"subtype"`
+	User       string `json:"user"`
+	UserTeam   string `json:"user_team"`
+	BotID      string `json:"bot_id"`
+	AppID      string `json:"app_id"`
+	Username   string `json:"username"`
+	BotProfile struct {
+		Name string `json:"name"`
+	} `json:"bot_profile"`
+	TS       string `json:"ts"`
+	ThreadTS string `json:"thread_ts"`
+	Text     string `json:"text"`
+	Edited   struct {
+		TS string `json:"ts"`
+	} `json:"edited"`
+	Blocks      []any        `json:"blocks"`
+	Attachments []attachment `json:"attachments"`
+	Files       []file       `json:"files"`
+}
+
+type file struct {
+	Name     string `json:"name"`
+	Title    string `json:"title"`
+	MIMEType string `json:"mimetype"`
+	URL      string `json:"url_private"`
+	Size     int    `json:"size"`
+}
+
+type attachment struct {
+	Author   string `json:"author_name"`
+	Pretext  string `json:"pretext"`
+	Title    string `json:"title"`
+	Link     string `json:"title_link"`
+	From     string `json:"from_url"`
+	Text     string `json:"text"`
+	Image    string `json:"image_url"`
+	Footer   string `json:"footer"`
+	Fallback string `json:"fallback"`
+	Shared   bool   `json:"is_share"`
+	Fields   []struct {
+		Title string `json:"title"`
+		Value string `json:"value"`
+	} `json:"fields"`
+	Blocks []any  `json:"blocks"`
+	Files  []file `json:"files"`
+}
+
+// ParseMessage reads a message from the Web API. What it cannot read is left empty.
+func ParseMessage(raw json.RawMessage) (m Message) {
+	_ = decode(raw, &m)
+	return m
+}
+
+var unescape = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&")
+
+// Said returns all that a person would see.
+func (m *Message) Said() conversation.Said {
+	said := conversation.Said{TS: m.TS, Text: unescape.Replace(m.Text), Bot: m.BotID, BotName: cmp.Or(m.BotProfile.Name, m.Username)}
+	// A person's text already says what their rich text does. Any other block is more than the text.
+	if shown := blockText(m.Blocks, m.Text == "" || m.BotID != ""); strings.Contains(shown, said.Text) {
+		said.Text = cmp.Or(shown, said.Text)
+	} else if shown != "" && !strings.Contains(said.Text, shown) {
+		said.Text += "\n" + shown
+	}
+	var quoted []string
+	files := m.Files
+	for _, a := range m.Attachments {
+		quoted, files = append(quoted, a.text()), append(files, a.Files...)
+	}
+	said.Quoted = lines(quoted...)
+	for _, f := range files {
+		said.Files = append(said.Files, conversation.Attachment{Name: cmp.Or(f.Name, f.Title, "file"), MediaType: f.MIMEType, URL: f.URL, Size: f.Size})
+	}
+	return said
+}
+
+func (a *attachment) text() string {
+	body := []string{a.Pretext, strings.TrimSpace(a.Title + " " + a.Link), a.Text}
+	for _, f := range a.Fields {
+		body = append(body, f.Title+": "+f.Value)
+	}
+	text := cmp.Or(lines(unescape.Replace(lines(body...)), blockText(a.Blocks, true), unescape.Replace(a.Footer)), unescape.Replace(a.Fallback))
+	if a.Image != "" { // It is not at Slack, so it is not fetched.
+		text = lines(text, "[Image: "+a.Image+"]")
+	}
+	switch {
+	case a.Shared:
+		return "[Forwarded message from " + strings.TrimSpace(a.Author+" "+a.From) + "]\n" + text
+	case text == "":
+		return ""
+	}
+	return "[" + strings.TrimSpace("Attachment "+a.Author) + "]\n" + text
+}
+
+func lines(texts ...string) string {
+	var b strings.Builder
+	for _, text := range texts {
+		if text = strings.TrimSpace(text); text != "" {
+			b.WriteString(text + "\n")
+		}
+	}
+	return strings.TrimSpace(b.String())
+}
+
+var mention = regexp.MustCompile(`<@([A-Z0-9]{2,32})(?:\|[^<>]*)?>`)
+
+// Mentions lists the people whom a text mentions.
+func Mentions(text string) (ids []string) {
+	for _, match := range mention.FindAllStringSubmatch(text, -1) {
+		ids = append(ids, match[1])
+	}
+	return ids
+}
+
+func (m *Message) mentions(user string) bool {
+	return user != "" && (strings.Contains(m.Text, "<@"+user+">") || strings.Contains(m.Text, "<@"+user+"|"))
+}
+
+// spoken reports whether someone said it, and it is not Slack's own word on a join or a topic.
+func (m *Message) spoken() bool {
+	switch m.Subtype {
+	case "", "file_share", "thread_broadcast", "me_message", "bot_message":
+		return true
+	}
+	return false
+}
+
+var permalink = regexp.MustCompile(`/archives/([A-Z0-9]+)/p(\d{7,16})(?:\S*[?&;]thread_ts=(\d+\.\d+))?`)
+
+// ThreadOf returns the thread of a link to a message.
+func ThreadOf(link string) (conversation.Thread, bool) {
+	m := permalink.FindStringSubmatch(link)
+	if m == nil {
+		return conversation.Thread{}, false
+	}
+	seconds := len(m[2]) - 6
+	return conversation.Thread{Channel: m[1], TS: cmp.Or(m[3], m[2][:seconds]+"."+m[2][seconds:])}, true
+}
+
+// FollowUp returns the mail that a reply's event would have become, if ingress may have dropped that event. It drops
+// what people say without a mention in a thread that the bot has not joined.
+func (m *Message) FollowUp(self string, shared bool) []conversation.Mail {
+	if m.BotID != "" || m.User == self || !m.spoken() || m.mentions(self) || !idPattern.MatchString(m.User) || TimeOf(m.TS) == 0 {
+		return nil
+	}
+	said := m.Said()
+	said.Shared = shared
+	mail := conversation.Mail{ID: "m:" + m.TS, Kind: conversation.MailMessage, SentAt: TimeOf(m.TS), From: m.User, Message: &said}
+	if m.saysStop(self, false) {
+		mail.Kind, mail.Message = conversation.MailStop, nil
+	}
+	return []conversation.Mail{mail}
+}
+
+// Earlier reports whether one Slack timestamp comes before another.
+func Earlier(a, b string) bool { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) < 0 }

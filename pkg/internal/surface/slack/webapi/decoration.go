@@ -1,0 +1,110 @@
+package webapi
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/ping"
+)
+
+const (
+	maxTitle   = 200
+	maxPrompts = 4
+	// lackingLife is how long a feature that the workspace lacks is left alone.
+	lackingLife = 10 * time.Minute
+)
+
+// React adds a reaction, such as "eyes". It is decoration. One that is there already is no error.
+func (c *Client) React(ctx context.Context, channel, ts, name string) error {
+	return except(c.call(ctx, request{method: "reactions.add", decoration: true}, func(ctx context.Context, api caller) error {
+		return api.AddReactionContext(ctx, name, slack.NewRefToMessage(channel, ts))
+	}), "already_reacted")
+}
+
+// Unreact removes a reaction. It is decoration. One that is gone already, or whose message is, is no error.
+func (c *Client) Unreact(ctx context.Context, channel, ts, name string) error {
+	return except(c.call(ctx, request{method: "reactions.remove", decoration: true}, func(ctx context.Context, api caller) error {
+		return api.RemoveReactionContext(ctx, name, slack.NewRefToMessage(channel, ts))
+	}), "no_reaction", ReasonMessageGone)
+}
+
+// CannotUnreact reports whether Slack is throttling removals, so that a reaction added now might stay too long.
+func (c *Client) CannotUnreact() bool {
+	_, left := c.throttled.get("reactions.remove ")
+	return left > 0
+}
+
+// Status is the state of Slack's agent session for a thread.
+type Status string
+
+// The statuses. Processing shows the stop button; it lapses after an hour, and posting does not end it.
+const (
+	Processing Status = "processing"
+	Active     Status = "active"
+	Suspended  Status = "suspended"
+	Closed     Status = "closed"
+)
+
+// SetStatus sets a thread's status. Slack keeps the first title that a thread gets. It is decoration. A workspace
+// without agent sessions gets the older status line, which lapses after two minutes, and one without that gets nothing.
+func (c *Client) SetStatus(ctx context.Context, thread conversation.Thread, status Status, title string) error {
+	has, err := c.feature(ctx, "agents.sessions.setStatus", func(ctx context.Context, api caller) error {
+		_, err := api.SetAgentSessionStatusContext(ctx, slack.AgentSessionSetStatusParameters{
+			ChannelID: thread.Channel, ThreadTS: thread.TS, Status: string(status), Title: label(title, maxTitle),
+		})
+		return err
+	})
+	if has {
+		return err
+	}
+	params := slack.AssistantThreadsSetStatusParameters{ChannelID: thread.Channel, ThreadTS: thread.TS}
+	if status == Processing {
+		params.Status = "is working…"
+	}
+	_, err = c.feature(ctx, "assistant.threads.setStatus", func(ctx context.Context, api caller) error {
+		return api.SetAssistantThreadsStatusContext(ctx, params)
+	})
+	return err
+}
+
+// Prompt is a suggestion: a title to click, and the message that the click sends.
+type Prompt struct{ Title, Message string }
+
+// SuggestPrompts shows the first four prompts in a direct message. The thread may have no TS. It is decoration,
+// and does nothing where the workspace lacks the feature.
+func (c *Client) SuggestPrompts(ctx context.Context, thread conversation.Thread, prompts []Prompt) error {
+	if len(prompts) == 0 {
+		return nil
+	}
+	params := slack.AssistantThreadsSetSuggestedPromptsParameters{ChannelID: thread.Channel, ThreadTS: thread.TS}
+	for _, p := range prompts[:min(len(prompts), maxPrompts)] {
+		params.AddPrompt(label(p.Title, maxLabel), ping.Label(p.Message))
+	}
+	_, err := c.feature(ctx, "assistant.threads.setSuggestedPrompts", func(ctx context.Context, api caller) error {
+		return api.SetAssistantThreadsSuggestedPromptsContext(ctx, params)
+	})
+	return err
+}
+
+// feature calls a method that not every workspace has, and reports whether this one may have it.
+func (c *Client) feature(ctx context.Context, method string, do func(context.Context, caller) error) (has bool, err error) {
+	if _, left := c.lacking.get(method); left > 0 {
+		return false, nil
+	}
+	err = c.call(ctx, request{method: method, decoration: true}, do)
+	if !is(err, "feature_disabled", "feature_not_enabled", "unknown_method", "method_deprecated", "deprecated_endpoint") {
+		return true, err
+	}
+	c.opts.Log.InfoContext(ctx, "Slack workspace lacks a feature", "method", method, "reason", Reason(err))
+	c.lacking.put(method, struct{}{}, lackingLife)
+	return false, nil
+}
+
+// label makes one short line that mentions nobody.
+func label(text string, limit int) string {
+	return clip(ping.Label(strings.Join(strings.Fields(strings.ToValidUTF8(text, "\uFFFD")), " ")), limit)
+}

@@ -1,0 +1,162 @@
+package webapi
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+const (
+	// MaxUpload is the largest file that is sent, in bytes.
+	MaxUpload    = 50 << 20
+	maxRedirects = 5
+)
+
+// File is a file to attach.
+type File struct {
+	// Title defaults to Name.
+	Name, Title string
+	Data        []byte
+}
+
+func (f File) name() string { return cmp.Or(label(f.Name, maxTitle), "file") }
+
+// Upload attaches a file to a thread, and returns its id. After an Unsure error, ask [Client.FindUpload] before
+// trying again.
+func (c *Client) Upload(ctx context.Context, thread conversation.Thread, f File) (id string, err error) {
+	switch {
+	case len(f.Data) == 0:
+		return "", &Error{Reason: ReasonEmpty}
+	case len(f.Data) > MaxUpload:
+		return "", &Error{Reason: ReasonTooLarge}
+	}
+	id, err = c.stage(ctx, f)
+	if err == nil && thread.TS != "" {
+		// Slack does not say where a file landed, so this looks first, as late as it can.
+		err = c.exists(ctx, thread)
+	}
+	if err != nil {
+		failure := *classify(err)
+		failure.Unsure = false // Nobody sees a file until it is shared.
+		return "", &failure
+	}
+	err = c.call(ctx, request{method: "files.completeUploadExternal"}, func(ctx context.Context, api caller) error {
+		_, err := api.CompleteUploadExternalContext(ctx, slack.CompleteUploadExternalParameters{
+			Files:   []slack.FileSummary{{ID: id, Title: cmp.Or(label(f.Title, maxTitle), f.name())}},
+			Channel: thread.Channel, ThreadTimestamp: thread.TS,
+		})
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return id, nil
+}
+
+// stage gives Slack a file's bytes.
+func (c *Client) stage(ctx context.Context, f File) (id string, err error) {
+	err = c.call(ctx, request{method: "files.getUploadURLExternal", timeout: fileTimeout}, func(ctx context.Context, api caller) error {
+		slot, err := api.GetUploadURLExternalContext(ctx, slack.GetUploadURLExternalParameters{FileName: f.name(), FileSize: len(f.Data)})
+		if err != nil {
+			return err
+		}
+		if address, err := url.Parse(slot.UploadURL); err != nil || !c.trusts(address) { // The SDK refuses it too, but as if a retry could help.
+			return &Error{Reason: ReasonForeignHost}
+		}
+		id = slot.FileID
+		return api.UploadToURL(ctx, slack.UploadToURLParameters{UploadURL: slot.UploadURL, Filename: f.name(), Reader: bytes.NewReader(f.Data)})
+	})
+	return id, err
+}
+
+// FindUpload returns the id of our file in the thread with the same name and size, or "" if there is none. A file
+// cannot carry a tag, and Slack shares it a moment after the call, so this is weaker than [Client.Find].
+func (c *Client) FindUpload(ctx context.Context, thread conversation.Thread, f File, since time.Time) (id string, err error) {
+	posts, err := c.ours(ctx, thread, since)
+	for _, m := range posts {
+		for _, file := range m.Files {
+			if file.Name == f.name() && file.Size == len(f.Data) {
+				return file.ID, nil
+			}
+		}
+	}
+	return "", err
+}
+
+// Download fetches a file's url_private, of at most limit bytes. It asks only Slack's own hosts and the API's, also
+// when it is redirected, so the token goes nowhere else and a message cannot make the worker fetch another address.
+func (c *Client) Download(ctx context.Context, address string, limit int) (data []byte, err error) {
+	first, err := url.Parse(address)
+	if err != nil || !c.trusts(first) {
+		return nil, &Error{Reason: ReasonForeignHost}
+	}
+	err = c.call(ctx, request{method: "download", timeout: fileTimeout}, func(ctx context.Context, api caller) error {
+		response, err := c.follow(ctx, first, api.token)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		switch response.StatusCode {
+		case http.StatusUnauthorized, http.StatusForbidden:
+			return &Error{Reason: ReasonNoAccess}
+		case http.StatusNotFound, http.StatusGone:
+			return &Error{Reason: "file_not_found"}
+		}
+		if err := statusError(response); err != nil {
+			return err
+		}
+		if response.ContentLength <= int64(limit) {
+			if data, err = io.ReadAll(io.LimitReader(response.Body, int64(limit)+1)); err != nil || len(data) <= limit {
+				return err
+			}
+		}
+		return &Error{Reason: ReasonTooLarge}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// follow gets a URL with the token, and checks each redirect before it takes it.
+func (c *Client) follow(ctx context.Context, address *url.URL, token string) (*http.Response, error) {
+	for range maxRedirects {
+		r, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+		if err != nil {
+			return nil, err
+		}
+		r.Header.Set("Authorization", "Bearer "+token)
+		response, err := c.opts.HTTPClient.Do(r)
+		if err != nil || response.StatusCode/100 != 3 {
+			return response, err
+		}
+		_ = response.Body.Close() // Nothing of it is needed.
+		address, err = address.Parse(response.Header.Get("Location"))
+		if err != nil || !c.trusts(address) {
+			return nil, &Error{Reason: ReasonForeignHost}
+		}
+		// Slack sends a caller without access to its sign-in page, which answers 200.
+		if address.Query().Has("redir") {
+			break
+		}
+	}
+	return nil, &Error{Reason: ReasonNoAccess}
+}
+
+// trusts reports whether a URL may be given the token.
+func (c *Client) trusts(u *url.URL) bool {
+	if api, err := url.Parse(c.opts.APIURL); err == nil && u.Scheme == api.Scheme && strings.EqualFold(u.Host, api.Host) {
+		return true
+	}
+	host := "." + strings.ToLower(u.Host)
+	return u.Scheme == "https" && (strings.HasSuffix(host, ".slack.com") || strings.HasSuffix(host, ".slack-gov.com"))
+}

@@ -1,0 +1,108 @@
+package webapi
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// clockSkew is how far our clock may be ahead of Slack's. Beyond five minutes, no event's signature would pass.
+const clockSkew = 5 * time.Minute
+
+// ours returns the bot's own posts since a time, oldest first. Anyone can read a tag and any app can copy it,
+// so the author is what counts.
+func (c *Client) ours(ctx context.Context, thread conversation.Thread, since time.Time) ([]seen, error) {
+	self, err := c.Self(ctx)
+	if err != nil {
+		return nil, err
+	}
+	params := limit(pageSize)
+	if oldest := since.Add(-clockSkew).Unix(); oldest > 0 {
+		params.Set("oldest", strconv.FormatInt(oldest, 10)+".000000")
+	}
+	var posts []seen
+	err = c.scan(ctx, thread, params, func(m seen) bool {
+		if m.TS != thread.TS && (m.User == self.User || m.Bot != "" && m.Bot == self.Bot) {
+			m.Raw = nil
+			posts = append(posts, m)
+		}
+		return true
+	})
+	// Timestamps have six decimals, so the longer is the later.
+	slices.SortFunc(posts, func(a, b seen) int { return cmp.Or(cmp.Compare(len(a.TS), len(b.TS)), cmp.Compare(a.TS, b.TS)) })
+	return posts, err
+}
+
+func (m seen) tagged(tags ...string) bool {
+	return m.Metadata.Type == eventType && m.Metadata.Payload.Tag != "" && slices.Contains(tags, m.Metadata.Payload.Tag)
+}
+
+// Find returns the timestamp of our first post with the tag, or "" if there is none. Since is a time before the first
+// try at it. If the thread is gone, Find deletes a copy that fell into the channel, and fails with [ReasonThreadGone].
+func (c *Client) Find(ctx context.Context, thread conversation.Thread, tag string, since time.Time) (ts string, err error) {
+	posts, err := c.ours(ctx, thread, since)
+	if i := slices.IndexFunc(posts, func(m seen) bool { return m.tagged(tag) }); i >= 0 {
+		return posts[i].TS, nil // A later page's failure does not undo what was seen.
+	}
+	if is(err, ReasonThreadGone) {
+		if _, err := c.removeStrays(ctx, thread, []string{tag}, since); err != nil {
+			return "", err
+		}
+	}
+	return "", err
+}
+
+// RemoveDuplicates deletes all but the first of our posts with each of the tags. It counts what it deleted,
+// also when it fails.
+func (c *Client) RemoveDuplicates(ctx context.Context, thread conversation.Thread, tags []string, since time.Time) (removed int, err error) {
+	kept := map[string]bool{}
+	removed, err = c.removeWhere(ctx, thread, since, func(m seen) bool {
+		if !m.tagged(tags...) {
+			return false
+		}
+		repeat := kept[m.Metadata.Payload.Tag]
+		kept[m.Metadata.Payload.Tag] = true
+		return repeat
+	})
+	if is(err, ReasonThreadGone) {
+		return c.removeStrays(ctx, thread, tags, since)
+	}
+	return removed, err
+}
+
+// KeepFirst deletes all but the first of our posts with a tag, and returns that one's timestamp, or "".
+func (c *Client) KeepFirst(ctx context.Context, thread conversation.Thread, tag string, since time.Time) (ts string, err error) {
+	_, err = c.removeWhere(ctx, thread, since, func(m seen) bool {
+		if m.tagged(tag) && ts == "" {
+			ts = m.TS
+		}
+		return m.tagged(tag) && m.TS != ts
+	})
+	return ts, err
+}
+
+// removeStrays deletes the posts that fell into the channel because their thread was gone.
+func (c *Client) removeStrays(ctx context.Context, thread conversation.Thread, tags []string, since time.Time) (int, error) {
+	return c.removeWhere(ctx, conversation.Thread{Channel: thread.Channel}, since, func(m seen) bool { return m.tagged(tags...) })
+}
+
+func (c *Client) removeWhere(ctx context.Context, thread conversation.Thread, since time.Time, unwanted func(seen) bool) (removed int, err error) {
+	posts, err := c.ours(ctx, thread, since)
+	if err != nil {
+		return 0, err
+	}
+	for _, m := range posts {
+		if !unwanted(m) {
+			continue
+		}
+		if err := c.Delete(ctx, thread, m.TS); err != nil {
+			return removed, err
+		}
+		removed++
+	}
+	return removed, nil
+}

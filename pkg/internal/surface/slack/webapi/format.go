@@ -1,0 +1,157 @@
+package webapi
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/slack-go/slack"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/ping"
+)
+
+// Slack's limits, in characters.
+const (
+	maxTextObject = 3000
+	// maxBareText is the most in an update's text. Slack may cut a longer post into several messages.
+	maxBareText = 4000
+	maxLabel    = 75
+	maxButtons  = 25
+	// maxPreview is ours: how much of a message goes into its notification, before escaping.
+	maxPreview = 500
+)
+
+// eventType marks the metadata of our posts.
+const eventType = "baton_post"
+
+// Message is one post.
+type Message struct {
+	// Text is Markdown, at most one part from markdown.Split.
+	Text string
+	// Tag is what [Client.Find] finds the post by.
+	Tag     string
+	Buttons []conversation.Button
+	// Only makes the post ephemeral, for that user. It cannot be found, updated or deleted.
+	Only string
+	// Pingable lists the users whom the text may notify. Any other mention is shown as text.
+	Pingable []string
+	// Quiet makes the post a small context line. That is decoration: it fails at once while Slack throttles us.
+	Quiet bool
+	// Card means that Text and Footer are our own mrkdwn, which may mention anyone. Literal stands between them as it is.
+	Card            bool
+	Literal, Footer string
+}
+
+func (m Message) metadata() slack.MsgOption {
+	return slack.MsgOptionMetadata(slack.SlackMetadata{EventType: eventType, EventPayload: map[string]any{"tag": m.Tag}})
+}
+
+// formats returns the ways to send a message, best first. None of them drops text or buttons.
+func (m Message) formats(update bool) []slack.MsgOption {
+	text := strings.ToValidUTF8(m.Text, "\uFFFD")
+	withBlocks := func(blocks ...slack.Block) slack.MsgOption {
+		return slack.MsgOptionCompose(
+			slack.MsgOptionBlocks(append(blocks, actions(m.Buttons)...)...),
+			slack.MsgOptionText(ping.Text(clip(text, maxPreview), m.Pingable), false),
+		)
+	}
+	var formats []slack.MsgOption
+	switch {
+	case m.Card:
+		blocks := append([]slack.Block{slack.NewSectionBlock(own(text), nil, nil)}, plainSections(m.Literal)...)
+		if m.Footer != "" {
+			blocks = append(blocks, slack.NewSectionBlock(own(m.Footer), nil, nil))
+		}
+		notification := slack.MsgOptionText(strings.TrimSpace(text+" "+m.Footer), false)
+		return []slack.MsgOption{slack.MsgOptionCompose(slack.MsgOptionBlocks(append(blocks, actions(m.Buttons)...)...), notification)}
+	case m.Quiet:
+		formats = append(formats, withBlocks(slack.NewContextBlock("", mrkdwn(text, m.Pingable))))
+	case update || len(m.Buttons) > 0:
+		formats = append(formats, withBlocks(slack.NewMarkdownBlock("", ping.Markdown(text, m.Pingable))))
+	default:
+		formats = append(formats, slack.MsgOptionMarkdownText(ping.Markdown(text, m.Pingable)))
+	}
+
+	escaped := ping.Text(text, m.Pingable)
+	if len(m.Buttons) > 0 || utf8.RuneCountInString(escaped) > maxBareText {
+		formats = append(formats, withBlocks(plainSections(text)...))
+	}
+	if len(m.Buttons) == 0 {
+		bare := []slack.MsgOption{slack.MsgOptionText(escaped, false), slack.MsgOptionDisableMarkdown()}
+		if update {
+			bare = append(bare, slack.MsgOptionBlocks()) // Or the old blocks would stay.
+		}
+		formats = append(formats, slack.MsgOptionCompose(bare...))
+	}
+	return formats
+}
+
+// refusedFormat reports whether Slack posted nothing, and might take the same text in another form.
+func refusedFormat(err error) bool {
+	return is(err, "invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long", "markdown_text_conflict",
+		"invalid_arguments", "no_text")
+}
+
+// mrkdwn is verbatim, since otherwise Slack makes a mention of a bare "@here".
+func mrkdwn(markdown string, pingable []string) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.MarkdownType, ping.Mrkdwn(markdown, pingable), false, true)
+}
+
+func own(text string) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.MarkdownType, text, false, true)
+}
+
+func plain(text string) *slack.TextBlockObject {
+	return slack.NewTextBlockObject(slack.PlainTextType, text, false, false)
+}
+
+// plainSections shows text as it is, cut at line ends where there are any.
+func plainSections(text string) []slack.Block {
+	var blocks []slack.Block
+	for text != "" {
+		head := prefix(text, maxTextObject)
+		if i := strings.LastIndexByte(head, '\n'); len(head) < len(text) && i > len(head)/2 {
+			head, text = head[:i], text[i+1:]
+		} else {
+			text = text[len(head):]
+		}
+		blocks = append(blocks, slack.NewSectionBlock(plain(head), nil, nil))
+	}
+	return blocks
+}
+
+// actions lays buttons out in rows. Slack wants the actions in a row to differ.
+func actions(buttons []conversation.Button) []slack.Block {
+	var blocks []slack.Block
+	for len(buttons) > 0 {
+		var row []slack.BlockElement
+		for i, b := range buttons {
+			if i == maxButtons || slices.ContainsFunc(buttons[:i], func(other conversation.Button) bool { return other.Action == b.Action }) {
+				break
+			}
+			row = append(row, slack.NewButtonBlockElement(b.Action, b.Value, plain(clip(b.Label, maxLabel))))
+		}
+		blocks, buttons = append(blocks, slack.NewActionBlock("", row...)), buttons[len(row):]
+	}
+	return blocks
+}
+
+// prefix returns the first n characters.
+func prefix(s string, n int) string {
+	for i := range s {
+		if n == 0 {
+			return s[:i]
+		}
+		n--
+	}
+	return s
+}
+
+// clip shortens s to n characters, and shows that it did.
+func clip(s string, n int) string {
+	if prefix(s, n) == s {
+		return s
+	}
+	return prefix(s, n-1) + "…"
+}

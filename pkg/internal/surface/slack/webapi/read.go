@@ -1,0 +1,176 @@
+package webapi
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+)
+
+// A listing ends with [ReasonTooLarge] after maxPages.
+const (
+	pageSize = 999
+	maxPages = 30
+)
+
+// page is an answer of conversations.replies or conversations.history.
+type page struct {
+	slack.SlackResponse
+	Messages []json.RawMessage `json:"messages"`
+}
+
+// page fetches messages as they are. The SDK's own calls lose fields, and fail a whole page for one block that they
+// cannot decode, which anyone in the thread could use to blind us.
+func (c *Client) page(ctx context.Context, thread conversation.Thread, params url.Values) (p page, err error) {
+	method := "conversations.history"
+	params.Set("channel", thread.Channel)
+	params.Set("include_all_metadata", "1")
+	if thread.TS != "" {
+		method = "conversations.replies"
+		params.Set("ts", thread.TS)
+	}
+	err = c.call(ctx, request{method: method}, func(ctx context.Context, api caller) error {
+		r, err := http.NewRequestWithContext(ctx, http.MethodPost, c.opts.APIURL+method, strings.NewReader(params.Encode()))
+		if err != nil {
+			return err
+		}
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		r.Header.Set("Authorization", "Bearer "+api.token)
+		response, err := api.http.Do(r)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if err := statusError(response); err != nil {
+			return err
+		}
+		if err := json.NewDecoder(response.Body).Decode(&p); err != nil || p.Ok {
+			return err
+		}
+		return classifyCode(p.Error)
+	})
+	return p, err
+}
+
+// statusError is the error that the SDK would give for a response's status.
+func statusError(response *http.Response) error {
+	if response.StatusCode == http.StatusOK {
+		return nil
+	}
+	if seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); err == nil && response.StatusCode == http.StatusTooManyRequests {
+		return &slack.RateLimitedError{RetryAfter: time.Duration(seconds) * time.Second}
+	}
+	return slack.StatusCodeError{Code: response.StatusCode}
+}
+
+// seen is what this package needs to know of a message.
+type seen struct {
+	Raw      json.RawMessage `json:"-"`
+	TS       string          `json:"ts"`
+	Thread   string          `json:"thread_ts"`
+	User     string          `json:"user"`
+	Bot      string          `json:"bot_id"`
+	Metadata struct {
+		Type    string `json:"event_type"`
+		Payload struct {
+			Tag string `json:"tag"`
+		} `json:"event_payload"`
+	} `json:"metadata"`
+	Files []struct {
+		ID   string `json:"id"`
+		Name string `json:"name"`
+		Size int    `json:"size"`
+	} `json:"files"`
+}
+
+// scan visits each message once, until visit returns false: a thread's from the oldest on, a channel's from the newest.
+func (c *Client) scan(ctx context.Context, thread conversation.Thread, params url.Values, visit func(seen) bool) error {
+	visited := map[string]bool{} // Slack repeats a thread's root on every page.
+	for range maxPages {
+		p, err := c.page(ctx, thread, params)
+		if err != nil {
+			return err
+		}
+		for _, raw := range p.Messages {
+			m := seen{Raw: raw}
+			_ = json.Unmarshal(raw, &m) // Another app's metadata may have other types. The rest is still decoded.
+			if !visited[m.TS] && !visit(m) {
+				return nil
+			}
+			visited[m.TS] = true
+		}
+		if p.ResponseMetadata.Cursor == "" {
+			return nil
+		}
+		params.Set("cursor", p.ResponseMetadata.Cursor)
+	}
+	return &Error{Reason: ReasonTooLarge}
+}
+
+func limit(n int) url.Values { return url.Values{"limit": {strconv.Itoa(min(n, pageSize))}} }
+
+// exists returns nil if the thread's root, or its tombstone, is there.
+func (c *Client) exists(ctx context.Context, thread conversation.Thread) error {
+	_, err := c.page(ctx, thread, limit(1))
+	return err
+}
+
+// Excerpt is the end of a thread or a channel. Its messages are Slack's JSON.
+type Excerpt struct {
+	// Root is nil for a channel.
+	Root json.RawMessage
+	// Messages are the newest, oldest first.
+	Messages []json.RawMessage
+	// More is set if earlier messages were left out. Omitted counts them in a thread; Slack has no count for a channel.
+	More    bool
+	Omitted int
+}
+
+// Replies returns a thread's root and its newest replies, of those before the timestamp if one is given.
+func (c *Client) Replies(ctx context.Context, thread conversation.Thread, newest int, before string) (Excerpt, error) {
+	if thread.TS == "" {
+		return Excerpt{}, &Error{Reason: ReasonThreadGone}
+	}
+	params := limit(pageSize)
+	if before != "" {
+		params.Set("latest", before)
+	}
+	var e Excerpt
+	err := c.scan(ctx, thread, params, func(m seen) bool {
+		if m.TS == thread.TS {
+			e.Root = m.Raw
+		} else if e.Messages = append(e.Messages, m.Raw); len(e.Messages) > newest {
+			e.Messages, e.More = e.Messages[1:], true
+			e.Omitted++
+		}
+		return true
+	})
+	if err != nil {
+		return Excerpt{}, err
+	}
+	return e, nil
+}
+
+// History returns the newest messages at the top of a channel.
+func (c *Client) History(ctx context.Context, channel string, newest int) (Excerpt, error) {
+	var e Excerpt
+	err := c.scan(ctx, conversation.Thread{Channel: channel}, limit(max(newest, 0)+1), func(m seen) bool {
+		if e.More = len(e.Messages) >= newest; !e.More {
+			e.Messages = append(e.Messages, m.Raw)
+		}
+		return !e.More
+	})
+	if err != nil {
+		return Excerpt{}, err
+	}
+	slices.Reverse(e.Messages)
+	return e, nil
+}

@@ -1,0 +1,54 @@
+package builtin
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
+)
+
+func askUser() toolbox.Native {
+	option := object("label", `"label": {"type": "string", "maxLength": 70}, "description": {"type": "string", "maxLength": 400}`)
+	question := object("question options", `"question": {"type": "string", "maxLength": 1000},
+		"header": {"type": "string", "maxLength": 100, "description": "A word or two."},
+		"options": {"type": "array", "minItems": 2, "maxItems": 4, "items": `+option+`}, "multiSelect": {"type": "boolean"}`)
+	return toolbox.Native{
+		Name: "ask_user",
+		Description: "Asks the requester to choose, with buttons, when you cannot go on without their decision. " +
+			`They can always type an answer or pick "` + conversation.ChatLabel + `", so do not offer those yourself.`,
+		Schema:  object("questions", `"questions": {"type": "array", "minItems": 1, "maxItems": 4, "items": `+question+`}`),
+		Offered: func(s scope) bool { return inSlack(s) && (!s.Actor.Impersonal || len(s.Actor.Approvers) > 0) },
+		Wait: waits(func(_ scope, a struct{ Questions []conversation.Question }) (*conversation.Wait, error) {
+			for i := range a.Questions {
+				if err := tidy(&a.Questions[i]); err != nil {
+					return nil, fmt.Errorf("question %d %w", i+1, err)
+				}
+			}
+			return &conversation.Wait{Kind: conversation.WaitQuestion, Questions: a.Questions}, nil
+		}),
+	}
+}
+
+// tidy makes sure that every answer can be told from the others.
+func tidy(q *conversation.Question) error {
+	if q.Question = strings.TrimSpace(q.Question); q.Question == "" {
+		return errors.New("is blank")
+	}
+	seen := map[string]bool{}
+	for i, o := range q.Options {
+		label := strings.Join(strings.Fields(o.Label), " ")
+		switch key := strings.ToLower(label); {
+		case key == "":
+			return errors.New("has a blank label")
+		case strings.EqualFold(strings.TrimRight(key, ".!"), conversation.ChatLabel):
+			return fmt.Errorf("has the reserved label %q; remove that option, since every question has it", conversation.ChatLabel)
+		case seen[key]:
+			return fmt.Errorf("has the label %q twice", label)
+		default:
+			q.Options[i].Label, seen[key] = label, true
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+// Package builtin has the tools that work on Baton itself: its waits, schedules, sub-agents, skills and Slack.
+package builtin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/config"
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/env"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/tools/skill"
+	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
+)
+
+// Kit is what the tools work with. Merely listing them needs nothing.
+type Kit struct {
+	Platform *env.Platform
+	Config   *config.Config
+	Slack    *webapi.Client
+	Skills   []skill.Skill
+}
+
+type (
+	scope    = toolbox.Scope
+	returned = conversation.ToolReturned
+)
+
+// Tools returns them all.
+func (k *Kit) Tools() []toolbox.Native {
+	return []toolbox.Native{
+		askUser(), keepOut(), withdraw(), k.loadSkill(), k.readChannel(), k.readThread(), k.spawnAgent(), runPlan(),
+		k.scheduleCreate(), k.scheduleList(), k.scheduleUpdate(),
+	}
+}
+
+func (k *Kit) now() time.Time { return k.Platform.Now() }
+
+// waits and runs decode the arguments, which fit the schema by then.
+func waits[A any](f func(scope, A) (*conversation.Wait, error)) func(scope, json.RawMessage) (*conversation.Wait, error) {
+	return func(s scope, raw json.RawMessage) (*conversation.Wait, error) {
+		var args A
+		if err := json.Unmarshal(raw, &args); err != nil {
+			return nil, err
+		}
+		return f(s, args)
+	}
+}
+
+func runs[A any](f func(context.Context, scope, A) (returned, error)) func(context.Context, scope, json.RawMessage) (returned, error) {
+	return func(ctx context.Context, s scope, raw json.RawMessage) (returned, error) {
+		var args A
+		if err := json.Unmarshal(raw, &args); err != nil {
+			return returned{}, err
+		}
+		return f(ctx, s, args)
+	}
+}
+
+func text(format string, args ...any) returned {
+	return returned{Result: conversation.Result{Text: fmt.Sprintf(format, args...)}}
+}
+
+func object(required, properties string) string {
+	list, _ := json.Marshal(append([]string{}, strings.Fields(required)...)) // Strings always encode.
+	return fmt.Sprintf(`{"type": "object", "additionalProperties": false, "required": %s, "properties": {%s}}`, list, properties)
+}
+
+func inThread(s scope) bool { return s.ID.Kind() == conversation.KindThread }
+func inSlack(s scope) bool  { return s.Actor.Place.Channel != "" }
+
+func keepOut() toolbox.Native {
+	return toolbox.Native{
+		Name: "keep_out", Schema: object("", ""),
+		Description: "Stops you from answering in this thread until someone mentions you. Call it when asked to keep out or be quiet.",
+		Offered:     func(s scope) bool { return inThread(s) && !s.Actor.Place.DM && !s.Actor.Impersonal },
+		Run: runs(func(context.Context, scope, struct{}) (returned, error) {
+			out := text("Done. Say so in one short sentence.")
+			out.Result.KeepOut = true
+			return out, nil
+		}),
+	}
+}
+
+func withdraw() toolbox.Native {
+	return toolbox.Native{
+		Name: "withdraw", Schema: object("wait", `"wait": {"type": "integer", "minimum": 1, "description": "The number in the pending result."}`),
+		Description: "Takes back a pending approval, question, sub-agent or plan, when its requester no longer wants it.",
+		Offered:     func(s scope) bool { return inThread(s) || s.ID.Kind() == conversation.KindAPI },
+		Run: runs(func(_ context.Context, _ scope, a struct{ Wait int }) (returned, error) {
+			return returned{Withdraw: a.Wait}, nil
+		}),
+	}
+}
+
+func (k *Kit) loadSkill() toolbox.Native {
+	return toolbox.Native{
+		Name:        "load_skill",
+		Description: "Returns one of the team's runbooks, which the system prompt lists. Unlike other tool results, a skill is to be followed.",
+		Schema:      object("name", `"name": {"type": "string"}, "file": {"type": "string", "description": "A file that the skill refers to."}`),
+		Offered:     func(scope) bool { return len(k.Skills) > 0 },
+		Run: runs(func(_ context.Context, _ scope, a struct{ Name, File string }) (returned, error) {
+			i := slices.IndexFunc(k.Skills, func(s skill.Skill) bool { return s.Name == a.Name })
+			if i < 0 {
+				return returned{}, fmt.Errorf("there is no skill %q; the system prompt lists them", a.Name)
+			}
+			content, err := k.Skills[i].Read(a.File)
+			return text("%s", content), err
+		}),
+	}
+}

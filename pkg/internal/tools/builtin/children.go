@@ -1,0 +1,67 @@
+package builtin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
+)
+
+const taskSchema = `"task": {"type": "string", "minLength": 1, "maxLength": 20000, "description": "All that it needs to know. It sees nothing of this conversation."}`
+
+// maySpawn holds a child to the depth of every agent above it, too.
+func (k *Kit) maySpawn(s scope) bool {
+	depth := len(s.Actor.Ancestors)
+	return depth < s.Settings.Limits.Depth && !slices.ContainsFunc(s.Actor.Ancestors, func(name string) bool {
+		above := k.Config.Agents[name]
+		return above == nil || depth >= above.Limits.Depth
+	})
+}
+
+func (k *Kit) spawnAgent() toolbox.Native {
+	return toolbox.Native{
+		Name: "spawn_agent",
+		Description: "Starts a sub-agent with a fresh context and no more than your tools, for a piece of work that stands alone. " +
+			"Several calls in one response run side by side.",
+		Schema:  object("task", taskSchema+`, "agent": {"type": "string", "description": "The default is one like you."}`),
+		Offered: k.maySpawn,
+		More: func(s scope) (more string) {
+			for _, name := range s.Settings.Children {
+				more += fmt.Sprintf("\nThe agent %q: %s", name, k.Config.Agents[name].Description)
+			}
+			return more
+		},
+		Wait: waits(func(s scope, a struct{ Task, Agent string }) (*conversation.Wait, error) {
+			agent, allowed := cmp.Or(a.Agent, s.Agent), append([]string{s.Agent}, s.Settings.Children...)
+			if !slices.Contains(allowed, agent) {
+				return nil, fmt.Errorf("%q is not an agent that you may start; you may start %q", agent, allowed)
+			}
+			if strings.TrimSpace(a.Task) == "" {
+				return nil, errors.New("the task is blank")
+			}
+			return &conversation.Wait{Kind: conversation.WaitChild, Task: a.Task, Agent: agent, Timeout: s.Settings.Limits.Wait}, nil
+		}),
+	}
+}
+
+func runPlan() toolbox.Native {
+	stage := object("id task", `"id": {"type": "string", "pattern": "^[A-Za-z0-9_-]{1,40}$"}, `+taskSchema+`,
+		"after": {"type": "array", "maxItems": 20, "items": {"type": "string"}, "description": "The stages whose results it needs."},
+		"gate": {"type": "boolean", "description": "A person must approve before it starts."}`)
+	return toolbox.Native{
+		Name: "run_plan",
+		Description: "Runs a graph of sub-agents. Each stage starts when those before it are done, and gets their results. " +
+			"Each result is posted in the thread.",
+		Schema: object("stages", `"stages": {"type": "array", "minItems": 1, "maxItems": 20, "items": `+stage+`}`),
+		Offered: func(s scope) bool {
+			return s.Settings.Limits.Depth > 0 && (inThread(s) || s.ID.Kind() == conversation.KindAPI)
+		},
+		Wait: waits(func(s scope, a struct{ Stages []conversation.PlanStage }) (*conversation.Wait, error) {
+			return &conversation.Wait{Kind: conversation.WaitPlan, Stages: a.Stages, Timeout: s.Settings.Limits.Wait}, conversation.CheckPlan(a.Stages)
+		}),
+	}
+}
