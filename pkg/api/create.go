@@ -116,7 +116,7 @@ func (e *exchange) createExecution() error {
 	return e.stream(c, sse.NewFeed(e.openAI(c)), 0)
 }
 
-func (e *exchange) openAI(c *cursor) *sse.OpenAI {
+func (e *exchange) openAI(c *cursor) *eventStream.OpenAI {
 	return &sse.OpenAI{ID: c.publicID(), Model: e.caller.agent}
 }
 

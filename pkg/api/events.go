@@ -21,7 +21,7 @@ var cursorPattern = regexp.MustCompile(`^(\d{1,12})\.(\d{1,6})$`)
 // eventStream is a conversation's own stream.
 type eventStream struct {
 	*reader
-	out *sse
+	out *eventStream
 	// atSeq and atN are the place of the last event that the client has.
 	atSeq int64
 	atN   int

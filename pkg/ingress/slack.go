@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/aws/aws-lambda-go/events"
+	lambda "github.com/aws/aws-lambda-go/events"
 	"github.com/slack-go/slack"
 
 	"github.com/baton-agent/baton/pkg/internal/secrets"
@@ -23,7 +23,7 @@ const (
 	optionalLimit = 1500 * time.Millisecond
 )
 
-func (h *handler) serveSlack(ctx context.Context, req events.LambdaFunctionURLRequest, body []byte, log *slog.Logger) (string, error) {
+func (h *handler) serveSlack(ctx context.Context, req lambda.LambdaFunctionURLRequest, body []byte, log *slog.Logger) (string, error) {
 	err := h.verify(ctx, req.Headers, body)
 	if _, refused := errors.AsType[*refusal](err); refused { // The secret may have just been rotated.
 		err = h.verify(secrets.Fresh(ctx), req.Headers, body)

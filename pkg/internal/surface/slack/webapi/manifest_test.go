@@ -71,8 +71,8 @@ func (r *rig) useEverything() error {
 // hearEverything has people do all that Slack reports. It returns the subscriptions that brought an event, and those
 // that brought one which ingress acts on.
 func (r *rig) hearEverything() (heard, used []string) {
-	note := func(messages string, events []batontest.SlackEvent) {
-		for _, e := range events {
+	note := func(messages string, sent []batontest.SlackEvent) {
+		for _, e := range sent {
 			name := e.Type
 			if name == "message" {
 				name = messages
