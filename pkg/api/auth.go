@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
 )
 
@@ -20,7 +21,7 @@ type caller struct {
 }
 
 func (c caller) actor() conversation.Actor {
-	return conversation.Actor{Person: conversation.Person{ID: "api:" + c.project, Name: c.project}, Via: conversation.ViaAPI, Impersonal: true}
+	return conversation.Actor{Person: conversation.Person{ID: "api:" + c.project, Name: c.project}, Via: ident.ViaAPI, Impersonal: true}
 }
 
 func (s *server) authenticate(ctx context.Context, header string) (caller, error) {

@@ -13,6 +13,7 @@ import (
 	_ "time/tzdata" // Lambda's image has no time zones.
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -100,13 +101,13 @@ func (m message) text() (text, leftOut string) {
 }
 
 // kinds says how far each role is trusted. A caller's system message is its own word, and never the team's or the runtime's.
-var kinds = map[string]conversation.MessageKind{
-	"system": conversation.Request, "developer": conversation.Request, "user": conversation.Request,
-	"assistant": conversation.Response, "tool": conversation.Context, "function": conversation.Context,
+var kinds = map[string]transcript.Kind{
+	"system": transcript.Request, "developer": transcript.Request, "user": transcript.Request,
+	"assistant": transcript.Response, "tool": transcript.Context, "function": transcript.Context,
 }
 
 // split returns the text of the last user message, and the messages before it.
-func (q request) split(from conversation.Person) (text string, history []conversation.Message, err error) {
+func (q request) split(from conversation.Person) (text string, history []transcript.Message, err error) {
 	last := -1
 	for i, m := range q.Messages {
 		if kinds[m.Role] == "" {
@@ -127,7 +128,7 @@ func (q request) split(from conversation.Person) (text string, history []convers
 	}
 	for _, m := range q.Messages[:last] {
 		if said, _ := m.text(); said != "" {
-			history = append(history, conversation.Message{Kind: kinds[m.Role], From: from, Parts: []model.Part{{Text: said}}})
+			history = append(history, transcript.Message{Kind: kinds[m.Role], From: from, Parts: []model.Part{{Text: said}}})
 		}
 	}
 	return text, history, nil

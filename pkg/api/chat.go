@@ -39,7 +39,7 @@ func (q chatRequest) responses() []part {
 	return slices.DeleteFunc(slices.Concat(q.Messages[i].Content, q.Messages[i].Parts), func(p part) bool { return p.State != "approval-responded" })
 }
 
-func (e *exchange) uiFeed(c *cursor) *eventStream.Feed {
+func (e *exchange) uiFeed(c *cursor) *sse.Feed {
 	e.w.Header().Set(uiHeader, "v1")
 	e.w.Header().Set(dataStreamHeader, "v2")
 	return sse.NewFeed(sse.UI{ID: c.publicID()})

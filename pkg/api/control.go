@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 	"github.com/baton-agent/baton/pkg/internal/view/execution"
 )
@@ -85,7 +87,7 @@ func (e *exchange) cancel() error {
 		e.describe(http.StatusOK, c)
 		return nil
 	}
-	return e.steer(c, conversation.Mail{Kind: conversation.MailStop, Target: c.x.Mail})
+	return e.steer(c, conversation.Mail{Kind: mail.KindStop, Target: c.x.Mail})
 }
 
 func (e *exchange) resume() error {
@@ -96,7 +98,7 @@ func (e *exchange) resume() error {
 	case !c.Resumable(c.x):
 		return notResumable(c)
 	}
-	return e.steer(c, conversation.Mail{Kind: conversation.MailResume, Turn: c.x.Turn.ID})
+	return e.steer(c, conversation.Mail{Kind: mail.KindResume, Turn: c.x.Turn.ID})
 }
 
 func notResumable(c *cursor) error {
@@ -131,12 +133,12 @@ func (e *exchange) decide(c *cursor, decisions []decision) (results []result, er
 		if d.on.End != nil {
 			continue
 		}
-		choice := conversation.ChoiceDeny
+		choice := wait.ChoiceDeny
 		if *d.Approved {
-			choice = conversation.ChoiceApprove
+			choice = wait.ChoiceApprove
 		}
 		reason := clip.Prefix(d.Reason, maxReason)
-		m := conversation.Mail{Kind: conversation.MailDecision, Decision: &conversation.Decision{Wait: d.on.Wait, Choice: choice, Reason: reason}}
+		m := conversation.Mail{Kind: mail.KindDecision, Decision: &wait.Decision{Wait: d.on.Wait, Choice: choice, Reason: reason}}
 		if decisions[i].mail, err = e.post(c.place, m); err != nil {
 			return nil, err
 		}
@@ -151,7 +153,7 @@ func (e *exchange) decide(c *cursor, decisions []decision) (results []result, er
 			return nil, refuse(http.StatusForbidden, "not_an_approver", "The config names this tool's approvers, and a key is not one of them.")
 		}
 		won := d.mail != "" && d.on.End.Mail == d.mail
-		results = append(results, result{ToolCallID: d.on.ID, Approved: d.on.End.Ending == conversation.Approved, AlreadyProcessed: !won})
+		results = append(results, result{ToolCallID: d.on.ID, Approved: d.on.End.Ending == wait.Approved, AlreadyProcessed: !won})
 	}
 	return results, nil
 }

@@ -7,6 +7,8 @@ import (
 	"net/http"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/internal/view/execution"
 	"github.com/baton-agent/baton/pkg/internal/view/sse"
 	"github.com/baton-agent/baton/pkg/model"
@@ -77,7 +79,7 @@ func (r *reader) backlog() int {
 }
 
 func (e *exchange) requestMail(q request, how manner) (conversation.Mail, error) {
-	x := &conversation.Execution{Actor: e.caller.actor(), Stream: how.stream}
+	x := &mail.Execution{Actor: e.caller.actor(), Stream: how.stream}
 	text, history, err := q.split(x.Actor.Person)
 	if how.history && q.ConversationID == "" {
 		x.History = history
@@ -85,11 +87,11 @@ func (e *exchange) requestMail(q request, how manner) (conversation.Mail, error)
 	if now, ok := clientTime(e.r.Header); ok { // Only the model hears of it. Our own clock orders mail.
 		x.Actor.Zone = now.Location().String()
 		note := "The requester's own clock reads " + now.Format("Monday 2 January 2006, 15:04 -07:00") + "."
-		x.History = append(x.History, conversation.Message{Kind: conversation.Note, Parts: []model.Part{{Text: note}}})
+		x.History = append(x.History, transcript.Message{Kind: transcript.Note, Parts: []model.Part{{Text: note}}})
 	}
 	return conversation.Mail{
-		Kind: conversation.MailMessage, SentAt: conversation.At(e.p.Now()), Agent: e.caller.agent,
-		Message: &conversation.Said{Text: text, Addressed: true, Execution: x},
+		Kind: mail.KindMessage, SentAt: conversation.At(e.p.Now()), Agent: e.caller.agent,
+		Message: &mail.Message{Text: text, Addressed: true, Execution: x},
 	}, err
 }
 
@@ -116,7 +118,7 @@ func (e *exchange) createExecution() error {
 	return e.stream(c, sse.NewFeed(e.openAI(c)), 0)
 }
 
-func (e *exchange) openAI(c *cursor) *eventStream.OpenAI {
+func (e *exchange) openAI(c *cursor) *sse.OpenAI {
 	return &sse.OpenAI{ID: c.publicID(), Model: e.caller.agent}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/internal/view/execution"
 )
 
@@ -21,7 +22,7 @@ var cursorPattern = regexp.MustCompile(`^(\d{1,12})\.(\d{1,6})$`)
 // eventStream is a conversation's own stream.
 type eventStream struct {
 	*reader
-	out *eventStream
+	out *streamWriter
 	// atSeq and atN are the place of the last event that the client has.
 	atSeq int64
 	atN   int
@@ -92,7 +93,7 @@ func (s *eventStream) seek(cursor string) error {
 // sendState sends the last error and the lifecycle, if the client does not have them. They have no id, as they are no history.
 func (s *eventStream) sendState() {
 	var failure execution.Failure
-	if t := s.State.Foremost(); t != nil {
+	if t := s.State.CurrentOrNewest(); t != nil {
 		if f := execution.FailureOf(t); f != nil && t.Ending != conversation.Stopped {
 			if failure = *f; failure != s.lastError {
 				s.send("", "error", map[string]any{"executionId": s.executionID(t.Mail), "failure": f})
@@ -101,7 +102,7 @@ func (s *eventStream) sendState() {
 	}
 	now := s.State.Lifecycle()
 	if len(s.waiting()) > 0 && !s.running() {
-		now = conversation.Lifecycle{Stage: conversation.Preparing}
+		now = conversation.Lifecycle{Activity: status.Preparing}
 	}
 	if now != s.shown {
 		s.send("", "lifecycle", now)

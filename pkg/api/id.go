@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
@@ -49,7 +50,7 @@ func (e *exchange) place(name string) (place, error) {
 		return place{}, err
 	}
 	under := func(agent string) place {
-		return place{id: conversation.ID(fmt.Sprintf("%s:%s:%s:%s", conversation.KindAPI, e.caller.project, agent, name)), name: name}
+		return place{id: conversation.ID(fmt.Sprintf("%s:%s:%s:%s", ident.KindAPI, e.caller.project, agent, name)), name: name}
 	}
 	for _, former := range e.caller.formerAgents {
 		if _, err := e.p.Store.Head(e.ctx, under(former).id); !errors.Is(err, state.ErrNotFound) {

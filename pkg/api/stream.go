@@ -14,8 +14,8 @@ import (
 // keepAlive is the longest silence on a stream.
 const keepAlive = 10 * time.Second
 
-// eventStream writes server-sent events.
-type eventStream struct {
+// streamWriter writes server-sent events.
+type streamWriter struct {
 	w     http.ResponseWriter
 	wrote time.Time
 	// gone is set once a write has failed.
@@ -23,17 +23,17 @@ type eventStream struct {
 }
 
 // beginStream sends the headers, and a comment that makes every proxy pass them on.
-func (e *exchange) beginStream() *eventStream {
+func (e *exchange) beginStream() *streamWriter {
 	e.w.Header().Set("Content-Type", "text/event-stream")
 	e.w.Header().Set("X-Accel-Buffering", "no")
 	e.w.WriteHeader(http.StatusOK)
 	e.streaming = true
-	out := &eventStream{w: e.w}
+	out := &streamWriter{w: e.w}
 	out.keepAlive()
 	return out
 }
 
-func (s *eventStream) printf(format string, args ...any) {
+func (s *streamWriter) printf(format string, args ...any) {
 	if _, err := fmt.Fprintf(s.w, format, args...); err != nil {
 		s.gone = true
 	}
@@ -43,14 +43,14 @@ func (s *eventStream) printf(format string, args ...any) {
 	s.wrote = time.Now()
 }
 
-func (s *eventStream) keepAlive() {
+func (s *streamWriter) keepAlive() {
 	if time.Since(s.wrote) >= keepAlive {
 		s.printf(": keep-alive\n\n")
 	}
 }
 
 // stream sends an execution's frames from number next on, until it stops running.
-func (e *exchange) stream(c *cursor, feed *eventStream.Feed, next int) error {
+func (e *exchange) stream(c *cursor, feed *sse.Feed, next int) error {
 	if feed.Update(c.x); next > feed.Len() {
 		return badRequest("The stream cannot start at frame %d, since the execution has %d so far.", next, feed.Len())
 	}

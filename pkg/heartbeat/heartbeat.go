@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/internal/env"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/wake"
@@ -124,7 +125,7 @@ func (h *handler) remind(ctx context.Context) error {
 	}
 	var requests []wake.Request
 	for _, name := range slices.Sorted(maps.Keys(cfg.Schedules)) {
-		requests = append(requests, wake.Request{ID: conversation.ConfiguredSchedule(name)})
+		requests = append(requests, wake.Request{ID: schedule.ConfiguredID(name)})
 	}
 	if len(requests) > 0 {
 		err = h.p.Waker().Send(ctx, requests...)

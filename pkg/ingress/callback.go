@@ -13,6 +13,8 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/tools/callback"
 )
 
@@ -33,10 +35,10 @@ func (h *handler) serveCallback(ctx context.Context, req events.LambdaFunctionUR
 	if len(text) > maxResult {
 		text = text[:maxResult] + fmt.Sprintf("\n\n[Cut off here: the whole result has %d bytes.]", len(body))
 	}
-	result := conversation.Settlement{Ending: conversation.Done, Text: cmp.Or(strings.ToValidUTF8(text, "\uFFFD"), "[The callback had no body.]")}
+	result := wait.End{Ending: wait.Done, Text: cmp.Or(strings.ToValidUTF8(text, "\uFFFD"), "[The callback had no body.]")}
 	if err := h.p.Deliver(ctx, id, conversation.Mail{
-		ID: conversation.CallbackID(call), Kind: conversation.MailSettle, SentAt: conversation.At(h.p.Now()),
-		Settle: &conversation.Settle{Call: call, Settlement: result},
+		ID: wait.CallbackID(call), Kind: mail.KindEndWait, SentAt: conversation.At(h.p.Now()),
+		EndWait: &wait.EndRequest{Call: call, End: result},
 	}); err != nil {
 		return "", fmt.Errorf("%s: %w", id, err)
 	}

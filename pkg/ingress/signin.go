@@ -15,6 +15,8 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/tools/signin/link"
 )
@@ -165,10 +167,10 @@ func (h *handler) takeAnswer(ctx context.Context, req request, server string, lo
 	if err != nil {
 		return response{}, err
 	}
-	home := conversation.Home(l.Person.ID)
+	home := ident.Home(l.Person.ID)
 	if err := h.p.Deliver(ctx, home, conversation.Mail{
-		ID: "link:" + l.ID, Kind: conversation.MailVisit, SentAt: conversation.At(h.p.Now()), From: l.Person.ID,
-		Visit: &conversation.Visit{Tab: "home", Link: l.ID},
+		ID: "link:" + l.ID, Kind: mail.KindHome, SentAt: conversation.At(h.p.Now()), From: l.Person.ID,
+		Home: &mail.HomeRequest{Tab: "home", Link: l.ID},
 	}); err != nil {
 		return response{}, fmt.Errorf("%s: %w", home, err)
 	}

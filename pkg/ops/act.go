@@ -12,6 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/wake"
@@ -23,7 +25,7 @@ const maxReason = 1000
 //
 // Like every action it is mail, signed with the caller's AWS principal. It returns the mail's id once that is stored,
 // and the [Span] with that id says what a worker made of it.
-func (c *Client) Stop(ctx context.Context, id string) (mail string, err error) {
+func (c *Client) Stop(ctx context.Context, id string) (mailID string, err error) {
 	name, s, err := c.load(ctx, id)
 	if err != nil {
 		return "", err
@@ -32,9 +34,9 @@ func (c *Client) Stop(ctx context.Context, id string) (mail string, err error) {
 	if err != nil {
 		return "", err
 	}
-	m := conversation.Mail{Kind: conversation.MailStop}
+	m := conversation.Mail{Kind: mail.KindStop}
 	busy := len(s.Inbox) > 0 || slices.ContainsFunc(items, func(item state.MailItem) bool { return !s.HasTaken(item.ID) }) ||
-		slices.ContainsFunc(s.Waits, func(w conversation.Wait) bool { return w.End == nil })
+		slices.ContainsFunc(s.Waits.List, func(w *wait.Wait) bool { return w.End == nil })
 	for _, t := range s.Turns {
 		busy = busy || t.Phase != conversation.PhaseEnded
 		m.SentAt = max(m.SentAt, t.AskedAt) // A stop spares what was asked later, and this machine's clock may be behind.
@@ -47,43 +49,43 @@ func (c *Client) Stop(ctx context.Context, id string) (mail string, err error) {
 
 // Resume lets a blocked or failed turn go on from its failed step, or runs a thread's stopped one again. Turn
 // zero is the newest that is blocked or failed. A sub-agent is resumed only by its parent.
-func (c *Client) Resume(ctx context.Context, id string, turn int) (mail string, err error) {
+func (c *Client) Resume(ctx context.Context, id string, turn int) (mailID string, err error) {
 	name, s, err := c.load(ctx, id)
 	if err != nil {
 		return "", err
 	}
 	for _, t := range slices.Backward(s.Turns) {
-		if t.ID == cmp.Or(turn, t.ID) && resumable(name, &t) && (turn != 0 || t.Ending != conversation.Stopped) {
-			return c.send(ctx, name, conversation.Mail{Kind: conversation.MailResume, Turn: t.ID})
+		if t.ID == cmp.Or(turn, t.ID) && resumable(name, t) && (turn != 0 || t.Ending != conversation.Stopped) {
+			return c.send(ctx, name, conversation.Mail{Kind: mail.KindResume, Turn: t.ID})
 		}
 	}
 	switch t := s.Turn(turn); {
 	case s.Origin.Parent != "":
 		return "", errorf(ErrRefused, "%s is a sub-agent, which only its parent can resume; that is %s", name, s.Origin.Parent)
-	case name.Kind() != conversation.KindThread && t != nil && t.Ending == conversation.Stopped:
+	case !name.IsThread() && t != nil && t.Ending == conversation.Stopped:
 		return "", errorf(ErrRefused, "turn %d of %s was stopped, and only a turn in a Slack thread can be run again; ask anew", turn, name)
 	case turn != 0:
 		return "", errorf(ErrRefused, "turn %d of %s is not waiting to be started again; `baton show` lists the turns", turn, name)
-	case name.Kind() != conversation.KindThread:
+	case !name.IsThread():
 		return "", errorf(ErrRefused, "no turn of %s is blocked or can be resumed", name)
 	}
 	return "", errorf(ErrRefused, "no turn of %s is blocked or can be resumed; to run a stopped turn again, give its number", name)
 }
 
-// Approve decides an approval, whoever its approvers are. wait is the number in its [Span].
-func (c *Client) Approve(ctx context.Context, id string, wait int) (mail string, err error) {
-	return c.decide(ctx, id, conversation.Decision{Wait: wait, Choice: conversation.ChoiceApprove})
+// Approve decides an approval, whoever its approvers are. waitID is the number in its [Span].
+func (c *Client) Approve(ctx context.Context, id string, waitID int) (mailID string, err error) {
+	return c.decide(ctx, id, wait.Decision{Wait: waitID, Choice: wait.ChoiceApprove})
 }
 
 // Deny is the opposite of [Client.Approve]. The model is told the reason, which may be empty.
-func (c *Client) Deny(ctx context.Context, id string, wait int, reason string) (mail string, err error) {
+func (c *Client) Deny(ctx context.Context, id string, waitID int, reason string) (mailID string, err error) {
 	if len(reason) > maxReason {
 		return "", errorf(ErrInvalid, "the reason has %d bytes, and the limit is %d", len(reason), maxReason)
 	}
-	return c.decide(ctx, id, conversation.Decision{Wait: wait, Choice: conversation.ChoiceDeny, Reason: reason})
+	return c.decide(ctx, id, wait.Decision{Wait: waitID, Choice: wait.ChoiceDeny, Reason: reason})
 }
 
-func (c *Client) decide(ctx context.Context, id string, d conversation.Decision) (string, error) {
+func (c *Client) decide(ctx context.Context, id string, d wait.Decision) (string, error) {
 	name, s, err := c.load(ctx, id)
 	if err != nil {
 		return "", err
@@ -91,14 +93,14 @@ func (c *Client) decide(ctx context.Context, id string, d conversation.Decision)
 	switch w := s.Wait(d.Wait); {
 	case w == nil:
 		return "", errorf(ErrNotFound, "%s has no open wait %d; `baton show` lists its waits", name, d.Wait)
-	case w.Kind != conversation.WaitApproval:
-		return "", errorf(ErrRefused, "wait %d is no approval; its kind is %s", w.ID, w.Kind)
+	case w.Kind() != wait.KindApproval:
+		return "", errorf(ErrRefused, "wait %d is no approval; its kind is %s", w.ID, w.Kind())
 	case w.End != nil && w.End.By != "":
 		return "", errorf(ErrRefused, "wait %d was already %s by %s", w.ID, w.End.Ending, w.End.By)
 	case w.End != nil:
 		return "", errorf(ErrRefused, "wait %d has ended as %s", w.ID, w.End.Ending)
 	}
-	return c.send(ctx, name, conversation.Mail{Kind: conversation.MailDecision, Decision: &d})
+	return c.send(ctx, name, conversation.Mail{Kind: mail.KindDecision, Decision: &d})
 }
 
 // load reads the state, so that an action which would change nothing is refused here, where its sender is listening.
@@ -118,7 +120,7 @@ func (c *Client) load(ctx context.Context, id string) (conversation.ID, *convers
 
 // send is the protocol's first rule. Whatever may be denied to the caller is fetched before anything is stored.
 // m's id, if it has one, is a prefix.
-func (c *Client) send(ctx context.Context, id conversation.ID, m conversation.Mail) (mail string, err error) {
+func (c *Client) send(ctx context.Context, id conversation.ID, m conversation.Mail) (mailID string, err error) {
 	if m.From == "" {
 		if m.From, err = c.principal(ctx); err != nil {
 			return "", err

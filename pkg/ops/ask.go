@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 )
 
 const (
@@ -24,7 +26,7 @@ type Request struct {
 }
 
 // Ask sends a request, and returns the ids that [Client.Follow] takes.
-func (c *Client) Ask(ctx context.Context, r Request) (id, mail string, err error) {
+func (c *Client) Ask(ctx context.Context, r Request) (id, mailID string, err error) {
 	name := conversation.ID(askPrefix + strings.ToLower(rand.Text()[:12]))
 	switch {
 	case strings.TrimSpace(r.Text) == "":
@@ -45,10 +47,10 @@ func (c *Client) Ask(ctx context.Context, r Request) (id, mail string, err error
 	if err != nil {
 		return "", "", err
 	}
-	actor := conversation.Actor{Person: conversation.Person{ID: who}, Via: conversation.ViaAPI, Impersonal: true}
-	mail, err = c.send(ctx, name, conversation.Mail{
-		Kind: conversation.MailMessage, From: who, Agent: r.Agent,
-		Message: &conversation.Said{Text: r.Text, Execution: &conversation.Execution{Actor: actor, Stream: true}},
+	actor := conversation.Actor{Person: conversation.Person{ID: who}, Via: ident.ViaAPI, Impersonal: true}
+	mailID, err = c.send(ctx, name, conversation.Mail{
+		Kind: mail.KindMessage, From: who, Agent: r.Agent,
+		Message: &mail.Message{Text: r.Text, Execution: &mail.Execution{Actor: actor, Stream: true}},
 	})
-	return string(name), mail, err
+	return string(name), mailID, err
 }

@@ -7,6 +7,13 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/job"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/conversation/plan"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -27,12 +34,12 @@ func (t *story) event(s *conversation.State, e *conversation.Entry, ev conversat
 func (t *story) nextSlice(s *conversation.State, e *conversation.Entry) {
 	name, outcome := "wake", "released"
 	fence, fenced := e.Events[0].(*conversation.Fenced)
-	switch turn := s.Foremost(); {
+	switch turn := s.CurrentOrNewest(); {
 	case fenced && fence.Crash:
 		name, outcome = "takeover", "lost"
 	case fenced:
 		outcome = "backed off"
-	case turn != nil && turn.Phase == conversation.PhaseRunning && turn.Attempt.RetryAt == 0 && s.Intake.RetryAt == 0:
+	case turn != nil && turn.Phase == conversation.PhaseRunning && turn.Attempt.RetryAt == 0 && s.Intake.Work.RetryAt == 0:
 		name, outcome = "hand-over", "handed over"
 	}
 	t.end("slice", 0, outcome, "")
@@ -55,7 +62,7 @@ func mailSpan(m conversation.Mail) Span {
 	case m.Report != nil:
 		s.Text = m.Report.Text
 	case m.Order != nil:
-		s.Text = m.Order.Action
+		s.Text = string(m.Order.Action)
 	}
 	s.Text = brief(s.Text)
 	return s
@@ -66,10 +73,10 @@ func (t *story) mailEvent(ev conversation.Event) {
 	case *conversation.MailTaken:
 		s := t.begin(ev.ID, mailSpan(ev.Mail))
 		s.End, s.Outcome = t.at, "taken"
-	case *conversation.Triaged:
+	case *intake.Triaged:
 		s := t.span("mail", ev.Mail)
 		s.Cost, s.Detail = cost(ev.Spend), brief(ev.Reason)
-	case *conversation.Routed:
+	case *intake.Routed:
 		s := t.span("mail", ev.Mail)
 		s.Turn, s.Outcome, s.Detail = ev.Turn, string(ev.Route), cmp.Or(brief(ev.Reason), s.Detail)
 	case *conversation.Ignored:
@@ -87,7 +94,7 @@ func (t *story) stepEvent(s *conversation.State, ev conversation.Event) {
 		}
 	case *conversation.ModelEnded:
 		t.end("model", 0, "ok", model.Text(ev.Parts)).Cost = cost(ev.Spend)
-	case *conversation.Compacted:
+	case *transcript.Compacted:
 		t.end("model", 0, "ok", ev.Summary).Cost = cost(ev.Spend)
 	case *conversation.ModelFailed:
 		reason := strings.TrimSuffix(string(ev.Failure.Code)+": "+ev.Failure.Detail, ": ")
@@ -134,34 +141,35 @@ func (t *story) toolEnded(call conversation.Call, ev *conversation.ToolEnded) {
 	t.end("tool", ev.Call, outcome, ev.Result.Text)
 }
 
-func (t *story) beginWait(w conversation.Wait) *Span {
-	text := cmp.Or(w.Input, w.Task, w.Server)
-	for _, q := range w.Questions {
+func (t *story) beginWait(w wait.Wait) *Span {
+	text := w.Input()
+	if signIn := wait.As[wait.SignIn](&w); signIn != nil {
+		text = signIn.Server
+	}
+	for _, q := range w.Questions() {
 		text = strings.TrimSpace(text + "\n" + q.Question)
 	}
 	return t.begin(w.ID, Span{
-		Kind: "wait", Name: string(w.Kind), Turn: w.Turn, Wait: w.ID, Tool: w.Tool, Text: text, Child: string(w.Child), Deadline: moment(w.Deadline),
+		Kind: "wait", Name: string(w.Kind()), Turn: w.Turn, Wait: w.ID, Tool: w.Tool, Text: text, Child: string(w.ChildID()), Deadline: moment(w.Deadline),
 	})
 }
 
 func (t *story) waitEvent(ev conversation.Event) {
 	switch ev := ev.(type) {
-	case *conversation.WaitOpened:
+	case *wait.Opened:
 		t.beginWait(ev.Wait)
-	case *conversation.WaitEnded:
+	case *wait.Ended:
 		s := t.end("wait", ev.Wait, string(ev.Ending), ev.Text)
 		s.By, s.Cost = ev.By, cost(ev.Spend)
-	case *conversation.PostQueued:
-		if ev.Edits != 0 {
+	case *outbox.PostQueued:
+		if ev.Edits() != 0 {
 			return
 		}
-		s := t.begin(ev.ID, Span{Kind: "post", Name: string(ev.Kind), Turn: ev.Turn, Text: strings.TrimSpace(ev.Text + "\n" + ev.Literal)})
-		if ev.File != nil {
-			s.Text = brief(ev.File.Name)
-		}
-	case *conversation.PostDelayed:
+		kind, text := ev.Describe()
+		t.begin(ev.ID, Span{Kind: "post", Name: kind, Turn: ev.Turn, Text: text})
+	case *outbox.PostDelayed:
 		t.span("post", ev.Post).Detail = "delayed: " + ev.Reason
-	case *conversation.PostEnded:
+	case *outbox.PostEnded:
 		if ev.Reason != "" {
 			t.end("post", ev.Post, "given up", ev.Reason)
 		}
@@ -175,7 +183,7 @@ func (t *story) noteEvent(ev conversation.Event) {
 		t.note(ev.Turn, "retry", "after "+ev.At.UTC().Sub(t.at).String())
 	case *conversation.TurnBlocked:
 		t.note(ev.Turn, "blocked", ev.Failure.Words())
-	case *conversation.PlanStuck:
+	case *plan.Stuck:
 		t.note(ev.Turn, "blocked", ev.Failure.Words())
 	case *conversation.TurnResumed:
 		t.note(ev.Turn, "resumed", "").By = ev.By
@@ -183,9 +191,9 @@ func (t *story) noteEvent(ev conversation.Event) {
 		if note := t.note(ev.Turn, string(ev.Ending), ev.AbortReason); ev.Failure != nil {
 			note.Detail = ev.Failure.Words()
 		}
-	case *conversation.IntakeDelayed:
+	case *intake.Delayed:
 		t.note(0, "delayed", ev.Reason).Cost = cost(ev.Spend)
-	case *conversation.Admitted:
+	case *intake.Admitted:
 		if reason := cmp.Or(ev.Hold.Reason, ev.Reason); reason != "" {
 			t.note(0, "delayed", reason)
 		}
@@ -195,19 +203,19 @@ func (t *story) noteEvent(ev conversation.Event) {
 		}
 	case *conversation.AgentChanged:
 		t.note(0, "agent", ev.Agent)
-	case *conversation.StageMoved:
+	case *plan.StageMoved:
 		t.note(0, "stage", fmt.Sprintf("%s: %s", ev.Stage, ev.State))
-	case *conversation.ScheduleChanged:
-		t.note(0, "schedule", strings.TrimSpace(ev.Action+" "+ev.Reason)).By = ev.By
-	case *conversation.RunEnded:
+	case *schedule.Changed:
+		t.note(0, "schedule", strings.TrimSpace(string(ev.Action)+" "+ev.Reason)).By = ev.By
+	case *schedule.RunEnded:
 		t.note(0, "run", strings.TrimSpace(fmt.Sprintf("%d: %s %s", ev.Run, ev.Result, ev.Reason)))
-	case *conversation.Swept:
+	case *outbox.Swept:
 		if ev.Removed > 0 {
 			t.note(0, "swept", fmt.Sprintf("duplicate posts deleted: %d", ev.Removed))
 		}
 	case *conversation.Repaired:
 		t.note(0, "repaired", fmt.Sprintf("given up: %d entries, %d pieces of mail", ev.Entries, len(ev.Mail)))
-	case *conversation.ErrandsDone:
+	case *job.Ended:
 		if ev.GivenUp != nil {
 			t.note(0, "given up", givenUpWords(*ev.GivenUp))
 		}

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
@@ -21,8 +23,8 @@ func (c *Client) family(ctx context.Context, root conversation.ID) ([]conversati
 			return nil, err
 		}
 		w := &walk{blobs: c.store, before: func(_ *conversation.State, _ *conversation.Entry, ev conversation.Event) {
-			if opened, ok := ev.(*conversation.WaitOpened); ok && opened.Child != "" && !slices.Contains(family, opened.Child) {
-				family = append(family, opened.Child)
+			if opened, ok := ev.(*wait.Opened); ok && opened.ChildID() != "" && !slices.Contains(family, opened.ChildID()) {
+				family = append(family, opened.ChildID())
 			}
 		}}
 		if err := w.run(ctx, records); err != nil {
@@ -34,7 +36,7 @@ func (c *Client) family(ctx context.Context, root conversation.ID) ([]conversati
 
 // Forget erases a conversation and those of its sub-agents, each once no work is under way in it. Audit records and
 // Slack's messages stay.
-func (c *Client) Forget(ctx context.Context, id string) (mail string, err error) {
+func (c *Client) Forget(ctx context.Context, id string) (mailID string, err error) {
 	name, s, err := c.load(ctx, id)
 	if err != nil {
 		return "", err
@@ -47,11 +49,11 @@ func (c *Client) Forget(ctx context.Context, id string) (mail string, err error)
 		return "", err
 	}
 	for _, member := range slices.Backward(family) { // The root goes last, since a second try needs its list of children.
-		if mail, err = c.send(ctx, member, conversation.Mail{Kind: conversation.MailForget}); err != nil {
+		if mailID, err = c.send(ctx, member, conversation.Mail{Kind: mail.KindForget}); err != nil {
 			return "", err
 		}
 	}
-	return mail, nil
+	return mailID, nil
 }
 
 // exported is a line of an export.

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -128,7 +131,7 @@ func (f *follower) event(s *conversation.State, e *conversation.Entry, ev conver
 	f.touched = nil
 	f.story.event(s, e, ev)
 	switch ev := ev.(type) {
-	case *conversation.Routed:
+	case *intake.Routed:
 		if ev.Mail == f.mail {
 			f.turn = ev.Turn
 		}
@@ -148,9 +151,9 @@ func (f *follower) event(s *conversation.State, e *conversation.Entry, ev conver
 		if ev.Turn == f.turn {
 			f.answer = strings.TrimSpace(f.answer + "\n\n" + ev.Text)
 		}
-	case *conversation.WaitOpened:
-		if ev.Kind == conversation.WaitApproval {
-			f.span("wait", ev.ID).Text = ev.Input
+	case *wait.Opened:
+		if ev.Kind() == wait.KindApproval {
+			f.span("wait", ev.ID).Text = ev.Input()
 		}
 	}
 	for _, i := range slices.Compact(f.touched) {
@@ -169,7 +172,7 @@ func (f *follower) write(turn int, text string) {
 func (f *follower) reply(s *conversation.State) (r Reply, done bool) {
 	f.keepTurns(s, nil)
 	turn, ok := f.turns[f.turn]
-	return Reply{Text: f.answer, Turn: turn}, ok && (turn.Ending != "" || turn.Stage == string(conversation.Blocked))
+	return Reply{Text: f.answer, Turn: turn}, ok && (turn.Ending != "" || turn.Stage == string(status.Blocked))
 }
 
 func (f *follower) flush(on func(Update) error) error {
@@ -184,7 +187,7 @@ func (f *follower) flush(on func(Update) error) error {
 
 // dropped returns an error if the request has been taken, and no turn has it or will get it.
 func (f *follower) dropped(s *conversation.State) error {
-	if !s.HasTaken(f.mail) || s.Turn(f.turn) != nil || slices.ContainsFunc(s.Inbox, func(p conversation.Pending) bool { return p.ID == f.mail }) {
+	if !s.HasTaken(f.mail) || s.Turn(f.turn) != nil || slices.ContainsFunc(s.Inbox, func(p *intake.Item) bool { return p.ID == f.mail }) {
 		return nil
 	}
 	if reason := f.span("mail", f.mail).Detail; f.turn == 0 && reason != "" {

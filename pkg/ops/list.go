@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
@@ -30,8 +31,8 @@ type Conversation struct {
 
 // Stages lists the stages of a conversation's lifecycle.
 func Stages() []string {
-	names := make([]string, len(conversation.Stages))
-	for i, s := range conversation.Stages {
+	names := make([]string, len(status.Activities))
+	for i, s := range status.Activities {
 		names[i] = string(s)
 	}
 	return names
@@ -61,7 +62,7 @@ func (c *Client) Conversations(ctx context.Context, f Filter) ([]Conversation, e
 		if !slices.Contains(Stages(), name) {
 			return nil, errorf(ErrInvalid, "%.40q is not a state; the states are %s", name, strings.Join(Stages(), ", "))
 		}
-		q.Stages = append(q.Stages, conversation.Stage(name))
+		q.Stages = append(q.Stages, status.Activity(name))
 	}
 	rows, err := c.store.Recent(ctx, q)
 	list := make([]Conversation, len(rows))
@@ -106,7 +107,7 @@ func (c *Client) find(ctx context.Context, text string) (conversation.ID, state.
 	head, err := c.store.Head(ctx, id)
 	switch {
 	case !errors.Is(err, state.ErrNotFound):
-	case id.Kind() == conversation.KindThread:
+	case id.IsThread():
 		err = errorf(ErrNotFound, "nothing is stored for %s: the bot was not mentioned there, or Slack's event did not reach ingress, "+
 			"or ingress dropped it. Ingress's log gives its reasons, and `baton doctor` checks the way from Slack", id)
 	default:

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
@@ -47,13 +48,13 @@ func (c *Client) Diagnose(ctx context.Context, id string) (Damage, error) {
 
 // Repair lets a conversation go on without what d describes. If entries are lost, the work that was under way ends,
 // and none of it is done again. The thread is told.
-func (c *Client) Repair(ctx context.Context, d Damage) (mail string, err error) {
+func (c *Client) Repair(ctx context.Context, d Damage) (mailID string, err error) {
 	name, _, err := c.find(ctx, d.Conversation)
 	if err != nil {
 		return "", err
 	}
 	return c.send(ctx, name, conversation.Mail{
-		ID: conversation.RepairPrefix, Kind: conversation.MailRepair,
-		Repair: &conversation.Repair{Log: d.Entries > 0, After: d.LastGood, Mail: d.Mail, Fault: d.Bug},
+		ID: mail.RepairPrefix, Kind: mail.KindRepair,
+		Repair: &mail.Repair{Log: d.Entries > 0, After: d.LastGood, Mail: d.Mail, Fault: d.Bug},
 	})
 }

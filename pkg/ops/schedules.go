@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/internal/conversation/timetable"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
@@ -53,7 +55,7 @@ var madeScheduleID = regexp.MustCompile(`^[0-9a-f]{16}$`)
 // findSchedule finds a schedule by what Slack shows of it: a short id, or its name in the config. If the text is
 // neither, the error is notAnID.
 func (c *Client) findSchedule(ctx context.Context, short string, notAnID error) (conversation.ID, state.Head, error) {
-	for _, id := range []conversation.ID{conversation.ScheduleNamed(short), conversation.ConfiguredSchedule(short)} {
+	for _, id := range []conversation.ID{schedule.ParseID(short), schedule.ConfiguredID(short)} {
 		if !id.Valid() {
 			continue
 		}
@@ -68,8 +70,9 @@ func (c *Client) findSchedule(ctx context.Context, short string, notAnID error) 
 }
 
 // ChangeSchedule does one of pause, resume, run and delete to a schedule.
-func (c *Client) ChangeSchedule(ctx context.Context, id, action string) (mail string, err error) {
-	if !slices.Contains([]string{conversation.OrderPause, conversation.OrderResume, conversation.OrderRun, conversation.OrderDelete}, action) {
+func (c *Client) ChangeSchedule(ctx context.Context, id, action string) (mailID string, err error) {
+	order := &schedule.Order{Action: schedule.Action(action)}
+	if !slices.Contains([]schedule.Action{schedule.Pause, schedule.Resume, schedule.RunNow, schedule.Delete}, order.Action) {
 		return "", errorf(ErrInvalid, "%.40q is not one of pause, resume, run and delete", action)
 	}
 	name, s, err := c.load(ctx, id)
@@ -79,8 +82,8 @@ func (c *Client) ChangeSchedule(ctx context.Context, id, action string) (mail st
 	if s.Schedule.Definition == nil {
 		return "", errorf(ErrRefused, "%s is not a schedule that still runs; `baton schedules` lists those", name)
 	}
-	if _, configured := name.Configured(); configured && action == conversation.OrderDelete {
+	if _, configured := schedule.ConfiguredName(name); configured && order.Action == schedule.Delete {
 		return "", errorf(ErrRefused, "%s comes from the config; remove it there and deploy, or pause it", name)
 	}
-	return c.send(ctx, name, conversation.Mail{Kind: conversation.MailOrder, Order: &conversation.Order{Action: action}})
+	return c.send(ctx, name, conversation.Mail{Kind: mail.KindOrder, Order: order})
 }

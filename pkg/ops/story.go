@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
@@ -94,14 +95,14 @@ func (t *story) finish(s *conversation.State, head state.Head) {
 	default:
 		t.end("slice", 0, "released", "")
 	}
-	for _, w := range s.Waits {
+	for _, w := range s.Waits.List {
 		if _, shown := t.open[spanKey{"wait", w.ID}]; w.End == nil && !shown {
-			t.beginWait(w).Start = moment(w.OpenedAt)
+			t.beginWait(*w).Start = moment(w.OpenedAt)
 		}
-		if w.End == nil && w.Kind == conversation.WaitApproval { // Nobody should approve what they have seen only part of.
-			t.span("wait", w.ID).Text = w.Input
+		if w.End == nil && w.Kind() == wait.KindApproval { // Nobody should approve what they have seen only part of.
+			t.span("wait", w.ID).Text = w.Input()
 		}
 	}
 	t.finishTurns(s)
-	t.Agent, t.Stage, t.ActiveAt, t.Cost = cmp.Or(s.Agent, head.Agent), string(s.ListedStage()), moment(s.ActiveAt), cost(s.Spend)
+	t.Agent, t.Stage, t.ActiveAt, t.Cost = cmp.Or(s.Agent, head.Agent), string(s.ListedActivity()), moment(s.ActiveAt), cost(s.Spend)
 }

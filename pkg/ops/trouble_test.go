@@ -6,16 +6,19 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/plan"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
 
 func TestABugIsShownAndRepaired(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
 		id := r.settled("hello")
-		planOfNoTurn := &conversation.Wait{
-			Kind: conversation.WaitPlan, Stages: []conversation.PlanStage{{ID: "a"}}, Deadline: conversation.At(time.Now().Add(time.Hour)),
+		planOfNoTurn := &wait.Wait{
+			Detail: &wait.Plan{Stages: plan.Stages{{ID: "a"}}}, Deadline: conversation.At(time.Now().Add(time.Hour)),
 		}
-		mail := must(r.send(r.ctx, conversation.ID(id), conversation.Mail{Kind: conversation.MailAsk, Ask: planOfNoTurn}))
+		mail := must(r.send(r.ctx, conversation.ID(id), conversation.Mail{Kind: mail.KindAsk, Ask: planOfNoTurn}))
 		time.Sleep(10 * time.Second)
 		r.wantWhy(id, "A bug in Baton stops it: runtime error")
 		r.wantWhy(id, "`baton repair` to give up the mail "+mail)

@@ -6,19 +6,21 @@ import (
 	"slices"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 )
 
 // keepTurns copies the turns before an event that may drop old ones from the state.
 func (t *story) keepTurns(s *conversation.State, ev conversation.Event) {
 	switch ev.(type) {
-	case nil, *conversation.Routed, *conversation.MailTaken, *conversation.TurnRerun, *conversation.RunPrepared, *conversation.Checkpoint:
+	case nil, *intake.Routed, *conversation.MailTaken, *conversation.TurnRerun, *schedule.RunPrepared, *conversation.Checkpoint:
 	default:
 		return
 	}
-	for i := range s.Turns {
-		from := &s.Turns[i]
+	for _, from := range s.Turns {
 		turn := Turn{
-			ID: from.ID, Actor: from.Actor.ID, Name: from.Actor.Name, Request: brief(from.RequestText()), Stage: string(from.Lifecycle().Stage),
+			ID: from.ID, Actor: from.Actor.ID, Name: from.Actor.Name, Request: brief(from.RequestText()), Stage: string(from.Lifecycle().Activity),
 			Ending: string(from.Ending), Why: turnWhy(s, from), Failure: failure(cmp.Or(from.Failure, from.Stuck)),
 			Start: moment(from.OpenedAt), Steps: from.Steps, Cost: cost(from.Spend),
 		}
@@ -39,7 +41,7 @@ func (t *story) finishTurns(s *conversation.State) {
 		}
 		t.Turns = append(t.Turns, turn)
 	}
-	if turn := s.Pressing(); turn != nil {
+	if turn := s.ListedTurn(); turn != nil {
 		t.Turn, t.Failure = turn.ID, t.turns[turn.ID].Failure
 	}
 }
@@ -47,7 +49,7 @@ func (t *story) finishTurns(s *conversation.State) {
 // resumable reports whether an operator can start a turn again, and somebody would hear what came of it.
 func resumable(id conversation.ID, t *conversation.Turn) bool {
 	if t.Ending == conversation.Stopped {
-		return !t.Rerun && id.Kind() == conversation.KindThread
+		return !t.Rerun && id.IsThread()
 	}
-	return t.Halted() && id.Kind() != conversation.KindChild
+	return t.Halted() && id.Kind() != ident.KindChild
 }

@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
@@ -115,7 +118,7 @@ func (c *Client) Usage(ctx context.Context, p Period) (*Usage, error) {
 func (c *Client) activeSince(ctx context.Context, since time.Time) (ids []conversation.ID, partial bool, err error) {
 	for _, q := range []state.Search{
 		{Since: max(conversation.At(since), 0), Limit: maxListed},
-		{Stages: []conversation.Stage{conversation.Preparing, conversation.Streaming, conversation.Waiting, conversation.Blocked}, Limit: maxListed},
+		{Stages: []status.Activity{status.Preparing, status.Streaming, status.Waiting, status.Blocked}, Limit: maxListed},
 	} {
 		rows, err := c.store.Recent(ctx, q)
 		if err != nil {
@@ -143,7 +146,7 @@ func (c *Client) charges(ctx context.Context, id conversation.ID, p Period) (cha
 		switch ev := ev.(type) {
 		case *conversation.ModelEnded:
 			ch.spend, turn = ev.Spend, ev.Turn
-		case *conversation.Compacted:
+		case *transcript.Compacted:
 			ch.spend, turn = ev.Spend, ev.Turn
 		case *conversation.ModelFailed:
 			ch.spend, turn = ev.Spend, ev.Turn
@@ -151,10 +154,10 @@ func (c *Client) charges(ctx context.Context, id conversation.ID, p Period) (cha
 			ch.spend, turn = ev.Spend, ev.Turn
 		case *conversation.TurnEnded:
 			ch.spend, turn = ev.Spend, ev.Turn
-		case *conversation.IntakeDelayed:
+		case *intake.Delayed:
 			ch.spend, ch.actor = ev.Spend, awaitingTriage(s)
-		case *conversation.Triaged:
-			if i := slices.IndexFunc(s.Inbox, func(p conversation.Pending) bool { return p.ID == ev.Mail && p.Reading != nil }); i >= 0 {
+		case *intake.Triaged:
+			if i := slices.IndexFunc(s.Inbox, func(p *intake.Item) bool { return p.ID == ev.Mail && p.Reading != nil }); i >= 0 {
 				ch.spend, ch.actor = ev.Spend, s.Inbox[i].Reading.Actor
 			}
 		}

@@ -8,6 +8,10 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
@@ -15,8 +19,8 @@ func stamp(t conversation.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // olderWhy tells of a turn that sets the stage although it is not the newest.
 func olderWhy(s *conversation.State) string {
-	t := s.Pressing()
-	if t == s.Foremost() {
+	t := s.ListedTurn()
+	if t == s.CurrentOrNewest() {
 		return ""
 	}
 	if rest, ok := strings.CutPrefix(turnWhy(s, t), "It "); ok {
@@ -32,13 +36,13 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 	for _, span := range t.Spans {
 		unread = unread || span.Outcome == outcomeUnread
 		// An edit that adds a mention has a turn, and takes its message's place.
-		if span.Kind == "mail" && (span.Name == string(conversation.MailMessage) || span.Name == string(conversation.MailEdit) && span.Turn != 0) {
+		if span.Kind == "mail" && (span.Name == string(mail.KindMessage) || span.Name == string(mail.KindEdit) && span.Turn != 0) {
 			last = span
 		}
 	}
-	turn := s.Foremost()
-	held := slices.IndexFunc(s.Inbox, func(p conversation.Pending) bool { return p.Hold.Active() && p.Reading == nil })
-	busy := slices.ContainsFunc(s.Turns, func(t conversation.Turn) bool {
+	turn := s.CurrentOrNewest()
+	held := slices.IndexFunc(s.Inbox, func(p *intake.Item) bool { return p.Hold.Active() && p.Reading == nil })
+	busy := slices.ContainsFunc(s.Turns, func(t *conversation.Turn) bool {
 		return t.Phase == conversation.PhaseQueued || t.Phase == conversation.PhaseRunning
 	})
 	switch {
@@ -56,7 +60,7 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 	case unread && !t.Working:
 		return "Mail has arrived that no worker has taken yet. If this lasts, run `baton doctor`."
 	case held >= 0 && (!busy || s.Inbox[held].Message == nil || s.Inbox[held].From == turn.Actor.ID):
-		return heldWhy(&s.Inbox[held])
+		return heldWhy(s.Inbox[held])
 	case len(s.Inbox) > 0 && !busy:
 		return "It is reading the last message."
 	case last.Turn == 0 && last.Detail != "" && (turn == nil || turn.Phase == conversation.PhaseEnded):
@@ -75,7 +79,7 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 	return "Nothing has been asked of it."
 }
 
-func heldWhy(p *conversation.Pending) string {
+func heldWhy(p *intake.Item) string {
 	what := "a stop or a click"
 	if p.Message != nil {
 		what = "a message"
@@ -117,7 +121,7 @@ func turnWhy(s *conversation.State, t *conversation.Turn) string {
 		return "It answered."
 	case t.Ending == conversation.Silent:
 		return "The model chose not to answer."
-	case t.AbortReason == "deleted" && t.Actor.Via == conversation.ViaSchedule:
+	case t.AbortReason == "deleted" && t.Actor.Via == ident.ViaSchedule:
 		return "It was stopped, since its schedule was deleted."
 	case t.Ending == conversation.Stopped:
 		return "It was stopped" + map[string]string{
@@ -135,8 +139,8 @@ func turnWhy(s *conversation.State, t *conversation.Turn) string {
 			t.Hold.Reason, stamp(t.Hold.RetryAt))
 	case t.Attempt.RetryAt != 0:
 		return "The model call failed, and is tried again at " + stamp(t.Attempt.RetryAt) + "."
-	case t.Phase == conversation.PhaseCompleting && len(s.Outbox) > 0 && s.Outbox[0].RetryAt != 0:
-		return "It has its answer, which Slack has not taken yet. The next try is at " + stamp(s.Outbox[0].RetryAt) + "."
+	case t.Phase == conversation.PhaseCompleting && len(s.Outbox.Posts) > 0 && s.Outbox.Posts[0].RetryAt != 0:
+		return "It has its answer, which Slack has not taken yet. The next try is at " + stamp(s.Outbox.Posts[0].RetryAt) + "."
 	case t.Phase == conversation.PhaseCompleting:
 		return "It is posting its answer."
 	case t.Phase == conversation.PhaseQueued:
@@ -169,19 +173,30 @@ func failureWhy(s *conversation.State, t *conversation.Turn, f *conversation.Fai
 
 func waitWhy(s *conversation.State, t *conversation.Turn) string {
 	var waits []string
-	for _, w := range s.Waits {
+	for _, w := range s.Waits.List {
 		if w.End != nil || w.Turn != t.ID {
 			continue
 		}
-		what := map[conversation.WaitKind]string{
-			conversation.WaitApproval:   "approval of " + w.Tool + " by " + strings.Join(w.Approvers, " or "),
-			conversation.WaitQuestion:   "the answer to a question",
-			conversation.WaitSignIn:     "a sign-in to " + w.Server,
-			conversation.WaitBackground: w.Tool + " to call back",
-			conversation.WaitChild:      "the sub-agent " + string(w.Child),
-			conversation.WaitPlan:       "a plan",
-		}[w.Kind]
+		what := awaited(w)
 		waits = append(waits, fmt.Sprintf("%s (wait %d, until %s)", what, w.ID, stamp(w.Deadline)))
 	}
 	return "It is waiting for " + strings.Join(waits, ", and ") + "."
+}
+
+func awaited(w *wait.Wait) string {
+	switch w.Kind() {
+	case wait.KindApproval:
+		return "approval of " + w.Tool + " by " + strings.Join(w.Approvers, " or ")
+	case wait.KindQuestion:
+		return "the answer to a question"
+	case wait.KindSignIn:
+		return "a sign-in to " + wait.As[wait.SignIn](w).Server
+	case wait.KindBackground:
+		return w.Tool + " to call back"
+	case wait.KindChild:
+		return "the sub-agent " + string(w.ChildID())
+	case wait.KindPlan:
+		return "a plan"
+	}
+	return ""
 }

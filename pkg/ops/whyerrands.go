@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/job"
 )
 
 // errandsWhy tells of what a conversation cannot get done elsewhere. Each of its sentences starts with a space.
@@ -12,12 +13,12 @@ func errandsWhy(s *conversation.State) (why string) {
 	if s.Erasing && s.EraseAt != 0 {
 		why += " Its past could not be erased yet, and new mail waits for that. The next try is at " + stamp(s.EraseAt) + "."
 	}
-	if s.AuditTrouble.Failing() {
-		why += troubleWords(fmt.Sprintf("audit records (%d)", len(s.Audit)), conversation.ToAudit, s.AuditTrouble)
+	if s.AuditBackoff.Failing() {
+		why += troubleWords(fmt.Sprintf("audit records (%d)", len(s.Audit)), job.ToAudit, s.AuditBackoff)
 	}
-	failing := slices.DeleteFunc(slices.Clone(s.Errands), func(e conversation.Errand) bool { return !e.Trouble.Failing() })
+	failing := slices.DeleteFunc(slices.Clone(s.Jobs.Queue), func(e job.Job) bool { return !e.Backoff.Failing() })
 	if len(failing) > 0 {
-		why += troubleWords(failing[0].What(), failing[0].Destination(), failing[0].Trouble)
+		why += troubleWords(failing[0].What(), failing[0].Destination(), failing[0].Backoff)
 	}
 	if len(failing) > 1 {
 		why += fmt.Sprintf(" Other destinations that are failing: %d.", len(failing)-1)
@@ -31,13 +32,13 @@ func errandsWhy(s *conversation.State) (why string) {
 	return why
 }
 
-func troubleWords(what, to string, t conversation.Trouble) string {
+func troubleWords(what, to string, t job.Backoff) string {
 	return fmt.Sprintf(" Since %s it has failed to send %s to %s: %s. The next try is at %s.", stamp(t.Since), what, to, t.Reason, stamp(t.At))
 }
 
-func givenUpWords(lost conversation.GivenUp) string {
+func givenUpWords(lost job.GivenUp) string {
 	what := lost.What
-	if lost.To == conversation.ToAudit {
+	if lost.To == job.ToAudit {
 		what += fmt.Sprintf(" (%d)", lost.Count)
 	}
 	return fmt.Sprintf("sending %s to %s: %s", what, lost.To, lost.Reason)

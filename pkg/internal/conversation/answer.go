@@ -2,18 +2,14 @@ package conversation
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/model"
-)
-
-// Words with which the model speaks to the runtime.
-const (
-	// NoReply, alone, ends a turn without a post.
-	NoReply = "NO_REPLY"
-	// ReplaceDraft, at the start of an answer, drops what was written before a steer.
-	ReplaceDraft = "REPLACE_DRAFT"
 )
 
 const (
@@ -22,6 +18,60 @@ const (
 		"next answer added below it, so do not repeat it. If it is now wrong or unwanted, start your next answer with " +
 		ReplaceDraft + " and it will be dropped. If there is nothing to add, answer " + NoReply + "."
 )
+
+// Writing reports that a model call has produced text and is still going. Text is set if the call was asked for it.
+type Writing struct {
+	Start Key
+	Text  string
+}
+
+// OutputBegan marks a turn's first output. A quick call does not log it, since its end says the same.
+type OutputBegan struct {
+	Turn int `json:"turn"`
+}
+
+func (ev *OutputBegan) apply(s *State, _ machine.Stamp) error {
+	return s.changeTurn(ev.Turn, func(t *Turn) { t.HadOutput = true })
+}
+
+// Wrote is the next batch of the text that a model call is writing.
+type Wrote struct {
+	Turn int    `json:"turn"`
+	Text string `json:"text"`
+}
+
+func (ev *Wrote) apply(s *State, _ machine.Stamp) error {
+	return s.changeTurn(ev.Turn, func(t *Turn) {
+		t.HadOutput = true
+		t.Attempt.Wrote = true
+	})
+}
+
+// Discarded takes back the text of a model call that will never end.
+type Discarded struct {
+	Turn int `json:"turn"`
+}
+
+func (ev *Discarded) apply(s *State, _ machine.Stamp) error {
+	return s.changeTurn(ev.Turn, func(t *Turn) { t.Attempt.Wrote = false })
+}
+
+func (d *decider) handleWriting(o Writing) {
+	t, _ := d.s.step(o.Start)
+	switch {
+	case t == nil:
+	case o.Text != "":
+		d.Emit(&Wrote{Turn: t.ID, Text: o.Text})
+	case !t.HadOutput:
+		d.Emit(&OutputBegan{Turn: t.ID})
+	}
+}
+
+func (d *decider) discardText(t *Turn) {
+	if t.Attempt.Wrote {
+		d.Emit(&Discarded{Turn: t.ID})
+	}
+}
 
 // Answer is a model's final text that has been neither posted nor set aside.
 type Answer struct {
@@ -35,8 +85,11 @@ type Drafted struct {
 	Text string `json:"text"`
 }
 
-func (ev *Drafted) apply(s *State, _ *Entry) error {
-	return s.change(ev.Turn, func(t *Turn) { t.Draft, t.Attempt.Answer = ev.Text, nil })
+func (ev *Drafted) apply(s *State, _ machine.Stamp) error {
+	return s.changeTurn(ev.Turn, func(t *Turn) {
+		t.Draft = ev.Text
+		t.Attempt.Answer = nil
+	})
 }
 
 // TurnAnswered means that the turn has its answer, and only the delivery is left.
@@ -46,24 +99,29 @@ type TurnAnswered struct {
 	Text string `json:"text,omitempty"`
 }
 
-func (ev *TurnAnswered) apply(s *State, e *Entry) error {
-	return s.change(ev.Turn, func(t *Turn) {
-		t.enter(PhaseCompleting, e)
-		t.Draft, t.Attempt.Answer, t.Owed, t.Parked = "", nil, nil, true
+func (ev *TurnAnswered) apply(s *State, stamp machine.Stamp) error {
+	return s.changeTurn(ev.Turn, func(t *Turn) {
+		t.enter(PhaseCompleting, stamp)
+		t.Draft = ""
+		t.Attempt.Answer = nil
+		t.MustReport = nil
+		t.NothingNew = true
 		t.Reply = strings.TrimSpace(t.Reply + "\n\n" + ev.Text)
 	})
 }
 
-// reply joins the draft and the answer. silent is set if the model chose to say nothing.
+// reply joins the draft and the answer. silent is set if the model chose to say nothing, and may.
 func (t *Turn) reply() (text string, silent bool) {
 	draft := t.Draft
 	text = strings.TrimSpace(t.Attempt.Answer.Text)
 	if rest, ok := strings.CutPrefix(text, ReplaceDraft); ok {
-		draft, text = "", cmp.Or(strings.TrimSpace(strings.TrimPrefix(rest, ":")), NoReply)
+		draft = ""
+		text = cmp.Or(strings.TrimSpace(strings.TrimPrefix(rest, ":")), NoReply)
 	}
-	if word := strings.Trim(text, "*_`. "); word == NoReply || word == AllClear && t.Actor.Via == ViaSchedule {
-		draft = cmp.Or(draft, strings.Join(t.Owed, "\n\n"))
-		return draft, draft == ""
+	word := strings.Trim(text, "*_`. ")
+	if word == NoReply || word == schedule.AllClear && t.Actor.Via == ident.ViaSchedule {
+		text = cmp.Or(draft, strings.Join(t.MustReport, "\n\n"))
+		return text, text == ""
 	}
 	if text != "" && t.Attempt.Answer.Stop == model.Truncated {
 		text += truncatedMark
@@ -74,38 +132,45 @@ func (t *Turn) reply() (text string, silent bool) {
 	return cmp.Or(text, draft), false
 }
 
-func (d *decision) answer(t *Turn) {
+// hasNews reports whether something has come that the model should respond to.
+func (t *Turn) hasNews() bool { return len(t.Unseen) > 0 && !t.NothingNew }
+
+// answer decides what becomes of a model's final text.
+func (d *decider) answer(t *Turn) {
 	text, silent := t.reply()
-	switch stop := t.Attempt.Answer.Stop; {
+	stop := t.Attempt.Answer.Stop
+	switch {
 	case stop == model.Refused:
-		d.fail(t, Failure{Code: CodeRefused})
-	case t.steered(), len(t.Unshown) > 0 && !t.Parked:
-		d.emit(&Drafted{Turn: t.ID, Text: text})
+		d.fail(t, Failure{Code: failure.Refused})
+	case t.steered(), t.hasNews():
+		d.Emit(&Drafted{Turn: t.ID, Text: text})
 		if text != "" {
-			d.emit(&Noted{Turn: t.ID, Text: draftNote})
+			d.Emit(&transcript.Noted{Turn: t.ID, Text: draftNote})
 		}
-	case silent && d.s.awaited(t) != nil:
-		d.emit(&TurnAnswered{Turn: t.ID})
+	case silent && d.s.Waits.Awaits(t.ID):
+		d.Emit(&TurnAnswered{Turn: t.ID})
 	case silent:
 		d.end(t, &TurnEnded{Ending: Silent})
 	case text == "" && stop == model.Truncated:
-		d.fail(t, Failure{Code: CodeTruncated})
+		d.fail(t, Failure{Code: failure.Truncated})
 	case text == "":
-		d.fail(t, Failure{Code: CodeEmpty})
-	case d.ID.Kind() != KindThread:
-		d.emit(&TurnAnswered{Turn: t.ID, Text: text})
+		d.fail(t, Failure{Code: failure.Empty})
+	case d.ID.IsThread():
+		d.Emit(&TurnAnswered{Turn: t.ID})
+		d.outbox.Reply(t.ID, text)
 	default:
-		d.emit(&TurnAnswered{Turn: t.ID})
-		d.say(Post{Kind: PostReply, Turn: t.ID, Text: text})
+		d.Emit(&TurnAnswered{Turn: t.ID, Text: text})
 	}
 }
 
-// complete ends a turn once the last part of its reply is out, unless it has more to wait for or to hear.
-func (d *decision) complete(t *Turn) {
+// complete ends a turn once the last part of its reply is out, unless it has more to wait for or to do.
+func (d *decider) complete(t *Turn) {
+	stoppedMeanwhile := t.AskedAt <= d.s.StoppedAt
+	moreToDo := len(t.Ready) > 0 || t.hasNews()
 	switch {
-	case slices.ContainsFunc(d.s.Outbox, func(p Post) bool { return p.Kind == PostReply && p.Turn == t.ID }):
-	case d.s.awaited(t) != nil, (len(t.Ready) > 0 || !t.Parked && len(t.Unshown) > 0) && t.AskedAt > d.s.StoppedAt:
-		d.emit(&TurnRested{Turn: t.ID})
+	case len(d.s.Outbox.Replies(t.ID)) > 0:
+	case d.s.Waits.Awaits(t.ID), moreToDo && !stoppedMeanwhile:
+		d.Emit(&TurnRested{Turn: t.ID})
 	default:
 		d.end(t, &TurnEnded{Ending: Answered})
 	}

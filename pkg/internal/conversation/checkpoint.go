@@ -1,12 +1,18 @@
 package conversation
 
 import (
+	"errors"
 	"slices"
 	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation/codec"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 )
 
 const (
-	// seenFor outlasts Slack's latest retry.
+	// seenFor is how long a mail id is remembered. It outlasts the latest retry of any sender.
 	seenFor = 48 * time.Hour
 	// checkpointSlack keeps short conversations from checkpointing at all.
 	checkpointSlack = 32 << 10
@@ -19,9 +25,23 @@ type Checkpoint struct {
 	State State `json:"state"`
 }
 
-func (ev *Checkpoint) apply(s *State, _ *Entry) error {
-	*s = *ev.State.clone()
+func (ev *Checkpoint) apply(s *State, _ machine.Stamp) error {
+	c := &ev.State
+	hasGap := slices.Contains(c.Turns, nil) || slices.Contains(c.Waits.List, nil) || slices.Contains(c.Outbox.Posts, nil)
+	if hasGap || slices.Contains(slices.Concat(c.Inbox, c.Early), nil) {
+		return errors.New("a list has a null")
+	}
+	*s = *c.clone()
 	return nil
+}
+
+// IsCheckpoint reports whether the state can be rebuilt from this entry alone.
+func (e *Entry) IsCheckpoint() bool {
+	if len(e.Events) == 0 {
+		return false
+	}
+	_, ok := e.Events[0].(*Checkpoint)
+	return ok
 }
 
 // Checkpoint returns a checkpoint if reading the log from the last one costs twice what reading a new one would. That
@@ -34,15 +54,15 @@ func (s *State) Checkpoint(before, after int, mailbox []Mail, now Time) *Checkpo
 		return nil
 	}
 	c := &Checkpoint{State: *s.clone()}
-	c.State.Seen = stillSeen(s.Seen, mailbox, now)
-	stored, err := marshal(c)
+	c.State.Seen = s.stillSeen(mailbox, now)
+	stored, err := codec.Marshal(c)
 	if err != nil { // It could not be appended either.
 		return nil
 	}
 	// Remembered ids get less room to grow than the rest, or an old conversation would read twice as much for them.
-	ids := seenBytes * len(c.State.Seen)
-	limit := 2*(len(stored)-ids) + ids*9/8 + checkpointSlack
-	if s.inRound() { // The state is smaller between rounds, so that is worth a short wait.
+	idBytes := mail.SeenBytes * len(c.State.Seen)
+	limit := 2*(len(stored)-idBytes) + idBytes*9/8 + checkpointSlack
+	if t := s.current(); t != nil && len(t.Calls) > 0 { // The state is smaller between rounds, which is worth a short wait.
 		limit += checkpointSlack
 	}
 	if after < limit {
@@ -51,16 +71,11 @@ func (s *State) Checkpoint(before, after int, mailbox []Mail, now Time) *Checkpo
 	return c
 }
 
-func (s *State) inRound() bool {
-	t := s.current()
-	return t != nil && len(t.Calls) > 0
-}
-
-// stillSeen drops the ids of mail that can no longer be repeated and whose item is gone.
-func stillSeen(seen []Seen, mailbox []Mail, now Time) []Seen {
+// stillSeen drops the ids of mail that can no longer be repeated, and that has left the mailbox.
+func (s *State) stillSeen(mailbox []Mail, now Time) mail.SeenList {
 	present := make(map[string]bool, len(mailbox))
 	for _, m := range mailbox {
-		present[Digest(m.ID)] = true
+		present[ident.Digest(m.ID)] = true
 	}
-	return slices.DeleteFunc(slices.Clone(seen), func(s Seen) bool { return now.Sub(s.At) > seenFor && !present[s.Hash] })
+	return machine.Without(s.Seen, func(seen mail.Seen) bool { return now.Sub(seen.At) > seenFor && !present[seen.Hash] })
 }

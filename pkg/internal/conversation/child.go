@@ -4,78 +4,123 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/spend"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
-	"github.com/baton-agent/baton/pkg/model"
 )
 
-// maxReport is the most of a child's answer that its parent gets, in bytes.
-const maxReport = 50000
-
-// Task is the mail that opens a child.
-type Task struct {
-	Text  string `json:"text"`
-	Actor Actor  `json:"actor"`
+// Origin is where a child came from, and what it has yet to tell its parent.
+type Origin struct {
+	Parent ID `json:"parent"`
 	// Turn is the parent's turn, and Share the child's part of its budget.
 	Turn int `json:"turn,omitempty"`
-	Share
-	// FanOut is the parent's, which holds for the child too.
+	spend.Share
 	FanOut int `json:"fanOut,omitempty"`
-	// Unconfirmed is the parent's, so that no child repeats one of those calls unasked.
-	Unconfirmed []string `json:"unconfirmed,omitempty"`
-}
-
-// Origin is where a child came from.
-type Origin struct {
-	Parent ID  `json:"parent"`
-	Turn   int `json:"turn,omitempty"`
-	Share
-	FanOut int `json:"fanOut,omitempty"`
-	// Reported is the spend that the parent has been told of, and Owed holds the outcomes that it has not.
-	Reported Spend    `json:"reported,omitzero"`
-	Owed     []string `json:"owed,omitempty"`
-}
-
-func (s *State) children(t *Turn) (n int) {
-	for _, w := range s.Waits {
-		if w.End == nil && w.Turn == t.ID && w.Kind == WaitChild {
-			n++
-		}
-	}
-	return n
-}
-
-func (d *decision) spawn(w *Wait) {
-	t := d.s.Turn(w.Turn)
-	task := &Task{Text: w.Task, Actor: t.Actor, Turn: t.ID, Share: w.Share, FanOut: d.caps().FanOut, Unconfirmed: d.s.Unconfirmed}
-	task.Actor.Ancestors = append(slices.Clip(t.Actor.Ancestors), d.presentName(d.s.agentOf(t)))
-	d.send(w.Child, Mail{Kind: MailTask, Agent: w.Agent, Task: task})
+	// Reported is the spend that the parent has been told of.
+	Reported Spend `json:"reported,omitzero"`
+	// MustReport is what has come of approvals and background tools since the last report.
+	MustReport []string `json:"owed,omitempty"`
 }
 
 // caps are the agent's, within a child's share.
-func (d *decision) caps() Caps {
-	caps := d.Rules.Caps
-	if o := d.s.Origin; o.Parent != "" {
-		caps.Dollars, caps.Tokens = min(caps.Dollars, o.Dollars), min(caps.Tokens, o.Tokens)
-		caps.FanOut = min(caps.FanOut, cmp.Or(o.FanOut, caps.FanOut))
+func (d *decider) caps() spend.Caps {
+	caps := d.rules.Caps
+	if origin := d.s.Origin; origin.Parent != "" {
+		caps.Dollars = min(caps.Dollars, origin.Dollars)
+		caps.Tokens = min(caps.Tokens, origin.Tokens)
+		caps.FanOut = min(caps.FanOut, cmp.Or(origin.FanOut, caps.FanOut))
 	}
 	return caps
 }
 
-const childNote = "You are a sub-agent. Your answer goes to the agent that gave you this task, and not to a person. Make it complete."
+func (d *decider) budget(t *Turn) spend.Budget { return t.Budget(d.caps(), t.Reserved) }
 
-// adopt opens a child's one turn.
-func (s *State) adopt(m *Mail, e *Entry) {
-	s.Origin = Origin{Parent: ID(m.From), Turn: m.Task.Turn, Share: m.Task.Share, FanOut: m.Task.FanOut}
-	s.distrust(m.Task.Unconfirmed...)
-	t := s.openTurn(m.Task.Actor, e)
-	t.Unshown = append(t.Unshown, note(t.ID, childNote))
-	t.ask(Message{Kind: Request, Mail: m.ID, From: t.Actor.Person, Place: t.Actor.Place, SentAt: m.SentAt, Parts: []model.Part{{Text: m.Task.Text}}})
+// The parent's side.
+
+func (s *State) waitForChild(child ID) *wait.Wait {
+	return s.Waits.FindOpen(func(w *wait.Wait) bool { return w.ChildID() == child })
 }
 
-// renew gives a resumed stage its new share, in place of what it had left.
-func (s *State) renew(share Share) {
-	if t := s.Turn(s.Last.Turn); t != nil && s.Origin.Parent != "" {
-		s.Origin.Share, t.Allowed = share, t.Spend
+// startChild sends a child its task or, if it has had that before, tells it to go on with a new share.
+func (d *decider) startChild(w *wait.Wait, resume bool) {
+	child := wait.As[wait.Child](w)
+	if resume {
+		d.jobs.Send(child.ID, Mail{Kind: mail.KindResume, From: w.Actor.ID, Share: &child.Share})
+		return
+	}
+	t := d.s.Turn(w.Turn)
+	actor := t.Actor
+	actor.Ancestors = append(slices.Clip(actor.Ancestors), d.presentName(d.s.agentOf(t)))
+	d.jobs.Send(child.ID, Mail{Kind: mail.KindTask, Agent: w.Agent, Task: &mail.Task{
+		Text: child.Task, Actor: actor, Turn: t.ID, Share: child.Share, FanOut: d.caps().FanOut,
+		Unconfirmed: slices.Clone(d.s.Unconfirmed),
+	}})
+}
+
+// childEnded stops a child that nothing will go on with. A plan keeps a blocked one, which it can resume.
+func (d *decider) childEnded(w *wait.Wait) {
+	end, inPlan := w.End, w.InPlan != 0
+	if end.Failure.Is(failure.AgentRemoved) && !inPlan { // A plan says so for its own stages.
+		d.announce(w.Turn, "A sub-agent was stopped. "+end.Failure.Words())
+	}
+	stillRunning := end.Ending == wait.Withdrawn || end.Ending == wait.Expired
+	if stillRunning || end.Failure.Blocks() && !inPlan {
+		d.jobs.Send(w.ChildID(), Mail{Kind: mail.KindStop})
+	}
+}
+
+// takeLateReport takes the report of a child that was withdrawn or has expired. It reports whether that was of any use.
+func (d *decider) takeLateReport(child ID, report *wait.EndRequest) (used bool) {
+	for _, line := range report.MustReport {
+		d.announce(report.Turn, "A sub-agent was stopped after this: "+line)
+	}
+	t := d.s.Turn(report.Turn)
+	changesBudget := t != nil && (report.Spend != Spend{} || t.Reserved.Has(child))
+	if !changesBudget {
+		return len(report.MustReport) > 0
+	}
+	d.Emit(&spend.ChildSpent{
+		Turn: t.ID, Child: child, Spend: report.Spend, Stopped: report.Ending != "", Unconfirmed: report.Unconfirmed,
+	})
+	hasReportedItself := d.ID.Kind() == ident.KindChild && (t.ended() || t.blocked())
+	if hasReportedItself && t.Spend != d.s.Origin.Reported {
+		d.tellParent(t, wait.End{})
+	}
+	return true
+}
+
+func foldChildSpent(ev *spend.ChildSpent, s *State, _ machine.Stamp) error {
+	s.addUnconfirmed(ev.Unconfirmed...)
+	return s.changeTurn(ev.Turn, func(t *Turn) { t.chargeChild(ev.Child, ev.Spend, ev.Stopped) })
+}
+
+// chargeChild adds a child's spend to the turn's, and frees its share if it has stopped spending.
+func (t *Turn) chargeChild(child ID, used Spend, stopped bool) {
+	t.Charge(used)
+	if stopped {
+		t.Reserved.Release(child)
+	}
+}
+
+// The child's side.
+
+// openTask opens a child's one turn.
+func (s *State) openTask(m Mail, stamp machine.Stamp) {
+	task := m.Task
+	s.Origin = Origin{Parent: ID(m.From), Turn: task.Turn, Share: task.Share, FanOut: task.FanOut}
+	s.addUnconfirmed(task.Unconfirmed...)
+	s.openTurn(task.Actor, stamp).askText(childNote, task.Text, m.ID, m.SentAt)
+}
+
+// renewShare gives a resumed stage its new share, if it was sent one, in place of what it had left.
+func (s *State) renewShare(share *spend.Share) {
+	if t := s.newestTurn(); share != nil && t != nil && s.Origin.Parent != "" {
+		s.Origin.Share = *share
+		t.RenewBudget()
 	}
 }
 
@@ -84,41 +129,30 @@ type Reported struct {
 	Spend Spend `json:"spend,omitzero"`
 }
 
-func (ev *Reported) apply(s *State, _ *Entry) error {
-	s.Origin.Reported, s.Origin.Owed = ev.Spend, nil
+func (ev *Reported) apply(s *State, _ machine.Stamp) error {
+	s.Origin.Reported = ev.Spend
+	s.Origin.MustReport = nil
 	return nil
 }
 
-// report tells the parent that the turn has ended or is blocked. The status is the runtime's, whatever the model wrote.
-func (d *decision) report(t *Turn) {
-	end := Settlement{Ending: Broken, Failure: t.Failure, Text: clip.End(t.Reply, maxReport)}
-	if t.Ending == Answered || t.Ending == Silent {
-		end.Ending = Done
-	} else if t.Failure != nil {
+// reportToParent says that the turn has ended or is blocked. The ending is the runtime's, whatever the model wrote.
+func (d *decider) reportToParent(t *Turn) {
+	end := wait.End{Ending: wait.Broken, Failure: t.Failure, Text: clip.End(t.Reply, maxReport)}
+	switch {
+	case t.Ending == Answered, t.Ending == Silent:
+		end.Ending = wait.Done
+	case t.Failure != nil:
 		end.Text = t.Failure.Words()
 	}
 	d.tellParent(t, end)
 }
 
-// tellParent adds to a report what has been spent and what has come of approvals since the last.
-func (d *decision) tellParent(t *Turn, end Settlement) {
+// tellParent sends a report, with what has been spent and what has come of approvals since the last one.
+func (d *decider) tellParent(t *Turn, end wait.End) {
 	origin := d.s.Origin
-	end.Spend, end.Owed = t.Spend.less(origin.Reported), origin.Owed
-	end.Unconfirmed = d.s.Unconfirmed
-	d.emit(&Reported{Spend: t.Spend})
-	d.send(origin.Parent, Mail{Kind: MailSettle, Settle: &Settle{Turn: origin.Turn, Settlement: end}})
-}
-
-// childEnded stops a child that nothing will go on with. A plan keeps one that it can resume.
-func (d *decision) childEnded(w *Wait) {
-	if w.Kind != WaitChild {
-		return
-	}
-	if f := w.End.Failure; f != nil && f.Code == CodeAgentRemoved && w.Plan == 0 { // A plan says so for its own stages.
-		d.announce(Post{Kind: PostNotice, Turn: w.Turn, Text: "A sub-agent was stopped. " + f.Words()})
-	}
-	blocked := w.End.Failure != nil && w.End.Failure.Class().Disposition == ActiveBlocked
-	if w.End.Ending == Withdrawn || w.End.Ending == Expired || blocked && w.Plan == 0 {
-		d.send(w.Child, Mail{Kind: MailStop})
-	}
+	end.Spend = t.Spend.Sub(origin.Reported)
+	end.MustReport = origin.MustReport
+	end.Unconfirmed = slices.Clone(d.s.Unconfirmed)
+	d.Emit(&Reported{Spend: t.Spend})
+	d.jobs.Send(origin.Parent, Mail{Kind: mail.KindEndWait, EndWait: &wait.EndRequest{Turn: origin.Turn, End: end}})
 }

@@ -1,25 +1,32 @@
-package conversation
+package conversation_test
 
-import "testing"
+import (
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
+	"testing"
+)
 
-func TestANewKindOfWaitHasOnlyTheChoicesThatItLists(t *testing.T) {
+func TestAWaitThatIsNoApprovalHasOnlyTheChoicesThatItLists(t *testing.T) {
 	type click struct {
-		choices []Choice
+		choices []wait.Choice
 		choice  string
-		want    WaitEnding
+		want    wait.Ending
 	}
-	ack := []Choice{{Name: "ack", Ends: Done}, {Name: "later"}, {Name: "yes", Ends: Approved}}
-	for _, c := range []click{{nil, ChoiceApprove, ""}, {ack, ChoiceApprove, ""}, {ack, "later", ""}, {ack, "ack", Done}, {ack, "yes", Approved}} {
-		s := &State{
-			Agent: "default", Turns: []Turn{{ID: 1, Phase: PhaseWaiting, Parked: true}},
-			Waits: []Wait{{ID: 1, Kind: "new", Turn: 1, Tool: "restart", Deadline: 100, Choices: c.choices}},
+	ack := []wait.Choice{{Name: "ack", Ends: wait.Done}, {Name: "later"}, {Name: "yes", Ends: wait.Approved}}
+	for _, c := range []click{{nil, wait.ChoiceApprove, ""}, {ack, wait.ChoiceApprove, ""}, {ack, "later", ""}, {ack, "ack", wait.Done}, {ack, "yes", wait.Approved}} {
+		s := &conversation.State{
+			Agent: "default", Turns: []*conversation.Turn{{ID: 1, Phase: conversation.PhaseWaiting, NothingNew: true}},
+			Waits: wait.State{List: []*wait.Wait{
+				{ID: 1, Detail: &wait.Background{}, Turn: 1, Tool: "restart", Deadline: 100, Choices: c.choices},
+			}},
 		}
-		mail := Mail{ID: "click", Kind: MailDecision, From: "operator", Operator: true, Decision: &Decision{Wait: 1, Choice: c.choice}}
-		plan := Next(s, Input{ID: "api:p:default:c", Now: 1, Rules: someRules, Mail: []Mail{mail}, Closed: true})
-		if err := s.Fold(&Entry{At: 1, Events: plan.Events}); err != nil {
+		click := conversation.Mail{ID: "click", Kind: mail.KindDecision, From: "operator", Operator: true, Decision: &wait.Decision{Wait: 1, Choice: c.choice}}
+		actions := conversation.Next(s, conversation.Input{ID: "api:p:default:c", Now: 1, Rules: someRules, Mail: []conversation.Mail{click}, Closed: true})
+		if err := s.Fold(&conversation.Entry{At: 1, Events: actions.Events}); err != nil {
 			t.Fatal(err)
 		}
-		var got WaitEnding
+		var got wait.Ending
 		if end := s.Wait(1).End; end != nil {
 			got = end.Ending
 		}

@@ -3,13 +3,13 @@ package conversation
 import (
 	"fmt"
 	"runtime/debug"
-	"slices"
 
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
+// maxFaultCause and maxBlamed keep a fault small enough for a conversation's head.
 const (
-	// maxFaultCause and maxBlamed keep a fault small enough for a conversation's head.
 	maxFaultCause = 300
 	maxBlamed     = 10
 )
@@ -37,66 +37,65 @@ func Catch(f func()) (fault *Fault) {
 }
 
 // Decide is [Next] for a worker. If that panics, it finds out whether some mail is to blame.
-func Decide(s *State, in Input) (plan Plan, fault *Fault) {
-	fault = Catch(func() { plan = Next(s, in) })
+func Decide(s *State, in Input) (actions Actions, fault *Fault) {
+	fault = Catch(func() { actions = Next(s, in) })
 	if fault != nil {
 		fault.Mail = blame(s, in)
 	}
-	return plan, fault
+	return actions, fault
 }
 
 // blame adds the mail one piece at a time, and returns the ids of those that bring the panic.
-func blame(s *State, in Input) (ids []string) {
-	panics := func(mail []Mail) bool {
+func blame(s *State, in Input) []string {
+	panics := func(mailbox []Mail) bool {
 		trial := in
-		trial.Mail = mail
+		trial.Mail = mailbox
 		return Catch(func() { Next(s, trial) }) != nil
 	}
 	if panics(nil) {
 		return nil
 	}
 	var sound []Mail
-	for _, m := range inOrder(in.Mail) {
+	var blamed []string
+	for _, m := range mail.InOrder(in.Mail) {
 		if !panics(append(sound, m)) {
 			sound = append(sound, m)
-		} else if len(ids) < maxBlamed {
-			ids = append(ids, m.ID)
+		} else if len(blamed) < maxBlamed {
+			blamed = append(blamed, m.ID)
 		}
 	}
-	return ids
+	return blamed
 }
-
-// GivesUp reports whether the repair gives up this piece of mail although it can be read.
-func (r *Repair) GivesUp(m Mail) bool { return r.Fault && slices.Contains(r.Mail, m.ID) }
 
 // Abandon returns the checkpoint from which a conversation goes on after a fault in its work. seq is the number of its
 // last entry. The next decision then ends that work, as it does after a loss.
 func (s *State) Abandon(seq int64, in Input) *Checkpoint {
 	in.Mail, in.Outcomes = nil, nil
-	from := func(kept *State) *Checkpoint {
+	salvage := func(kept *State) *Checkpoint {
 		c := kept.Salvage(Loss{After: seq, Last: seq}, in.Now)
 		c.State.Faulted = true
 		return c
 	}
-	var whole *Checkpoint
+	var withWork *Checkpoint
 	fault := Catch(func() {
-		whole = from(s)
-		Next(&whole.State, in)
+		withWork = salvage(s)
+		Next(&withWork.State, in)
 	})
 	if fault == nil {
-		return whole
+		return withWork
 	}
-	return from(s.withoutWork())
+	return salvage(s.withoutWork())
 }
 
 // withoutWork is for a state whose work cannot even be ended. The transcript goes too, as it may have open calls.
 func (s *State) withoutWork() *State {
-	schedule := s.Schedule
-	schedule.Runs, schedule.Opening = nil, 0
 	return &State{
 		Agent: s.Agent, Seen: s.Seen, Last: s.Last, Spend: s.Spend, ActiveAt: s.ActiveAt,
-		Joined: s.Joined, Muted: s.Muted, People: s.People, StoppedAt: s.StoppedAt, LostUntil: s.LostUntil,
-		Errands: s.Errands, Audit: s.Audit, GivenUp: s.GivenUp, Children: s.Children,
-		Origin: s.Origin, Schedule: schedule, Forget: s.Forget, Erasing: s.Erasing, ForgetAgain: s.ForgetAgain,
+		Children: s.Children, Origin: s.Origin, Unconfirmed: s.Unconfirmed,
+		Intake:     s.Intake.WithoutMail(),
+		Jobs:       s.Jobs.Forgotten(),
+		Schedule:   s.Schedule.WithoutRuns(),
+		Damage:     Damage{LostUntil: s.LostUntil},
+		Forgetting: Forgetting{Forget: s.Forget, Erasing: s.Erasing, ForgetAgain: s.ForgetAgain},
 	}
 }

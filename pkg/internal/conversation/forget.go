@@ -2,17 +2,31 @@ package conversation
 
 import (
 	"slices"
-	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation/clock"
+	"github.com/baton-agent/baton/pkg/internal/conversation/job"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 )
 
-// eraseRetry is the least wait after an erasure that did not finish.
-const eraseRetry = 5 * time.Minute
+// Forgetting is the progress of erasing a conversation. It takes two steps. A checkpoint of an almost empty state is
+// logged, and then all that came before it is erased.
+type Forgetting struct {
+	// Forget is set from a request to forget until its checkpoint, and Erasing from then until the past is gone.
+	Forget  bool `json:"forget,omitempty"`
+	Erasing bool `json:"erasing,omitempty"`
+	// EraseAt is when to try again, and EraseTries counts the erasures in a row that failed.
+	EraseAt    Time `json:"eraseAt,omitempty"`
+	EraseTries int  `json:"eraseTries,omitempty"`
+	// ForgetAgain is set if jobs or audit records were failing, and so were kept when the rest was forgotten.
+	ForgetAgain bool `json:"forgetAgain,omitempty"`
+}
 
 // Erase empties the entries before the newest checkpoint, and deletes the conversation's files.
 type Erase struct{}
 
 // Key implements [Effect].
-func (Erase) Key() Key { return keyErase }
+func (Erase) Key() Key { return machine.KeyErase }
 
 // Erased records an erasure. It is also the outcome of [Erase].
 type Erased struct {
@@ -22,82 +36,109 @@ type Erased struct {
 	RetryAt Time `json:"retryAt,omitempty"`
 }
 
-// settle never gives up, since what was to be forgotten would then stay.
-func (ev *Erased) settle(d *decision) {
-	if !ev.Failed {
-		d.emit(ev)
-		return
-	}
-	tries := d.s.EraseTries + 1
-	d.emit(&Erased{Failed: true, Tries: tries, RetryAt: d.Now.Add(max(patience(tries), eraseRetry))})
-}
-
-func (ev *Erased) apply(s *State, e *Entry) error {
-	s.Erasing, s.EraseAt, s.EraseTries = ev.Failed, 0, ev.Tries
+func (ev *Erased) apply(s *State, stamp machine.Stamp) error {
+	s.Erasing = ev.Failed
+	s.EraseTries = ev.Tries
+	s.EraseAt = 0
 	if ev.Failed {
-		s.EraseAt = max(ev.RetryAt, e.At.Add(eraseRetry))
+		s.EraseAt = max(ev.RetryAt, stamp.At.Add(eraseRetry))
 	}
 	return nil
 }
 
-// atRest reports whether forgetting would cut nothing short.
-func (s *State) atRest() bool {
-	working := find(s.Turns, func(t *Turn) bool { return t.Phase != PhaseEnded && t.Phase != PhaseBlocked })
-	waiting := s.openWait(func(*Wait) bool { return true })
-	inSlack := len(s.Inbox)+len(s.Outbox)+len(s.Sweep.Posts) > 0 || s.Repaint.At != 0
-	return working == nil && waiting == nil && !inSlack && s.Schedule.Definition == nil && !s.hasSoundErrands()
-}
-
-// hasSoundErrands reports whether errands or audit records are about to be done. Failing ones may take days.
-func (s *State) hasSoundErrands() bool {
-	if len(s.Audit) > 0 && !s.AuditTrouble.Failing() {
-		return true
+// handleErased never gives up, since what was to be forgotten would then stay.
+func (d *decider) handleErased(o *Erased) {
+	if !o.Failed {
+		d.Emit(o)
+		return
 	}
-	return slices.ContainsFunc(s.errandLines(), func(line []Errand) bool { return !line[0].Trouble.Failing() })
+	tries := d.s.EraseTries + 1
+	d.Emit(&Erased{Failed: true, Tries: tries, RetryAt: d.Now.Add(max(clock.LongBackoff(tries), eraseRetry))})
 }
 
-// retain forgets a conversation on request, or once it has been idle for the retention period.
-func (d *decision) retain() {
+// erase goes on with an erasure. Jobs go on beside it, since they may pass the forgetting on to children.
+func (d *decider) erase() {
+	if d.Reached(d.s.EraseAt) && d.MayAct() {
+		d.Perform(Erase{})
+	}
+	d.runJobs()
+}
+
+// forgetIfDue forgets a conversation on request, or once it has been idle for the retention period.
+func (d *decider) forgetIfDue() {
 	s := d.s
-	if s.Erasing || !s.atRest() || len(d.plan.Effects) > 0 || !d.shouldForget() {
+	if !s.atRest() || len(d.Effects) > 0 || !d.shouldForget() {
 		return
 	}
 	if s.Forget {
-		d.passForgetOn()
+		// This is the last mail that the children get from us, so nothing opens them again afterwards.
+		for _, child := range s.Children {
+			d.jobs.Send(child, Mail{Kind: mail.KindForget})
+		}
 	}
-	if len(d.plan.Events) > 0 { // A checkpoint has an entry to itself, so that the entry keeps nothing else.
-		d.dueBy(d.Now)
+	if len(d.Events) > 0 { // The checkpoint's entry is not erased, so it must hold nothing else.
+		d.WakeBy(d.Now)
 		return
 	}
-	d.emit(&Checkpoint{State: State{
-		Seen: stillSeen(s.Seen, d.Mail, d.Now), Last: s.Last, StoppedAt: s.StoppedAt, LostUntil: s.LostUntil, Erasing: true,
-		Errands: s.Errands, Audit: s.Audit, AuditTrouble: s.AuditTrouble, GivenUp: s.GivenUp,
-		ForgetAgain: len(s.Errands)+len(s.Audit) > 0,
+	d.Emit(&Checkpoint{State: State{
+		Seen:       s.stillSeen(d.in.Mail, d.Now),
+		Intake:     s.Intake.Forgotten(),
+		Jobs:       s.Jobs.Forgotten(),
+		Damage:     Damage{LostUntil: s.LostUntil},
+		Forgetting: Forgetting{Erasing: true, ForgetAgain: !s.Jobs.AllWritten()},
+		Last:       s.Last,
 	}})
-	d.plan.Memo.Shown = d.s.Look(d.Rules.Stream)
+	d.memo.Shown = d.s.Display(d.rules)
 	d.erase()
 }
 
-func (d *decision) shouldForget() bool {
+// atRest reports whether forgetting would cut nothing short.
+func (s *State) atRest() bool {
+	turnsOver := !slices.ContainsFunc(s.Turns, func(t *Turn) bool { return !t.ended() && !t.blocked() })
+	nothingAhead := len(s.Inbox) == 0 && len(s.Waits.OpenWaits()) == 0 && s.Schedule.Definition == nil
+	threadUpToDate := s.Outbox.Delivered() && !s.Status.Stale()
+	return turnsOver && nothingAhead && threadUpToDate && !s.Jobs.AboutToWrite()
+}
+
+func (d *decider) shouldForget() bool {
 	s := d.s
 	switch {
 	case s.Forget:
-		// A plan may still resume a blocked child. Otherwise its parent stops it.
-		return s.Origin.Parent == "" || find(s.Turns, func(t *Turn) bool { return t.Phase == PhaseBlocked }) == nil
+		// A plan may still resume a blocked child. If it does not, the parent stops the child.
+		return s.Origin.Parent == "" || !slices.ContainsFunc(s.Turns, (*Turn).blocked)
 	case s.ForgetAgain && s.Agent == "": // With an agent it has begun afresh, and nobody has asked to forget that.
-		return len(s.Errands)+len(s.Audit) == 0
+		return s.Jobs.AllWritten()
 	}
-	return s.ActiveAt != 0 && d.Rules.Retention != 0 && d.reached(s.ActiveAt.Add(d.Rules.Retention))
+	return s.ActiveAt != 0 && d.rules.Retention != 0 && d.Reached(s.ActiveAt.Add(d.rules.Retention))
 }
 
-// erase reports whether an erasure is unfinished. New mail waits for it, so that it cannot delete new files.
-func (d *decision) erase() bool {
-	if !d.s.Erasing {
-		return false
+// trackChild keeps the list of children that have yet to be told to forget.
+func (s *State) trackChild(ev *job.Queued) {
+	switch {
+	case ev.Send == nil:
+	case ev.Spawns && s.Forget:
+		s.Children = append(s.Children, ev.Send.To)
+	case ev.Spawns:
+		s.Children = machine.AppendWithin(s.Children, ev.Send.To, keptChildren)
+	case ev.Send.Mail.Kind == mail.KindForget:
+		s.Children = machine.Without(s.Children, func(child ID) bool { return child == ev.Send.To })
 	}
-	if d.reached(d.s.EraseAt) && d.mayAct() {
-		d.perform(Erase{})
+}
+
+// stopForParent ends a child's work if its parent has been forgotten, since nothing will wait for it or resume it.
+func (d *decider) stopForParent(forget Mail) {
+	if forget.Operator || ID(forget.From) != d.s.Origin.Parent {
+		return
 	}
-	d.runErrands()
-	return true
+	if t := d.s.newestTurn(); t != nil && t.stoppable() {
+		d.stopTurn(t, stoppedByPerson)
+	}
+}
+
+// forgetLateReport is called for the mail that opens a conversation. If that is from one of our own children, we have
+// been forgotten before. We then forget again, as the child's mail may quote the past.
+func (d *decider) forgetLateReport(m Mail) {
+	if ID(m.From).IsChildOf(d.ID) {
+		d.Emit(&MailTaken{Mail: Mail{ID: "forget:" + m.ID, Kind: mail.KindForget, SentAt: d.Now, From: string(d.ID)}})
+	}
 }

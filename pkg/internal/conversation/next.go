@@ -4,6 +4,15 @@ import (
 	"fmt"
 	"maps"
 	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation/access"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/job"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 // Input is everything, besides the state, that a decision depends on.
@@ -19,17 +28,17 @@ type Input struct {
 	// Spent is what the model calls of each running effect have used so far. A cancelled effect has no outcome, so the
 	// event that gives it up must carry this.
 	Spent map[Key]Spend
-	// Memo is the last plan's, or [State.Memo] at the start of a slice.
+	// Memo is the last decision's, or [State.Memo] at the start of a slice.
 	Memo Memo
 	// Closing forbids new steps, as the slice is near its end. Closed forbids every new effect.
 	Closing, Closed bool
-	// Left is the time until this slice cuts what still runs, and Whole what a new slice would have. Both are zero
-	// until the slice has started a step, so that each slice gets on.
-	Left, Whole time.Duration
+	// TimeLeft is the time until this slice cuts what still runs, and SliceLength what a new slice would have. Both are
+	// zero until the slice has started a step, so that each slice makes progress.
+	TimeLeft, SliceLength time.Duration
 }
 
-// Plan is a decision. Log Events as one entry, and only then perform Effects.
-type Plan struct {
+// Actions are what a decision comes to. Log Events as one entry, and only then perform Effects.
+type Actions struct {
 	Events  []Event
 	Effects []Effect
 	// Due is when to decide again if nothing else happens first, or zero for never.
@@ -39,151 +48,146 @@ type Plan struct {
 	HandOver bool
 }
 
-// Memo is what one decision leaves for the next in its slice, and is not worth a write.
+// Memo is what one decision leaves for the next in its slice. It is not worth a write, since it can be found out again.
 type Memo struct {
 	// Verdicts holds the present tool policy's view of open calls, by call id.
 	Verdicts map[int]Verdict
-	// Shown is the decoration that Slack has.
-	Shown Look
-	// clearances is replaced, and never changed in place.
-	clearances map[clearanceKey]Clearance
-}
-
-// Memo starts a slice. It takes the last one to have painted all that it logged; a fence puts that in doubt.
-func (s *State) Memo(r Rules) Memo {
-	shown := s.Look(r.Stream)
-	if shown.Busy { // Slack lets that status lapse.
-		shown.Stage = ""
-	}
-	shown.Orphan = r.Stream && int(shown.StreamsFrom) <= s.Last.Start
-	return Memo{Shown: shown}
-}
-
-// Effect is something for the worker to do. Its outcome comes back in a later [Input].
-type Effect interface {
-	// Key identifies the effect. A worker runs one effect for each key, and cancels it once the state no
-	// longer [State.Wants] it.
-	Key() Key
-}
-
-// Key is the id of an effect's logged start, or one of the constants below.
-type Key int
-
-// These effects are harmless to repeat, so their start is not logged.
-const (
-	keyVet Key = -1 - iota
-	keySweep
-	keyErase
-	keyErrands
-	keyPaint
-	keyPrepare
-	// keyLookUps is the first of many, and must stay last.
-	keyLookUps
-)
-
-// Outcome is what came of an effect.
-type Outcome interface {
-	settle(d *decision)
-}
-
-// Wants reports whether anything still waits for an effect's outcome.
-func (s *State) Wants(k Key) bool {
-	if k < 0 {
-		return true
-	}
-	t, _ := s.step(k)
-	return t != nil || s.posting(k) != nil || s.takingIn(k)
-}
-
-// pauseRecheck is the safety net for a wake that is lost when an agent is unpaused.
-const pauseRecheck = 10 * time.Minute
-
-// switchRetry is the wait before a pause switch that could not be read is read again.
-const switchRetry = 2 * time.Second
-
-// decision folds each event into a copy of the state as it is emitted, so later choices see earlier ones.
-type decision struct {
-	Input
-	s    *State
-	plan Plan
+	// Shown is what the thread is thought to show.
+	Shown      status.Display
+	clearances access.Clearances
 }
 
 // Next decides what happens next. It changes neither argument.
-func Next(s *State, in Input) Plan {
-	d := &decision{Input: in, s: s.clone(), plan: Plan{Memo: in.Memo}}
-	d.plan.Memo.Verdicts = maps.Clone(in.Memo.Verdicts)
-	for _, o := range in.Outcomes {
-		o.settle(d)
+func Next(s *State, in Input) Actions {
+	d := newDecider(s, in)
+
+	// What has happened already is logged first, so that nothing below starts it again.
+	for _, outcome := range in.Outcomes {
+		d.handle(outcome)
 	}
-	if d.erase() {
-		return d.plan
+
+	// New mail waits for an erasure, which would otherwise delete the new mail's files too.
+	if d.s.Erasing {
+		d.erase()
+		return d.actions()
 	}
-	d.writeOff()
+
+	// Work that cannot go on is ended before new mail could join it.
+	d.writeOffLostWork()
 	d.giveUpIfCrashing()
+
+	// Mail comes before deadlines, so that a click which was in time counts. It comes before work, so that a stop does.
 	d.takeMail()
-	d.route()
-	d.expire()
-	for logged := -1; logged < len(d.plan.Events); { // Each of these can give the others more to do.
-		logged = len(d.plan.Events)
-		d.keepTime()
-		d.runPlans()
-		d.runTurns()
+	d.intake.Run()
+	d.waits.Expire(d.s.HasClick)
+
+	// A run opens a turn, a turn opens a plan, and their endings lead back. So these repeat until none has more to do.
+	for progress := true; progress; {
+		progress = d.Changes(func() {
+			d.schedule.KeepTime()
+			d.runPlans()
+			d.runTurns()
+		})
 	}
 	d.boundBlocked()
-	d.post()
-	d.runErrands()
-	d.paint()
-	d.sweep()
-	d.retain()
-	return d.plan
+
+	// These carry out what all the above has queued or changed.
+	d.outbox.SendNext()
+	d.runJobs()
+	d.showStatus()
+	d.outbox.SweepIfDue()
+
+	// Forgetting is last, since it needs to know that nothing else is under way.
+	d.forgetIfDue()
+	return d.actions()
 }
 
-func (d *decision) emit(ev Event) {
-	if err := ev.apply(d.s, &Entry{Epoch: d.Epoch, At: d.Now}); err != nil {
-		panic(fmt.Sprintf("conversation: decided on an impossible %s: %v", Name(ev), err))
+// decider makes one decision. It folds each event into its own copy of the state as soon as that is emitted.
+//
+// Its exported methods are what the machines call back, through their Host interfaces.
+type decider struct {
+	*machine.Pass
+	in    Input
+	rules Rules
+	s     *State
+	memo  Memo
+
+	intake   intake.Machine
+	waits    wait.Machine
+	schedule schedule.Machine
+	outbox   outbox.Machine
+	status   status.Machine
+	jobs     job.Machine
+}
+
+func newDecider(from *State, in Input) *decider {
+	s, rules := from.clone(), in.Rules
+	pass := &machine.Pass{
+		ID: in.ID, Epoch: in.Epoch, Now: in.Now, Last: &s.Last,
+		Closing: in.Closing, Closed: in.Closed, Paused: rules.Paused, MaybePaused: rules.MaybePaused,
+		Fold: func(ev Event) {
+			if err := s.apply(ev, in.Epoch, in.Now); err != nil {
+				panic(fmt.Sprintf("conversation: decided on an impossible %s: %v", Name(ev), err))
+			}
+		},
 	}
-	d.plan.Events = append(d.plan.Events, ev)
-}
+	d := &decider{Pass: pass, in: in, rules: rules, s: s, memo: in.Memo}
+	d.memo.Verdicts = maps.Clone(in.Memo.Verdicts)
 
-func (d *decision) perform(e Effect) { d.plan.Effects = append(d.plan.Effects, e) }
-
-// reached reports whether a time has come, and otherwise asks to decide again then.
-func (d *decision) reached(t Time) bool {
-	if t <= d.Now {
-		return true
+	d.intake = intake.Machine{
+		Pass: pass, State: &s.Intake, Transcript: &s.Transcript, Waits: &s.Waits,
+		FollowUps: rules.FollowUps, Surface: rules.Surface, Spent: in.Spent, Host: d,
 	}
-	d.dueBy(t)
-	return false
+	d.outbox = outbox.Machine{Pass: pass, State: &s.Outbox, Can: rules.Surface.Abilities(), Host: d}
+	d.waits = wait.Machine{Pass: pass, State: &s.Waits, Outbox: d.outbox, Renderer: rules.Surface, Host: d}
+	d.schedule = schedule.Machine{Pass: pass, State: &s.Schedule, Configured: rules.Schedule, Agent: rules.Agent, Host: d}
+	d.status = status.Machine{Pass: pass, State: &s.Status, Shown: &d.memo.Shown}
+	d.jobs = job.Machine{Pass: pass, State: &s.Jobs, Host: d}
+	return d
 }
 
-func (d *decision) dueBy(t Time) {
-	if d.plan.Due == 0 || t < d.plan.Due {
-		d.plan.Due = t
-	}
+func (d *decider) actions() Actions {
+	return Actions{Events: d.Events, Effects: d.Effects, Due: d.Due, Memo: d.memo, HandOver: d.HandOver}
 }
 
-// mayAct reports whether an effect may start, and otherwise leaves it to the next slice.
-func (d *decision) mayAct() bool {
-	if d.Closed {
-		d.dueBy(d.Now)
-	}
-	return !d.Closed
-}
-
-// mayStep is mayAct for a model or tool call.
-func (d *decision) mayStep() bool {
-	switch {
-	case d.Rules.Paused:
-		d.dueBy(d.Now.Add(pauseRecheck))
-	case d.Closing || d.Closed:
-		d.dueBy(d.Now)
-	case d.Rules.MaybePaused:
-		d.dueBy(d.Now.Add(switchRetry))
+// handle gives an outcome to the rule that asked for its effect.
+func (d *decider) handle(outcome Outcome) {
+	switch o := outcome.(type) {
+	case intake.ReadResult:
+		d.handleRead(o)
+	case intake.Admission:
+		d.intake.HandleAdmission(o)
+	case intake.Judged:
+		d.intake.HandleJudged(o)
+	case Authorized:
+		d.handleAuthorized(o)
+	case Writing:
+		d.handleWriting(o)
+	case Responded:
+		d.handleResponse(o)
+	case ModelError:
+		d.handleModelError(o)
+	case Summarised:
+		d.handleSummary(o)
+	case Vetted:
+		d.keepVerdicts(o)
+	case ToolReturned:
+		d.handleToolReturn(o)
+	case schedule.Prepared:
+		d.schedule.Handle(o)
+	case outbox.PostResult:
+		d.outbox.Handle(o)
+	case *outbox.Swept:
+		d.Emit(o)
+	case status.UpdateResult:
+		d.status.Handle(o)
+	case job.Ran:
+		d.jobs.Handle(o)
+	case *Erased:
+		d.handleErased(o)
+	case Cut:
+		d.handleCut(o)
 	default:
-		return true
+		panic(fmt.Sprintf("conversation: nothing handles an outcome of type %T", outcome))
 	}
-	return false
 }
-
-// running reports whether this slice is performing the effect. One that is open and not running was left by a crash.
-func (d *decision) running(s Start) bool { return s.open() && s.Epoch == d.Epoch }

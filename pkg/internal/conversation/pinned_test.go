@@ -26,7 +26,7 @@ var record = flag.Bool("record", false, "write the files that are missing beside
 // Beside each log, a .state file has every value of the state that each entry sets, changes or removes. A .prompt file
 // has the messages that a model would get at the log's end.
 func TestStoredLogsOpenWhole(t *testing.T) {
-	for file, log := range conversation.StoredLogs(t) {
+	for file, log := range storedLogs(t) {
 		t.Run(file, func(t *testing.T) {
 			s, changes := foldStored(t, log)
 			name := strings.TrimSuffix(file, ".jsonl")
@@ -135,7 +135,7 @@ func describeChange(out *strings.Builder, entry *conversation.Entry, before, aft
 }
 
 func describePrompt(t *testing.T, s conversation.State) string {
-	req, _ := prompt.Build(prompt.Input{Transcript: s.Transcript})
+	req, _ := prompt.Build(prompt.Input{Transcript: s.Transcript.Messages})
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

@@ -1,16 +1,20 @@
 package conversation
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 const (
-	// RepairPrefix begins the id of a [MailRepair], so that a worker finds one without reading any other mail.
-	RepairPrefix = "repair:"
-	// perEntry is more than one entry uses of any counter, so no entry n has passed n times this.
+	// perEntry is more than one entry uses of any counter, so no counter has passed n times this by entry n.
 	perEntry = 1000
 	// postsPerEntry is how many posts an unreadable entry is taken to have queued, and maxSwept bounds their sum.
 	postsPerEntry, maxSwept = 10, 2000
@@ -20,16 +24,14 @@ const (
 	lostWords = "part of this conversation's record was lost"
 )
 
-// Repair is an operator's leave to give up what cannot be read. It names the damage, so a copy that lingers cannot
-// give up anything else.
-type Repair struct {
-	// Log is set if the entries after number After may be given up.
-	Log   bool  `json:"log,omitempty"`
-	After int64 `json:"after,omitempty"`
-	// Mail has the ids of the mail that may be.
-	Mail []string `json:"mail,omitempty"`
-	// Fault is set if all can be read, and a [Fault] stops it. With no Mail, the work under way may be given up.
-	Fault bool `json:"fault,omitempty"`
+// Damage is what a repair has given up.
+type Damage struct {
+	// LostEntries counts the entries that were given up, until the work that was under way has been ended.
+	LostEntries int `json:"lost,omitempty"`
+	// LostUntil is the latest time at which mail can have been sent that those entries took.
+	LostUntil Time `json:"lostUntil,omitempty"`
+	// Faulted takes the place of LostEntries in a repair that gave up no entries, but only the work under way.
+	Faulted bool `json:"faulted,omitempty"`
 }
 
 // Loss describes the entries from the first that cannot be folded to the log's end.
@@ -41,69 +43,72 @@ type Loss struct {
 	Until    Time
 }
 
+func (loss Loss) readableEvents() []Event {
+	var events []Event
+	for _, entry := range loss.Readable {
+		events = append(events, entry.Events...)
+	}
+	return events
+}
+
 // Salvage returns the checkpoint from which a conversation goes on after a loss. s is the state at the last good
 // entry, and anything that it was about to do may have been done. [Next] then ends the work that was under way.
 func (s *State) Salvage(loss Loss, now Time) *Checkpoint {
 	c := s.clone()
-	c.Lost, c.LostUntil = int(loss.Last-loss.After), max(c.LostUntil, loss.Until.Add(senderSkew))
-	c.Early, c.Intake, c.AdmitRetry, c.StopRetry, c.Crashes = nil, Intake{}, Retry{}, Retry{}, 0
-	for _, n := range []*int{&c.Last.Turn, &c.Last.Call, &c.Last.Post, &c.Last.Start, &c.Last.Wait, &c.Last.Errand, &c.Last.Record} {
-		*n = max(*n, int(loss.Last)*perEntry) // No tag, idempotency key or button may come to mean something else.
+	c.LostEntries = int(loss.Last - loss.After)
+	c.LostUntil = max(c.LostUntil, loss.Until.Add(senderSkew))
+	c.Crashes = 0
+
+	// No tag, idempotency key or button that the lost entries used may come to mean something else.
+	last := &c.Last
+	for _, n := range []*int{&last.Turn, &last.Call, &last.Post, &last.Start, &last.Wait, &last.Job, &last.Record} {
+		*n = max(*n, int(loss.Last)*perEntry)
 	}
-	for _, e := range loss.Readable {
-		for _, ev := range e.Events {
-			if taken, ok := ev.(*MailTaken); ok {
-				c.see(taken.ID, &Entry{At: now})
-				c.Forget = c.Forget || taken.Kind == MailForget
-			}
+	for _, ev := range loss.readableEvents() {
+		if taken, ok := ev.(*MailTaken); ok {
+			c.markTaken(taken.ID, now)
+			c.Forget = c.Forget || taken.Kind == mail.KindForget
 		}
 	}
-	c.Outbox = slices.DeleteFunc(c.Outbox, func(p Post) bool { return !p.findable() })
-	for i := range c.Outbox {
-		c.Outbox[i].Unsure = true
-	}
-	// A letter's recipient knows a repeat for only so long.
-	c.Errands = slices.DeleteFunc(c.Errands, func(e Errand) bool { return e.Letter != nil && now.Sub(e.Letter.Mail.SentAt) > seenFor })
-	for i := range c.Turns { // Their buttons may have been pressed.
-		if t := &c.Turns[i]; t.Phase == PhaseEnded {
-			if t.Rerun = true; t.Failure != nil {
-				t.Failure = new(*t.Failure)
-				t.Failure.Final = true
-			}
+	for _, t := range c.Turns {
+		if t.ended() {
+			t.disableButtons()
 		}
-	}
-	if def := c.Schedule.Definition; def != nil && def.Thread != "" { // So that its owner can be told before its first run.
-		c.Schedule.Home = def.Thread
-	}
-	if c.Schedule.Asked = false; c.Schedule.Next != 0 && c.Schedule.Next <= now {
-		c.Schedule.Next = c.Schedule.after(now)
 	}
 	if c.Joined {
-		c.doubt(now, true)
-		c.Sweep = s.sweepAfterLoss(loss, now)
+		c.Status.MarkStale(now, c.lastChange(), true)
+		c.Outbox.SweepAfterLoss(s.lostPosts(loss), s.ActiveAt, now)
 	}
+	c.Intake.AfterLoss()
+	c.Outbox.AfterLoss()
+	c.Schedule.AfterLoss(now)
+	c.Jobs.DropSentBefore(now.Add(-seenFor))
 	return &Checkpoint{State: *c}
 }
 
-// sweepAfterLoss looks for duplicates of the posts that the lost entries may have sent, as those would have done.
-func (s *State) sweepAfterLoss(loss Loss, now Time) Sweep {
-	sweep := Sweep{Posts: slices.Clone(s.Sweep.Posts), Since: min(cmp.Or(s.Sweep.Since, now), s.ActiveAt), From: now, At: now.Add(sweepAfter[0])}
-	for _, p := range s.Outbox {
-		sweep.Posts, sweep.Since = append(sweep.Posts, p.ID), min(sweep.Since, p.QueuedAt)
+// disableButtons is for an ended turn whose Retry or Run again may have been pressed in the lost entries.
+func (t *Turn) disableButtons() {
+	t.Rerun = true
+	if t.Failure != nil {
+		t.Failure.Final = true
 	}
+}
+
+// lostPosts returns the ids of the posts that the lost entries may have queued.
+func (s *State) lostPosts(loss Loss) []int {
 	last := s.Last.Post
-	for _, e := range loss.Readable {
-		for _, ev := range e.Events {
-			if queued, ok := ev.(*PostQueued); ok {
-				last = max(last, queued.ID)
-			}
+	for _, ev := range loss.readableEvents() {
+		if queued, ok := ev.(*outbox.PostQueued); ok {
+			last = max(last, queued.ID)
 		}
 	}
-	last += postsPerEntry * (int(loss.Last-loss.After) - len(loss.Readable))
+	unreadable := int(loss.Last-loss.After) - len(loss.Readable)
+	last += postsPerEntry * unreadable
+	var ids []int
 	for id := max(s.Last.Post, last-maxSwept) + 1; id <= last; id++ {
-		sweep.Posts = append(sweep.Posts, id)
+		ids = append(ids, id)
 	}
-	return sweep
+	return ids
 }
 
 // Repaired gives up entries, or mail, that could not be read.
@@ -112,102 +117,86 @@ type Repaired struct {
 	Mail    []string `json:"mail,omitempty"`
 }
 
-func (ev *Repaired) apply(s *State, e *Entry) error {
-	s.Lost, s.Faulted = 0, false
+func (ev *Repaired) apply(s *State, stamp machine.Stamp) error {
+	s.LostEntries = 0
+	s.Faulted = false
 	for _, id := range ev.Mail {
-		s.see(id, e)
+		s.markTaken(id, stamp.At)
 	}
 	return nil
 }
 
-// writeOff ends all that was under way at the last good entry. A turn cannot go on from there: its model would ask
-// again for the calls that the lost entries made.
-func (d *decision) writeOff() {
-	if d.s.Lost == 0 && !d.s.Faulted {
+// writeOffLostWork ends all that was under way at the last good entry. A turn cannot go on from there, since its model
+// would ask again for the calls that the lost entries made.
+func (d *decider) writeOffLostWork() {
+	if d.s.LostEntries == 0 && !d.s.Faulted {
 		return
 	}
-	trouble := "Part of my record of this conversation could not be read, and an operator has let me go on without it."
+	what := "Part of my record of this conversation could not be read, and an operator has let me go on without it."
 	if d.s.Faulted {
-		trouble = "A bug stopped my work in this conversation, and an operator has let me go on without that work."
+		what = "A bug stopped my work in this conversation, and an operator has let me go on without that work."
 	}
-	if d.emit(&Repaired{Entries: d.s.Lost}); d.s.Agent == "" {
-		d.emit(&Opened{Agent: d.Rules.Agent})
+	d.Emit(&Repaired{Entries: d.s.LostEntries})
+	if d.s.Agent == "" {
+		d.AdoptAgent()
 	}
-	for _, p := range slices.Clone(d.s.Inbox) {
-		d.emit(&Routed{Mail: p.ID, Route: RouteSkip, Reason: lostWords})
+	for _, it := range d.s.Inbox {
+		d.intake.Skip(it, lostWords)
 	}
-	var open []int
-	for i := range d.s.Turns {
-		if t := &d.s.Turns[i]; t.Phase != PhaseEnded && !d.s.onlyDelivering(t) {
-			open = append(open, t.ID)
-		}
+	unfinished := machine.Without(d.s.Turns, func(t *Turn) bool { return t.ended() || d.s.onlyDelivering(t) })
+	d.waits.WithdrawNewestFirst(lostWords+", and it may have ended otherwise there", func(*wait.Wait) bool { return true })
+	for _, t := range unfinished {
+		d.writeOffTurn(t)
 	}
-	for _, w := range slices.Backward(slices.Clone(d.s.Waits)) {
-		d.endWait(w.ID, Settlement{Ending: Withdrawn, Text: lostWords + ", and it may have ended otherwise there"})
-	}
-	for _, id := range open {
-		d.writeOffTurn(d.s.Turn(id))
-	}
-	d.emit(&Noted{Text: "Part of this conversation's record was lost here. Requests may have been made and answered in it, and " +
-		"tools may have run. Do not go on with an earlier request or repeat an action unless you are asked to."})
-	if d.ID.Kind() == KindSchedule {
-		d.writeOffSchedule()
+	d.note("Part of this conversation's record was lost here. Requests may have been made and answered in it, and " +
+		"tools may have run. Do not go on with an earlier request or repeat an action unless you are asked to.")
+	if d.ID.Kind() == ident.KindSchedule {
+		d.schedule.WriteOff(lostWords)
 		return
 	}
-	d.announce(Post{Kind: PostNotice, Text: trouble +
-		" I may not remember all that was said or done here, and I have run nothing again. " +
-		"If a request has no answer, check whether it took effect, and then ask again."})
+	d.announce(0, what+" I may not remember all that was said or done here, and I have run nothing again. "+
+		"If a request has no answer, check whether it took effect, and then ask again.")
 }
 
 func (s *State) onlyDelivering(t *Turn) bool {
-	return t.Phase == PhaseCompleting && s.awaited(t) == nil && len(t.Ready)+len(t.Unshown) == 0
+	return t.Phase == PhaseCompleting && !s.Waits.Awaits(t.ID) && len(t.Ready) == 0 && len(t.Unseen) == 0
 }
 
-func (d *decision) writeOffTurn(t *Turn) {
-	for len(t.Calls)+len(t.Ready) > 0 {
+func (d *decider) writeOffTurn(t *Turn) {
+	unknown := Result{IsError: true, Unknown: true, Text: "The outcome of this call is unknown, because " + lostWords + "."}
+	for len(t.Calls) > 0 || len(t.Ready) > 0 {
 		if len(t.Calls) == 0 {
-			d.emit(&CallsReadied{Turn: t.ID})
+			d.Emit(&CallsReadied{Turn: t.ID})
 		}
-		c := find(t.Calls, func(c *Call) bool { return c.Result == nil })
-		d.endCall(t, c.ID, Result{IsError: true, Unknown: true, Text: "The outcome of this call is unknown, because " + lostWords + "."})
+		d.endCall(t, t.openCalls()[0], unknown)
 	}
-	d.end(t, &TurnEnded{Ending: Failed, Failure: d.label(t, Failure{Code: CodeEntriesLost, Detail: lostWords})})
+	failed := d.failureOf(t, Failure{Code: failure.EntriesLost, Detail: lostWords})
+	d.end(t, &TurnEnded{Ending: Failed, Failure: failed})
 }
 
-// writeOffSchedule pauses a schedule that a person made, since the lost entries may have paused or deleted it.
-func (d *decision) writeOffSchedule() {
-	sc := &d.s.Schedule
-	if sc.run().open() {
-		d.endRun(RunSkipped, lostWords)
-	}
-	if sc.Definition != nil && sc.Definition.Thread != "" {
-		d.changeSchedule(&ScheduleChanged{Order: Order{Action: OrderPause}, Reason: lostWords})
-		d.tellOwner("lost part of its record, so I have paused it. Resume it if it is still wanted.")
-	}
-}
-
-// doubts reports whether a lost entry may have taken this mail, and acting on it twice would do harm.
-func (s *State) doubts(m Mail) bool {
-	return s.LostUntil != 0 && m.SentAt <= s.LostUntil && m.Kind != MailStop && m.Kind != MailForget && m.Kind != MailRepair
+// mayHaveTaken reports whether a lost entry may have taken this mail, and acting on it twice would do harm.
+func (s *State) mayHaveTaken(m Mail) bool {
+	harmless := m.Kind == mail.KindStop || m.Kind == mail.KindForget || m.Kind == mail.KindRepair
+	return s.LostUntil != 0 && m.SentAt <= s.LostUntil && !harmless
 }
 
 // giveUpMail gives up the mail that a repair names, unless this release can read it after all.
-func (d *decision) giveUpMail(r *Repair) {
-	ids := slices.DeleteFunc(slices.Clone(r.Mail), func(id string) bool {
-		return d.s.HasTaken(id) || slices.ContainsFunc(d.Mail, func(m Mail) bool { return m.ID == id })
+func (d *decider) giveUpMail(repair *mail.Repair) {
+	ids := machine.Without(repair.Mail, func(id string) bool {
+		return d.s.HasTaken(id) || slices.ContainsFunc(d.in.Mail, func(m Mail) bool { return m.ID == id })
 	})
 	if len(ids) == 0 {
 		return
 	}
-	d.emit(&Repaired{Mail: ids})
+	d.Emit(&Repaired{Mail: ids})
 	what := "A message or a click"
 	if len(ids) > 1 {
 		what = fmt.Sprint(len(ids), " messages or clicks")
 	}
 	why := "could not be read"
-	if r.Fault {
+	if repair.Fault {
 		why = "ran into a bug"
 	}
-	d.announce(Post{Kind: PostNotice, Text: what + " for this conversation " + why + ", and an operator has let me go on " +
-		"regardless. If something has no answer, please send it again."})
+	d.announce(0, what+" for this conversation "+why+", and an operator has let me go on regardless. "+
+		"If something has no answer, please send it again.")
 }

@@ -2,195 +2,208 @@ package conversation
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/model"
+	"github.com/baton-agent/baton/pkg/internal/conversation/access"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 // maxParallel is how many safe calls run side by side. Any other call runs alone, in the model's order.
 const maxParallel = 8
 
-// runCalls starts the calls that can start now.
-func (d *decision) runCalls(t *Turn) {
-	running, alone := 0, false
-	for _, c := range t.Calls {
-		if d.running(c.Start) {
-			running++
-			alone = alone || c.Replay != ReplaySafe
-		}
+// Verdict is what the present tool policy says about a call.
+type Verdict struct {
+	// Refusal, if set, is why the call cannot run, in words for the model.
+	Refusal string
+	Replay  Replay
+	// Approval, if set, is needed first. Wait, if set, is all that the call does.
+	Approval, Wait *wait.Wait
+	// ApproverGroups lists the groups of Approval that the call's approver is in, if it has one.
+	ApproverGroups []string
+	// Background is how long to wait for a callback, if the tool may answer "started".
+	Background time.Duration
+	// Timeout is how long a run may take.
+	Timeout time.Duration
+}
+
+// Vet asks for verdicts. It is needed when a slice inherits calls, as the policy may have changed since.
+type Vet struct {
+	Actor Actor
+	Calls []Call
+}
+
+// Key implements [Effect].
+func (Vet) Key() Key { return machine.KeyVet }
+
+// Vetted is the outcome of [Vet]: a verdict for each call's id.
+type Vetted map[int]Verdict
+
+func (d *decider) keepVerdicts(verdicts Vetted) {
+	if d.memo.Verdicts == nil {
+		d.memo.Verdicts = map[int]Verdict{}
 	}
-	for _, c := range slices.Clone(t.Calls) {
-		if c.Result != nil || d.running(c.Start) {
+	maps.Copy(d.memo.Verdicts, verdicts)
+}
+
+// RunTool runs a call or, with Check, asks the tool whether the call was done.
+type RunTool struct {
+	Start Key
+	Turn  int
+	Actor Actor
+	Call  Call
+	Check bool
+	// Approved is set if the call needed approval, and has it.
+	Approved bool
+	// IdempotencyKey is the same for every run of this call.
+	IdempotencyKey string
+}
+
+// Key implements [Effect].
+func (e RunTool) Key() Key { return e.Start }
+
+// readyCalls opens a round of approved calls. It needs a fresh look-up of the requester, who may have been barred
+// while the card waited.
+func (d *decider) readyCalls(t *Turn) {
+	if !d.MayStep() {
+		return
+	}
+	if _, ok := d.authorize(t, access.ToRunApproved); !ok {
+		return
+	}
+	d.Emit(&CallsReadied{Turn: t.ID})
+	used := d.clearance(t.Actor)
+	used.Fresh = false // The next approval needs a look-up of its own.
+	d.keepClearance(used)
+}
+
+// runRound goes through the open calls in the model's order, until one has to wait.
+func (d *decider) runRound(t *Turn) {
+	for _, c := range t.openCalls() {
+		if d.Running(c.Start) {
 			continue
 		}
-		if c.Replay == ReplayNever {
-			d.lose(t, c, "its worker was lost")
+		if c.Replay == ReplayNever { // It was started, and no worker is running it. This is why it never runs twice.
+			d.noResult(t, c, workerLost)
 			continue
 		}
-		if !d.mayStep() {
+		if !d.MayStep() {
 			return
 		}
-		actor, ok := d.authorized(t, toUseTools)
+		actor, ok := d.authorize(t, access.ToUseTools)
 		if !ok {
 			return
 		}
-		v, ok := d.plan.Memo.Verdicts[c.ID]
+		verdict, ok := d.memo.Verdicts[c.ID]
 		if !ok {
-			d.perform(Vet{Actor: actor, Calls: slices.Clone(t.Calls)})
+			d.Perform(Vet{Actor: actor, Calls: slices.Clone(t.Calls)})
 			return
 		}
-		approval := d.approvalNeeded(c, v, actor)
-		unapproved := approval != nil
-		moved := c.ApprovedBy != "" && !d.sameAddress(c.Address, d.address(c))
-		acts := c.Replay == "" && c.ApprovedBy == "" && (v.Replay != ReplaySafe || unapproved || v.Wait != nil)
-		switch {
-		case c.Replay != "" && (v.Refusal != "" || v.Replay != c.Replay || unapproved || moved):
-			d.lose(t, c, "its worker was lost")
-		case v.Refusal != "":
-			d.endCall(t, c.ID, Result{Text: v.Refusal, IsError: true})
-		case moved:
-			d.endCall(t, c.ID, Result{IsError: true, Text: "Not run: the config has pointed the tool at another server since it was approved."})
-		case acts && d.listening(t), c.Replay == "" && c.ApprovedBy != "" && d.s.stopping():
+		if dealtWith := d.gate(t, c, verdict, actor); !dealtWith {
 			return
-		case acts && t.steered():
-			d.endCall(t, c.ID, Result{IsError: true, Text: "Not run: the requester has said more. Read that, and call again if it is still wanted."})
-		case unapproved:
-			d.await(t, c, *approval, "")
-		case v.Wait != nil:
-			d.await(t, c, *v.Wait, "")
-		case alone || running >= maxParallel || running > 0 && v.Replay != ReplaySafe:
-			return
-		case running > 0 && t.Steps-t.Unserved >= d.Rules.Caps.Steps, running == 0 && !d.withinCaps(t):
-			return
-		case v.Replay != ReplaySafe && !d.hasTimeFor(v.Timeout):
-			d.dueBy(d.Now)
-			d.plan.HandOver = true
-			return
-		default:
-			d.startCall(t, c, v, actor)
-			running, alone = running+1, v.Replay != ReplaySafe
 		}
 	}
+}
+
+// gate decides whether a call runs. It reports false if the call has to wait, and the rest of the round with it.
+func (d *decider) gate(t *Turn, c Call, v Verdict, actor Actor) (dealtWith bool) {
+	approval := d.approvalNeeded(c, v, actor)
+	serverMoved := c.approved() && !d.sameAddress(c.Address, d.address(c))
+	policyChanged := v.Refusal != "" || v.Replay != c.Replay || approval != nil || serverMoved
+	// A safe call that opens no wait does no harm, even if its requester has changed their mind.
+	consequential := v.Replay != ReplaySafe || approval != nil || v.Wait != nil
+	modelsOwnIdea := !c.started() && !c.approved() && consequential
+	aboutToRunApproved := !c.started() && c.approved()
+
+	switch {
+	case c.started() && policyChanged:
+		// It could be repeated or checked under the policy that it started with, which no longer holds.
+		d.noResult(t, c, workerLost)
+	case v.Refusal != "":
+		d.endCall(t, c, Result{Text: v.Refusal, IsError: true})
+	case serverMoved:
+		d.refuseCall(t, c, "the config has pointed the tool at another server since it was approved")
+	case modelsOwnIdea && d.listening(t):
+		// The mail in the inbox may be a stop, or a correction.
+		return false
+	case aboutToRunApproved && d.s.Intake.Stopping():
+		// A person has approved this very call, so only a stop takes it back.
+		return false
+	case modelsOwnIdea && t.steered():
+		d.refuseCall(t, c, "the requester has said more. Read that, and call again if it is still wanted")
+	case approval != nil:
+		d.await(t, c, approval, "")
+	case v.Wait != nil:
+		d.await(t, c, v.Wait, "")
+	default:
+		return d.startIfRoom(t, c, v, actor)
+	}
+	return true
+}
+
+// startIfRoom starts a call that may run, unless other calls, the turn's caps or the slice's end are in the way.
+func (d *decider) startIfRoom(t *Turn, c Call, v Verdict, actor Actor) (started bool) {
+	running := machine.Without(t.Calls, func(other Call) bool { return !d.Running(other.Start) })
+	unsafe := v.Replay != ReplaySafe
+	unsafeRunning := slices.ContainsFunc(running, func(other Call) bool { return other.Replay != ReplaySafe })
+	exhausted := t.Exhausted(d.caps(), d.Epoch)
+
+	switch {
+	case unsafeRunning, unsafe && len(running) > 0:
+		// An unsafe call runs alone.
+	case len(running) >= maxParallel:
+	case len(running) > 0 && t.OutOfSteps(d.caps()):
+		// The running calls may finish before the turn is ended.
+	case len(running) == 0 && exhausted != nil:
+		d.fail(t, *exhausted)
+	case unsafe && !d.hasTimeFor(v.Timeout):
+		d.NeedNewSlice()
+	default:
+		d.startCall(t, c, v, actor)
+		return true
+	}
+	return false
 }
 
 // hasTimeFor reports whether a call that cannot be repeated should start in this slice, whose end would leave its
-// outcome unknown. One whose timeout fits in no slice gets half of one at least.
-func (d *decision) hasTimeFor(timeout time.Duration) bool {
-	if timeout >= d.Whole {
-		timeout = d.Whole / 2
+// outcome unknown. A call whose timeout fits in no slice gets at least half of one.
+func (d *decider) hasTimeFor(timeout time.Duration) bool {
+	if timeout >= d.in.SliceLength {
+		timeout = d.in.SliceLength / 2
 	}
-	return timeout <= d.Left
+	return timeout <= d.in.TimeLeft
 }
 
-func (d *decision) startCall(t *Turn, c Call, v Verdict, actor Actor) {
-	check := c.Replay == ReplayCheck
-	d.emit(&ToolStarted{Turn: t.ID, Call: c.ID, Replay: v.Replay, Check: check, BackgroundMs: v.Background.Milliseconds()})
-	c.Replay, c.BackgroundMs = v.Replay, v.Background.Milliseconds()
-	d.perform(RunTool{
-		Start: Key(d.s.Last.Start), Turn: t.ID, Actor: actor, Call: c, Check: check, Approved: v.Approval != nil,
-		IdempotencyKey: fmt.Sprintf("%s-%d", Digest(d.ID), c.ID),
-	})
-}
-
-func (d *decision) endCall(t *Turn, call int, r Result) {
-	ev := &ToolEnded{Turn: t.ID, Call: call, Result: r, Round: t.roundDigest(call, r)}
-	if c := find(t.Calls, func(c *Call) bool { return c.ID == call }); r.Unknown {
-		ev.Unconfirmed = callDigest(c.Call)
-	}
-	d.emit(ev)
-	delete(d.plan.Memo.Verdicts, call)
-}
-
-// lose closes a call that started and gave no result. Background work may have begun, so its callback is still awaited.
-func (d *decision) lose(t *Turn, c Call, why string) {
-	if c.BackgroundMs == 0 {
-		d.endUnknown(t, c, why)
-		return
-	}
-	d.awaitCallback(t, c, "It is unknown whether the work began, because "+why+".", true)
-	if c.Early == "" {
-		d.announce(Post{Kind: PostNotice, Turn: t.ID, Text: fmt.Sprintf("The outcome of `%s` is unknown, because %s. "+
-			"I have not run it again, and will report here if it calls back.", c.Call.Name, why)})
-	}
-}
-
-// endUnknown closes a call that started and gave no result. If it may have had an effect, the thread is told too.
-func (d *decision) endUnknown(t *Turn, c Call, why string) {
-	if c.Replay == ReplaySafe {
-		d.endCall(t, c.ID, Result{IsError: true, Text: "The call gave no result, because " + why + "."})
-		return
-	}
-	d.endCall(t, c.ID, Result{IsError: true, Unknown: true, Text: "The outcome of this call is unknown, because " + why +
-		". It may or may not have had its effect, and it was not run again. Do not repeat it unless you have " +
-		"made sure that it did not happen, or the person asks you to."})
-	d.announce(Post{Kind: PostNotice, Turn: t.ID, Text: fmt.Sprintf("The outcome of `%s` is unknown, because %s. "+
-		"It may or may not have taken effect, and I have not run it again.", c.Call.Name, why)})
-}
-
-// closeCalls gives every open call a result, so that the transcript stays well formed when a turn ends early.
-func (d *decision) closeCalls(t *Turn) {
-	for _, c := range slices.Clone(t.Calls) {
-		switch {
-		case c.Result != nil:
-		case c.Replay != "":
-			d.endUnknown(t, c, "the turn ended while it was running")
-		default:
-			d.endCall(t, c.ID, Result{IsError: true, Text: "Not run: the turn ended first."})
-		}
-	}
-}
-
-// setCallsAside closes the round of a turn that makes room for others. None of its calls is running in this slice.
-func (d *decision) setCallsAside(t *Turn, why string) {
-	for _, c := range slices.Clone(t.Calls) {
-		switch {
-		case c.Result != nil:
-		case c.Replay != "":
-			d.lose(t, c, "its worker was lost")
-		default:
-			d.endCall(t, c.ID, Result{IsError: true, Text: "Not run: " + why + "."})
-		}
-	}
-}
-
-// ToolReturned is the outcome of [RunTool].
-type ToolReturned struct {
-	Start  Key
-	Result Result
-	// Lost, if set, says why there is no result: "it timed out after 30s".
-	Lost string
-	// Started means that the result will come by callback.
-	Started bool
-	// Wait, if set, takes the result's place: the person has to sign in again.
-	Wait *Wait
-	// Withdraw is a wait that the call takes back.
-	Withdraw int
-	// Notice and Attach are for people, and not for the model.
-	Notice string
-	Attach []model.File
-}
-
-func (o ToolReturned) settle(d *decision) {
-	t, c := d.s.step(o.Start)
+// approvalNeeded returns the approval that a call must get before it may run, or nil.
+func (d *decider) approvalNeeded(c Call, v Verdict, actor Actor) *wait.Wait {
 	switch {
-	case c == nil:
-		return
-	case o.Lost != "":
-		d.lose(t, *c, o.Lost)
-	case o.Wait != nil:
-		d.awaitSignIn(t, *c, *o.Wait, o.Result.Text)
-	case o.Started && c.BackgroundMs > 0:
-		d.awaitCallback(t, *c, o.Result.Text, false)
-	case o.Withdraw != 0:
-		d.endCall(t, c.ID, d.withdraw(t, o.Withdraw))
-	default:
-		d.endCall(t, c.ID, o.Result)
+	case c.approved():
+		stillMay := wait.ApproversFor(v.Approval, actor).Allow(c.ApprovedBy, v.ApproverGroups, actor.ID)
+		if c.ByOperator || stillMay {
+			return nil
+		}
+	case d.repeatsUnknown(c, v):
+		return repeatApproval(v.Approval)
+	case v.Approval != nil:
+		if d.s.Waits.Granted(d.waitFor(c, v.Approval, actor), d.sameAddress) {
+			return nil
+		}
 	}
-	if o.Notice != "" {
-		d.announce(Post{Kind: PostNotice, Turn: t.ID, Text: o.Notice})
+	return v.Approval
+}
+
+func (d *decider) startCall(t *Turn, c Call, v Verdict, actor Actor) {
+	ev := &ToolStarted{
+		Turn: t.ID, Call: c.ID, Replay: v.Replay, Check: c.Replay == ReplayCheck, BackgroundMs: v.Background.Milliseconds(),
 	}
-	for _, f := range o.Attach {
-		d.announce(Post{Kind: PostNotice, Turn: t.ID, File: &f})
-	}
+	d.Emit(ev)
+	c.Replay = ev.Replay
+	c.BackgroundMs = ev.BackgroundMs
+	d.Perform(RunTool{
+		Start: Key(d.Last.Start), Turn: t.ID, Actor: actor, Call: c, Check: ev.Check, Approved: v.Approval != nil,
+		IdempotencyKey: fmt.Sprintf("%s-%d", ident.Digest(d.ID), c.ID),
+	})
 }

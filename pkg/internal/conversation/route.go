@@ -1,132 +1,213 @@
 package conversation
 
 import (
-	"errors"
+	"cmp"
 	"slices"
+	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/text/clip"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 )
 
-// Route is the fate of mail in the inbox.
-type Route string
-
-// The routes.
-const (
-	// RouteTurn opens a turn for a message, and RouteSteer adds it to a turn that its sender already has.
-	RouteTurn  Route = "turn"
-	RouteSteer Route = "steer"
-	// RouteContext keeps a message for the model to see, and RouteSkip drops it. Both give a reason.
-	RouteContext Route = "context"
-	RouteSkip    Route = "skip"
-	// RouteRevise applies an edit or a deletion to a turn's request.
-	RouteRevise Route = "revise"
-	// RouteEarly holds mail until its target has come.
-	RouteEarly Route = "early"
-	RouteStop  Route = "stop"
-	// RouteMute is a request to keep out.
-	RouteMute Route = "mute"
-	// RouteWait is a decision on a wait, or an answer to a question.
-	RouteWait Route = "wait"
-	// RouteResume is a click on Retry, Go on or Run again.
-	RouteResume Route = "resume"
-)
-
-const (
-	// maxPassed is how many unanswered messages an edit can still turn into a request.
-	maxPassed = 200
-	// maxAside is how many messages wait for the model's next look, and maxAsideText how long each may be.
-	maxAside     = 100
-	maxAsideText = 8000
-)
-
-var errNotInInbox = errors.New("the mail is not in the inbox")
-
-// Routed takes mail out of the inbox.
-type Routed struct {
-	Mail   string `json:"mail"`
-	Route  Route  `json:"route"`
-	Turn   int    `json:"turn,omitempty"`
-	Reason string `json:"reason,omitempty"`
-}
-
-func (ev *Routed) apply(s *State, e *Entry) error {
-	i := slices.IndexFunc(s.Inbox, func(p Pending) bool { return p.ID == ev.Mail })
-	if i < 0 {
-		return errNotInInbox
+func foldRouted(ev *intake.Routed, s *State, stamp machine.Stamp) error {
+	it, err := s.Intake.Route(ev)
+	if err != nil {
+		return err
 	}
-	p := s.Inbox[i]
-	s.Inbox = slices.Delete(s.Inbox, i, i+1)
 	switch ev.Route {
-	case RouteSkip, RouteResume:
-		return nil
-	case RouteEarly:
-		s.Early = append(s.Early[max(len(s.Early)-maxEarly+1, 0):], p)
-		return nil
-	case RouteStop:
-		if p.Target == "" {
-			s.StoppedAt = max(s.StoppedAt, p.SentAt)
+	case intake.RouteTurn, intake.RouteSteer:
+		return s.addRequest(ev, it, stamp)
+	case intake.RouteRevise:
+		return s.changeTurn(ev.Turn, func(t *Turn) { t.revise(it) })
+	case intake.RouteContext, intake.RouteMute, intake.RouteWait:
+		if it.Message != nil && !it.Overheard {
+			s.keepContext(it)
 		}
-		return nil
-	case RouteRevise:
-		return s.change(ev.Turn, func(t *Turn) { t.revise(&p) })
-	case RouteTurn, RouteSteer, RouteContext, RouteMute, RouteWait:
+	case intake.RouteSkip, intake.RouteEarly, intake.RouteStop, intake.RouteResume:
 	}
-	if p.Message == nil {
-		if ev.Route == RouteWait {
-			return nil
-		}
-		return errors.New("the mail is not a message")
-	}
-	return ev.applyToMessage(s, &p, e)
+	return nil
 }
 
-func (ev *Routed) applyToMessage(s *State, p *Pending, e *Entry) error {
-	if p.Message.Bot == "" && !p.actor().Impersonal {
-		s.meet(p.From)
+// keepContext lets the model see a message that asks for nothing. A deletion takes it back, if no model has seen it.
+func (s *State) keepContext(it *intake.Item) {
+	if it.Kind == mail.KindDelete {
+		s.Transcript.DropContext(it.Message.TS)
+	} else {
+		s.Transcript.AddContext(it.AsContext())
 	}
-	if ev.Route != RouteTurn && ev.Route != RouteSteer {
-		s.Muted = s.Muted || ev.Route == RouteMute
-		if !p.Overheard {
-			s.setAside(p)
-		}
-		if ev.Route == RouteContext && p.Kind != MailDelete && !slices.Contains(s.Passed, p.Message.TS) {
-			s.Passed = append(s.Passed[max(len(s.Passed)-maxPassed+1, 0):], p.Message.TS)
-		}
-		return nil
+}
+
+func (s *State) addRequest(ev *intake.Routed, it *intake.Item, stamp machine.Stamp) error {
+	if it.Kind == mail.KindEdit { // It stands in for its original from now on.
+		s.markTaken(it.Target, stamp.At)
 	}
-	if p.Kind == MailEdit { // It stands in for its original from now on.
-		s.Passed = slices.DeleteFunc(slices.Clone(s.Passed), func(ts string) bool { return ts == p.Message.TS })
-		s.see(p.Target, e)
+	execution := cmp.Or(it.Message.Execution, &mail.Execution{})
+	if ev.Route == intake.RouteTurn {
+		t := s.openTurn(it.Actor(), stamp)
+		t.Streams = execution.Stream
 	}
-	if s.Joined = s.Joined || p.Reading != nil; p.addressed() {
-		s.Muted = false
-	}
-	if ev.Route == RouteTurn {
-		s.openTurn(p.actor(), e).Streams = p.Message.Execution != nil && p.Message.Execution.Stream
-	}
-	return s.change(ev.Turn, func(t *Turn) {
-		if x := p.Message.Execution; x != nil {
-			t.Unshown = append(t.Unshown, x.History...)
-		}
-		for _, m := range p.request() {
-			t.ask(m)
-		}
+	return s.changeTurn(ev.Turn, func(t *Turn) {
+		t.Unseen = append(t.Unseen, execution.History...)
+		t.ask(it.AsRequest()...)
 	})
 }
 
-// setAside keeps a message as context. An edit replaces a version that no model has seen, and a deletion drops it.
-func (s *State) setAside(p *Pending) {
-	ts := p.Message.TS
-	s.Aside = slices.DeleteFunc(slices.Clone(s.Aside), func(m Message) bool { return m.TS == ts && ts != "" })
-	if p.Kind == MailDelete {
+// revise replaces or removes one of the turn's requests. The model is told if it has seen the old version.
+func (t *Turn) revise(it *intake.Item) {
+	same := func(m transcript.Message) bool { return m.TS == it.Message.TS }
+	seen := !slices.ContainsFunc(t.Unseen, same)
+	old := ""
+	for _, m := range t.Requests {
+		if same(m) && m.Kind == transcript.Request && len(m.Parts) > 0 {
+			old = m.Parts[0].Text
+			break
+		}
+	}
+	t.Requests = machine.Without(t.Requests, same)
+	t.Unseen = machine.Without(t.Unseen, same)
+	if seen {
+		note := transcript.NewNote(t.ID, revisedNote(old, it.Kind == mail.KindDelete))
+		note.Steers = true
+		t.Unseen = append(t.Unseen, note)
+	}
+	if it.Kind == mail.KindEdit {
+		t.ask(it.AsRequest()...)
+	}
+}
+
+// HasTaken implements [intake.Host].
+func (d *decider) HasTaken(mailID string) bool { return d.s.HasTaken(mailID) }
+
+// HasWork implements [intake.Host].
+func (d *decider) HasWork(person string) bool {
+	return slices.ContainsFunc(d.s.Turns, func(t *Turn) bool { return t.Actor.ID == person && t.Phase != PhaseEnded })
+}
+
+// NeedsSender implements [intake.Host].
+func (d *decider) NeedsSender(it *intake.Item) bool {
+	switch {
+	case it.Kind == mail.KindDecision:
+		return d.waits.MightDecide(it.Decision.Wait, it.From)
+	case !d.ID.IsThread():
+		return false
+	case it.Kind == mail.KindStop:
+		return !d.s.onlyOwnWork(it.From)
+	}
+	t := d.s.toResume(it.Turn)
+	return t != nil && d.mayResume(t, it.From)
+}
+
+// Act implements [intake.Host].
+func (d *decider) Act(it *intake.Item) (routed bool) {
+	switch it.Kind {
+	case mail.KindMessage:
+		return d.routeMessage(it)
+	case mail.KindStop:
+		d.stop(it)
+	case mail.KindDecision:
+		d.routeClick(it)
+	case mail.KindResume:
+		d.Emit(&intake.Routed{Mail: it.ID, Route: intake.RouteResume, Turn: it.Turn})
+		d.resume(it.Mail)
+	default:
+		d.routeRevision(it)
+	}
+	return true
+}
+
+// routeMessage reports false if the message needs triage first.
+func (d *decider) routeMessage(it *intake.Item) (routed bool) {
+	var own *Turn
+	if it.Message.Execution == nil && it.Known().Prompt == "" { // A request over the API, or an alert, never steers.
+		own = d.steerable(it.From)
+	}
+	meaning, reason := d.intake.Understand(it, own != nil)
+	switch meaning {
+	case intake.Unclear:
+		return false
+	case intake.AsksForWork:
+		d.request(it, own)
+	case intake.OnlyContext:
+		d.intake.KeepAsContext(it, reason)
+	case intake.AsksToKeepOut:
+		wasMuted := d.s.Muted
+		d.Emit(&intake.Routed{Mail: it.ID, Route: intake.RouteMute})
+		if !wasMuted {
+			d.say(0, keepingOut)
+		}
+	case intake.AnswersQuestion:
+		question := d.s.Waits.QuestionFor(it.From, it.SentAt)
+		d.Emit(&intake.Routed{Mail: it.ID, Route: intake.RouteWait, Turn: question.Turn})
+		d.waits.Answer(question, d.intake.TypedAnswer(it), it.From, it.ID)
+	}
+	return true
+}
+
+// steerable returns the turn that a person's message would join, or nil. A turn that waits is left out, so that a
+// message meanwhile leaves its waits as they are. So is one that cannot go on because its agent is gone.
+func (d *decider) steerable(person string) *Turn {
+	return machine.First(d.s.Turns, func(t *Turn) bool {
+		return t.Actor.ID == person && t.stoppable() && t.Phase != PhaseWaiting && d.missingAgent(t) == nil
+	})
+}
+
+// request steers the sender's own turn if there is one, and otherwise opens a turn.
+func (d *decider) request(it *intake.Item, own *Turn) {
+	d.followChannel()
+	overtakenByStop := it.SentAt <= d.s.StoppedAt
+	ev := &intake.Routed{Mail: it.ID, Route: intake.RouteTurn, Turn: d.Last.Turn + 1}
+	if own != nil && !overtakenByStop {
+		ev = &intake.Routed{Mail: it.ID, Route: intake.RouteSteer, Turn: own.ID}
+	}
+	d.Emit(ev)
+	if overtakenByStop {
+		d.stopTurn(d.s.Turn(ev.Turn), stoppedByPerson)
 		return
 	}
-	m := p.said(Context)
-	m.Parts = append(m.Parts, p.evidence()...)
-	for i, part := range m.Parts {
-		m.Parts[i].Text = clip.End(part.Text, maxAsideText)
+	if trouble := it.Known().Trouble; len(trouble) > 0 {
+		d.say(ev.Turn, strings.Join(trouble, "\n"))
 	}
-	if s.Aside = append(s.Aside, m); len(s.Aside) > maxAside {
-		s.Aside = append([]Message{note(0, "Some earlier messages in the thread are left out.")}, s.Aside[len(s.Aside)-maxAside+1:]...)
+	if it.Message.Execution == nil {
+		d.resumeOnMessage(it.Actor())
 	}
+}
+
+// routeRevision handles an edit or a deletion whose original has been routed, or an edit that adds a mention.
+func (d *decider) routeRevision(it *intake.Item) {
+	same := func(m transcript.Message) bool { return m.TS == it.Message.TS }
+	newer := func(m transcript.Message) bool { return same(m) && m.SentAt > it.SentAt }
+	t := machine.First(d.s.Turns, func(t *Turn) bool {
+		return t.stoppable() && t.Actor.ID == it.From && slices.ContainsFunc(t.Requests, same)
+	})
+	wasContext := slices.Contains(d.s.Unanswered, it.Message.TS)
+	neverAnswered := wasContext || !d.s.HasTaken(it.Target)
+	switch {
+	case t != nil && slices.ContainsFunc(t.Requests, newer):
+		d.intake.Skip(it, "a later edit came first")
+	case t != nil:
+		d.Emit(&intake.Routed{Mail: it.ID, Route: intake.RouteRevise, Turn: t.ID})
+		if len(t.Requests) == 0 {
+			d.end(t, &TurnEnded{Ending: Stopped, AbortReason: "deleted"})
+		}
+	case it.Message.AddsMention && it.MentionsBot() && neverAnswered:
+		d.request(it, d.steerable(it.From))
+	case wasContext:
+		d.intake.KeepAsContext(it, "a change to a message that is only context")
+	default:
+		d.intake.Skip(it, "a change to a message that has been dealt with")
+	}
+}
+
+// routeClick applies the first valid decision on a wait. Any other is explained to its sender, and changes nothing.
+func (d *decider) routeClick(it *intake.Item) {
+	click := it.Click()
+	if refused := d.waits.Judge(click); refused != nil {
+		d.intake.Skip(it, refused.Reason)
+		d.TellSender(it.Mail, refused.Words)
+		return
+	}
+	d.Emit(&intake.Routed{Mail: it.ID, Route: intake.RouteWait, Turn: d.s.Wait(click.Wait).Turn})
+	d.waits.Choose(click)
 }

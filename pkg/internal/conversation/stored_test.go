@@ -1,4 +1,4 @@
-package conversation
+package conversation_test
 
 import (
 	"bytes"
@@ -8,10 +8,16 @@ import (
 	"reflect"
 	"testing"
 	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/codec"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/spend"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 )
 
-// StoredLogs returns the logs that releases wrote, by file name.
-func StoredLogs(t testing.TB) map[string][]byte {
+// storedLogs returns the logs that releases wrote, by file name.
+func storedLogs(t testing.TB) map[string][]byte {
 	files, _ := filepath.Glob("testdata/format*/*.jsonl")
 	if len(files) == 0 {
 		t.Fatal("there are no stored logs")
@@ -27,33 +33,35 @@ func StoredLogs(t testing.TB) map[string][]byte {
 	return logs
 }
 
-var someRules = Rules{
+var someRules = conversation.Rules{
 	Agent: "default", Policy: openPolicy{}, Models: []string{"m"}, Window: 1000, Retention: time.Hour,
-	Caps: Caps{Steps: 50, Slices: 50, Crashes: 5, Repeats: 10, Time: time.Hour},
+	Surface: render.Slack{}, Caps: spend.Caps{Steps: 50, Slices: 50, Crashes: 5, Repeats: 10, Time: time.Hour},
 }
 
 // openPolicy admits everyone, and has only the default agent.
 type openPolicy struct{}
 
-func (openPolicy) Admit(a Actor) (Actor, string) { return a, "" }
-func (openPolicy) Successor(string) Successor    { return Successor{Agent: "default"} }
-func (openPolicy) Address(_, _ string) string    { return "" }
+func (openPolicy) Admit(a conversation.Actor) (conversation.Actor, string) { return a, "" }
+func (openPolicy) Successor(string) conversation.Successor {
+	return conversation.Successor{Agent: "default"}
+}
+func (openPolicy) Address(_, _ string) string { return "" }
 
 func TestNextChangesNothing(t *testing.T) {
-	for file, log := range StoredLogs(t) {
-		var s State
+	for file, log := range storedLogs(t) {
+		var s conversation.State
 		for line := range bytes.Lines(log) {
-			entry, _ := DecodeEntry(line)
+			entry, _ := conversation.DecodeEntry(line)
 			if err := s.Fold(entry); err != nil {
 				t.Fatal(err)
 			}
-			in := Input{ID: "slack:C1:1.1", Epoch: entry.Epoch + 1, Now: entry.At.Add(48 * time.Hour), Rules: someRules, Mail: []Mail{
-				{ID: "new", Kind: MailMessage, From: "U1", SentAt: entry.At, Message: &Said{Text: "hello", Addressed: true}},
-				{ID: "stop", Kind: MailStop, From: "U1", SentAt: entry.At - 1},
+			in := conversation.Input{ID: "slack:C1:1.1", Epoch: entry.Epoch + 1, Now: entry.At.Add(48 * time.Hour), Rules: someRules, Mail: []conversation.Mail{
+				{ID: "new", Kind: mail.KindMessage, From: "U1", SentAt: entry.At, Message: &mail.Message{Text: "hello", Addressed: true}},
+				{ID: "stop", Kind: mail.KindStop, From: "U1", SentAt: entry.At - 1},
 			}}
-			before, _ := marshal(s)
-			first := Next(&s, in)
-			if after, _ := marshal(s); !bytes.Equal(before, after) || !reflect.DeepEqual(first, Next(&s, in)) {
+			before, _ := codec.Marshal(s)
+			first := conversation.Next(&s, in)
+			if after, _ := codec.Marshal(s); !bytes.Equal(before, after) || !reflect.DeepEqual(first, conversation.Next(&s, in)) {
 				t.Fatalf("%s: a decision changed the state after %s", file, line)
 			}
 		}
@@ -62,20 +70,20 @@ func TestNextChangesNothing(t *testing.T) {
 
 // FuzzLog requires that damage is either reported as such or harmless to fold.
 func FuzzLog(f *testing.F) {
-	for _, log := range StoredLogs(f) {
+	for _, log := range storedLogs(f) {
 		f.Add(log)
 	}
 	for _, seed := range []string{`{"v":2}`, `{"v":1,"events":[{}]}`, `{"v":1,"events":[{"routed":null}]}`, `{"v":1,"events":[{"compacted":{"cut":-1}}]}`} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, log []byte) {
-		var s State
+		var s conversation.State
 		for line := range bytes.Lines(log) {
-			entry, err := DecodeEntry(line)
+			entry, err := conversation.DecodeEntry(line)
 			if err == nil {
 				err = s.Fold(entry)
 			}
-			if errors.Is(err, ErrCorrupt) || errors.Is(err, ErrNewer) {
+			if errors.Is(err, conversation.ErrCorrupt) || errors.Is(err, conversation.ErrNewer) {
 				return
 			} else if err != nil {
 				t.Fatalf("an error of no known kind: %v", err)
@@ -83,7 +91,7 @@ func FuzzLog(f *testing.F) {
 			s.Lifecycle()
 			data, err := entry.Encode()
 			if err == nil {
-				_, err = DecodeEntry(data)
+				_, err = conversation.DecodeEntry(data)
 			}
 			if err != nil {
 				t.Fatalf("what was read cannot be written and read again: %v", err)
@@ -94,18 +102,18 @@ func FuzzLog(f *testing.F) {
 
 // The simulator's tests require that the stored logs have every event.
 func TestStoredLogsHaveEveryKindOfMail(t *testing.T) {
-	taken := map[MailKind]bool{}
-	for _, log := range StoredLogs(t) {
+	taken := map[mail.Kind]bool{}
+	for _, log := range storedLogs(t) {
 		for line := range bytes.Lines(log) {
-			entry, _ := DecodeEntry(line)
+			entry, _ := conversation.DecodeEntry(line)
 			for _, ev := range entry.Events {
-				if mail, ok := ev.(*MailTaken); ok {
-					taken[mail.Kind] = true
+				if m, ok := ev.(*conversation.MailTaken); ok {
+					taken[m.Kind] = true
 				}
 			}
 		}
 	}
-	for kind := range new(Mail).wholeByKind() {
+	for _, kind := range mail.Kinds {
 		if !taken[kind] {
 			t.Errorf("no stored log takes mail of kind %s", kind)
 		}

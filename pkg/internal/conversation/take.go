@@ -1,114 +1,18 @@
 package conversation
 
-import "slices"
-
-// Seen remembers that a piece of mail was taken.
-type Seen struct {
-	Hash string `json:"h"`
-	At   Time   `json:"at"`
-}
-
-// HasTaken reports whether the log already has this mail, so that its item can be deleted.
-func (s *State) HasTaken(mailID string) bool {
-	hash := Digest(mailID)
-	return slices.ContainsFunc(s.Seen, func(seen Seen) bool { return seen.Hash == hash })
-}
+import (
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/job"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+)
 
 // MailTaken moves mail from the mailbox into the log.
 type MailTaken struct {
 	Mail
-	// Doubted is set if an entry that was lost may have taken it already. Nothing is done about it.
-	Doubted bool `json:"doubted,omitempty"`
-}
-
-func (s *State) see(mailID string, e *Entry) {
-	if !s.HasTaken(mailID) {
-		s.Seen = append(s.Seen, Seen{Hash: Digest(mailID), At: e.At})
-	}
-}
-
-func (ev *MailTaken) apply(s *State, e *Entry) error {
-	if err := ev.validate(); err != nil {
-		return err
-	}
-	s.Seen, s.ActiveAt = append(s.Seen, Seen{Hash: Digest(ev.ID), At: e.At}), e.At
-	if ev.Doubted {
-		return nil
-	}
-	switch ev.Kind {
-	case MailMessage, MailEdit, MailDelete, MailStop, MailDecision:
-		s.enqueue(Pending{Mail: ev.Mail})
-	case MailForget:
-		s.Forget = true
-	case MailResume:
-		if ev.Share != nil {
-			s.renew(*ev.Share)
-		}
-	case MailTask:
-		s.adopt(&ev.Mail, e)
-	case MailReport:
-		s.queueReport(&ev.Mail, e)
-	default:
-	}
-	return nil
-}
-
-func (d *decision) takeMail() {
-	for _, m := range inOrder(d.Mail) {
-		d.take(m)
-	}
-}
-
-func (d *decision) take(m Mail) {
-	if d.s.HasTaken(m.ID) {
-		return
-	}
-	if d.s.Agent == "" {
-		d.emit(&Opened{Agent: d.Rules.Agent})
-		d.forgetLateReport(m)
-	}
-	doubted := d.s.doubts(m)
-	d.emit(&MailTaken{Mail: m, Doubted: doubted})
-	if doubted {
-		d.ignore(m, lostWords+", and may have dealt with it")
-		return
-	}
-	d.handle(m)
-}
-
-// handle acts on the mail that needs no routing.
-func (d *decision) handle(m Mail) {
-	switch m.Kind {
-	case MailResume:
-		if d.ID.Kind() == KindThread && !m.Operator {
-			d.emit(&ResumeQueued{Mail: m})
-		} else {
-			d.resume(m)
-		}
-	case MailSettle:
-		d.settle(m)
-	case MailAsk:
-		d.relay(m)
-	case MailTask:
-		if t := d.s.Turn(d.s.Last.Turn); m.SentAt <= d.s.StoppedAt {
-			d.stopTurn(t, "stopped")
-		}
-	case MailReport:
-		if m.Report.Notice {
-			d.passOnNotice(m.Report)
-		}
-	case MailReceipt:
-		d.undelivered(*m.Receipt)
-	case MailOrder:
-		d.order(m)
-	case MailForget:
-		d.stopForParent(m)
-	case MailRepair:
-		d.giveUpMail(m.Repair)
-	case MailVisit:
-		d.errand(Errand{Visit: m.Visit})
-	default:
-	}
+	// MaybeRepeat is set if an entry that was lost may have taken it already. Nothing is done about such mail.
+	MaybeRepeat bool `json:"doubted,omitempty"`
 }
 
 // Ignored says why mail that needed no routing changed nothing.
@@ -117,6 +21,155 @@ type Ignored struct {
 	Reason string `json:"reason"`
 }
 
-func (*Ignored) apply(*State, *Entry) error { return nil }
+func (*Ignored) apply(*State, machine.Stamp) error { return nil }
 
-func (d *decision) ignore(m Mail, reason string) { d.emit(&Ignored{Mail: m.ID, Reason: reason}) }
+// HasTaken reports whether the log already has this mail, so that it can be deleted from the mailbox.
+func (s *State) HasTaken(mailID string) bool { return s.Seen.Has(mailID) }
+
+// markTaken makes later copies of a piece of mail count as repeats.
+func (s *State) markTaken(mailID string, at Time) {
+	if !s.HasTaken(mailID) {
+		s.Seen = append(s.Seen, mail.Seen{Hash: ident.Digest(mailID), At: at})
+	}
+}
+
+func (ev *MailTaken) apply(s *State, stamp machine.Stamp) error {
+	if err := ev.Validate(); err != nil {
+		return err
+	}
+	s.Seen = append(s.Seen, mail.Seen{Hash: ident.Digest(ev.ID), At: stamp.At})
+	s.ActiveAt = stamp.At
+	if ev.MaybeRepeat {
+		return nil
+	}
+	switch ev.Kind {
+	case mail.KindMessage, mail.KindEdit, mail.KindDelete, mail.KindStop, mail.KindDecision:
+		s.Intake.Enqueue(&intake.Item{Mail: ev.Mail})
+	case mail.KindForget:
+		s.Forget = true
+	case mail.KindResume:
+		s.renewShare(ev.Share)
+	case mail.KindTask:
+		s.openTask(ev.Mail, stamp)
+	case mail.KindReport:
+		s.queueReport(ev.Mail, stamp)
+	case mail.KindEndWait, mail.KindAsk, mail.KindReceipt, mail.KindOrder, mail.KindHome, mail.KindRepair:
+		// What these change is logged by events of its own.
+	}
+	return nil
+}
+
+func (d *decider) takeMail() {
+	for _, m := range mail.InOrder(d.in.Mail) {
+		d.take(m)
+	}
+}
+
+func (d *decider) take(m Mail) {
+	if d.s.HasTaken(m.ID) {
+		return
+	}
+	if d.s.Agent == "" {
+		d.AdoptAgent()
+		d.forgetLateReport(m)
+	}
+	if d.s.mayHaveTaken(m) {
+		d.Emit(&MailTaken{Mail: m, MaybeRepeat: true})
+		d.ignore(m, lostWords+", and may have dealt with it")
+		return
+	}
+	d.Emit(&MailTaken{Mail: m})
+	d.actOnMail(m)
+}
+
+// actOnMail deals with the mail that does not pass through the inbox.
+func (d *decider) actOnMail(m Mail) {
+	switch m.Kind {
+	case mail.KindMessage, mail.KindEdit, mail.KindDelete, mail.KindStop, mail.KindDecision:
+		// The fold has put it in the inbox.
+	case mail.KindResume:
+		if d.ID.IsThread() && !m.Operator {
+			d.Emit(&intake.ResumeQueued{Mail: m})
+		} else {
+			d.resume(m)
+		}
+	case mail.KindEndWait:
+		d.endWaitByMail(m)
+	case mail.KindAsk:
+		d.showFor(m.Ask)
+	case mail.KindTask:
+		if m.SentAt <= d.s.StoppedAt { // The parent's stop has overtaken its task.
+			d.stopTurn(d.s.newestTurn(), stoppedByPerson)
+		}
+	case mail.KindReport:
+		if m.Report.Notice {
+			d.passOnNotice(m.Report)
+		}
+	case mail.KindReceipt:
+		d.schedule.Undelivered(m.Receipt.Run, m.Receipt.Reason)
+	case mail.KindOrder:
+		if taken := d.schedule.Take(*m.Order, m.From, m.SentAt); !taken {
+			d.ignore(m, "the schedule has ended")
+		}
+	case mail.KindForget:
+		d.stopForParent(m)
+	case mail.KindRepair:
+		d.giveUpMail(m.Repair)
+	case mail.KindHome:
+		d.jobs.Add(job.Job{Home: m.Home})
+	}
+}
+
+func (d *decider) ignore(m Mail, reason string) { d.Emit(&Ignored{Mail: m.ID, Reason: reason}) }
+
+func (d *decider) handleRead(result intake.ReadResult) {
+	if wanted := d.intake.HandleRead(result); !wanted {
+		return
+	}
+	for _, clearance := range result.Clearances {
+		d.keepClearance(clearance)
+	}
+	for _, m := range result.Missed {
+		d.take(m)
+	}
+}
+
+func foldIntakeStarted(ev *intake.Started, s *State, stamp machine.Stamp) error {
+	s.Intake.StartWork(ev, stamp)
+	return nil
+}
+
+func foldIntakeDelayed(ev *intake.Delayed, s *State, _ machine.Stamp) error {
+	s.Intake.DelayWork(ev)
+	s.Spend = s.Spend.Add(ev.Spend)
+	return nil
+}
+
+func foldMailRead(ev *intake.MailRead, s *State, _ machine.Stamp) error {
+	s.Intake.EndRead(ev)
+	s.Transcript.AddUnseen(ev.History...)
+	return nil
+}
+
+func foldAdmitted(ev *intake.Admitted, s *State, _ machine.Stamp) error {
+	s.Intake.Admit(ev)
+	return nil
+}
+
+func foldTriaged(ev *intake.Triaged, s *State, _ machine.Stamp) error {
+	s.Intake.EndTriage(ev)
+	s.Spend = s.Spend.Add(ev.Spend)
+	return nil
+}
+
+func foldOverheard(ev *intake.Overheard, s *State, _ machine.Stamp) error {
+	it, err := s.Intake.Overhear(ev)
+	if err == nil {
+		s.keepContext(it)
+	}
+	return err
+}
+
+func foldResumeQueued(ev *intake.ResumeQueued, s *State, _ machine.Stamp) error {
+	return s.Intake.QueueResume(ev)
+}

@@ -6,18 +6,25 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/baton-agent/baton/pkg/internal/conversation/access"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/spend"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
 // Phase is where a turn stands in the queue for the transcript. People see a [Lifecycle] instead.
 type Phase string
 
-// The phases.
+// The phases. Only one turn at a time is running or completing.
 const (
-	PhaseQueued     Phase = "queued"
-	PhaseRunning    Phase = "running"
-	PhaseWaiting    Phase = "waiting"
-	PhaseBlocked    Phase = "blocked"
+	PhaseQueued  Phase = "queued"
+	PhaseRunning Phase = "running"
+	// PhaseWaiting stands still for a wait, and PhaseBlocked for a failure. Other turns run meanwhile.
+	PhaseWaiting Phase = "waiting"
+	PhaseBlocked Phase = "blocked"
+	// PhaseCompleting has its answer, and is delivering it.
 	PhaseCompleting Phase = "completing"
 	PhaseEnded      Phase = "ended"
 )
@@ -34,9 +41,6 @@ const (
 	Undeliverable Ending = "undeliverable"
 )
 
-// keptTurns is how many ended turns stay in the state, so that their buttons still work.
-const keptTurns = 10
-
 // Turn is the work from one request to its ending.
 type Turn struct {
 	ID    int   `json:"id"`
@@ -46,20 +50,23 @@ type Turn struct {
 	// Mail is the id of the mail that opened it.
 	Mail string `json:"mail,omitempty"`
 	// Requests holds the message that opened the turn, those that steered it, and what came with them.
-	Requests []Message `json:"requests,omitempty"`
-	// Unshown holds messages that the model will see at the turn's next step.
-	Unshown []Message `json:"unshown,omitempty"`
-	Phase   Phase     `json:"phase"`
-	Ending  Ending    `json:"ending,omitempty"`
+	Requests []transcript.Message `json:"requests,omitempty"`
+	// Unseen holds messages that the model will see at the turn's next step.
+	Unseen []transcript.Message `json:"unshown,omitempty"`
+
+	Phase  Phase  `json:"phase"`
+	Ending Ending `json:"ending,omitempty"`
 	// AbortReason says why a stopped turn was stopped.
 	AbortReason string   `json:"abortReason,omitempty"`
 	Failure     *Failure `json:"failure,omitempty"`
-	// FirstBlockedAt is when the present run of blocks began.
+	// FirstBlockedAt is when the turn was first blocked since it last made progress.
 	FirstBlockedAt Time `json:"firstBlockedAt,omitempty"`
 	// Rerun is set once a stopped turn has been run again.
 	Rerun   bool    `json:"rerun,omitempty"`
 	Attempt Attempt `json:"attempt,omitzero"`
-	Hold    Hold    `json:"hold,omitzero"`
+	// Hold is set while the turn's authority cannot be checked.
+	Hold access.Hold `json:"hold,omitzero"`
+
 	// Round is a digest of the last tool round, and Repeats counts how often in a row it has come.
 	Round   string `json:"round,omitempty"`
 	Repeats int    `json:"repeats,omitempty"`
@@ -67,30 +74,35 @@ type Turn struct {
 	Calls []Call `json:"calls,omitempty"`
 	// Ready holds approved calls that have not started.
 	Ready []Call `json:"ready,omitempty"`
-	// Parked is set while the model has nothing new to hear from the turn's waits. Waited stays set once it, or a
-	// child, has waited for a person or a background tool.
-	Parked bool `json:"parked,omitempty"`
-	Waited bool `json:"waited,omitempty"`
-	// Owed is what is said in the model's place if it is silent about an outcome.
-	Owed []string `json:"owed,omitempty"`
-	// Loans are the shares of its budget that children hold.
-	Loans []Loan `json:"loans,omitempty"`
-	// Stuck is set while a plan can go no further.
+
+	// NothingNew is set while the turn's waits have given the model nothing to respond to.
+	NothingNew bool `json:"parked,omitempty"`
+	// Newsworthy is set once the turn, or a child of it, has had a wait whose result people should hear.
+	Newsworthy bool `json:"waited,omitempty"`
+	// MustReport is what is said in the model's place, if it is silent about what came of its waits.
+	MustReport []string `json:"owed,omitempty"`
+	// Reserved holds the shares of the turn's budget that children have.
+	Reserved spend.Reservations `json:"loans,omitempty"`
+	// Stuck is set while the turn's plan can go no further.
 	Stuck *Failure `json:"stuck,omitempty"`
+
 	// Report is set if the turn only posts a schedule's result.
-	Report *Report `json:"report,omitempty"`
+	Report *mail.Report `json:"report,omitempty"`
 	// Reply is the answer, in a conversation that has no thread to post it in.
 	Reply string `json:"reply,omitempty"`
-	// Streams logs text as it is written. LastModelStart is the id of the newest model call.
-	Streams        bool `json:"streams,omitempty"`
-	LastModelStart int  `json:"lastModelStart,omitempty"`
+	// Streams is set if text is logged as it is written.
+	Streams bool `json:"streams,omitempty"`
+	// LastModelStart is the id of the newest model call.
+	LastModelStart int `json:"lastModelStart,omitempty"`
 	// HadLine is set if the turn may have shown a progress line.
 	HadLine bool `json:"hadLine,omitempty"`
-	// Draft is an answer that a steer overtook before it was posted.
-	Draft     string `json:"draft,omitempty"`
+	// Draft is an answer that was set aside, because more was said before it was posted.
+	Draft string `json:"draft,omitempty"`
+	// Progress is the text for the progress line.
 	Progress  string `json:"progress,omitempty"`
 	HadOutput bool   `json:"hadOutput,omitempty"`
-	Meter
+	spend.Meter
+
 	// AskedAt is the sender's time for the newest request. A stop that was sent earlier spares the turn.
 	AskedAt   Time `json:"askedAt"`
 	OpenedAt  Time `json:"openedAt"`
@@ -98,205 +110,98 @@ type Turn struct {
 }
 
 // Turn returns a turn by id, or nil.
-func (s *State) Turn(id int) *Turn { return find(s.Turns, func(t *Turn) bool { return t.ID == id }) }
+func (s *State) Turn(id int) *Turn {
+	return machine.First(s.Turns, func(t *Turn) bool { return t.ID == id })
+}
 
-// change applies f to a turn that an event names.
-func (s *State) change(id int, f func(*Turn)) error {
+// newestTurn returns the last turn that was opened, or nil. A child has no other.
+func (s *State) newestTurn() *Turn { return s.Turn(s.Last.Turn) }
+
+// current returns the one turn that may take steps or post its answer, or nil.
+func (s *State) current() *Turn {
+	return machine.First(s.Turns, func(t *Turn) bool { return t.Phase == PhaseRunning || t.Phase == PhaseCompleting })
+}
+
+// changeTurn applies a change to the turn that an event names.
+func (s *State) changeTurn(id int, change func(*Turn)) error {
 	t := s.Turn(id)
 	if t == nil {
 		return fmt.Errorf("no turn %d", id)
 	}
-	f(t)
+	change(t)
 	return nil
 }
 
-// current is the one turn that may take steps or post its answer, or nil.
-func (s *State) current() *Turn {
-	return find(s.Turns, func(t *Turn) bool { return t.Phase == PhaseRunning || t.Phase == PhaseCompleting })
+func (s *State) openTurn(actor Actor, stamp machine.Stamp) *Turn {
+	s.dropOldTurns()
+	s.Last.Turn++
+	t := &Turn{ID: s.Last.Turn, Actor: actor, Phase: PhaseQueued, OpenedAt: stamp.At, UpdatedAt: stamp.At}
+	s.Turns = append(s.Turns, t)
+	return t
 }
 
-// openTurn moves the turns in memory, so pointers to them do not survive it.
-func (s *State) openTurn(actor Actor, e *Entry) *Turn {
-	excess := -keptTurns
-	for _, t := range s.Turns {
-		if t.Phase == PhaseEnded {
-			excess++
-		}
-	}
-	s.Turns = slices.DeleteFunc(s.Turns, func(t Turn) bool {
-		if t.Phase != PhaseEnded || s.Repaint.At != 0 && t.UpdatedAt >= s.Repaint.Since && excess < keptTurns {
+// dropOldTurns keeps the newest ended turns. It keeps up to twice as many if their marks may still need putting right.
+func (s *State) dropOldTurns() {
+	excess := machine.Count(s.Turns, (*Turn).ended) - keptTurns
+	s.Turns = machine.Without(s.Turns, func(t *Turn) bool {
+		marksStale := s.Status.Stale() && t.UpdatedAt >= s.Status.Since
+		if !t.ended() || marksStale && excess < keptTurns {
 			return false
 		}
 		excess--
 		return excess >= 0
 	})
-	s.Last.Turn++
-	s.Turns = append(s.Turns, Turn{ID: s.Last.Turn, Actor: actor, Phase: PhaseQueued, OpenedAt: e.At, UpdatedAt: e.At})
-	return &s.Turns[len(s.Turns)-1]
 }
 
-func (t *Turn) ask(m Message) {
-	m.Turn, t.Mail = t.ID, cmp.Or(t.Mail, m.Mail)
-	t.AskedAt = max(t.AskedAt, m.SentAt)
-	t.Round, t.Repeats = "", 0
-	t.Requests = append(t.Requests, m)
-	t.Unshown = append(t.Unshown, m)
+// ask adds to what the turn has been asked.
+func (t *Turn) ask(messages ...transcript.Message) {
+	for _, m := range messages {
+		m.Turn = t.ID
+		t.Mail = cmp.Or(t.Mail, m.Mail)
+		t.AskedAt = max(t.AskedAt, m.SentAt)
+		t.Round, t.Repeats = "", 0 // A person may well ask for the same call again.
+		t.Requests = append(t.Requests, m)
+		t.Unseen = append(t.Unseen, m)
+	}
 }
 
-func (t *Turn) stoppable() bool {
-	return t.Phase != PhaseCompleting && t.Phase != PhaseEnded && t.Report == nil
-}
-
-// steerable returns the turn that a person's message would join, or nil. One that waits is not, so that a message
-// meanwhile leaves its waits as they are. Nor is one that cannot go on for want of its agent.
-func (d *decision) steerable(person string) *Turn {
-	return find(d.s.Turns, func(t *Turn) bool {
-		return t.Actor.ID == person && t.stoppable() && t.Phase != PhaseWaiting && d.missingAgent(t) == nil
+// askText gives a turn a request that no person typed, after a note that says where it comes from.
+func (t *Turn) askText(note, text, mailID string, sentAt Time) {
+	t.Unseen = append(t.Unseen, transcript.NewNote(t.ID, note))
+	t.ask(transcript.Message{
+		Kind: transcript.Request, Mail: mailID, From: t.Actor.Person, Place: t.Actor.Place, SentAt: sentAt,
+		Parts: []model.Part{{Text: text}},
 	})
 }
 
-// steered reports whether the actor has said something that the model has not seen.
-func (t *Turn) steered() bool {
-	return slices.ContainsFunc(t.Unshown, func(m Message) bool { return m.Kind == Request || m.Steers })
+func (t *Turn) enter(phase Phase, stamp machine.Stamp) {
+	t.Phase = phase
+	t.UpdatedAt = stamp.At
 }
 
+func (t *Turn) ended() bool   { return t.Phase == PhaseEnded }
+func (t *Turn) blocked() bool { return t.Phase == PhaseBlocked }
+
+// working reports whether the turn will go on without anything having to happen first.
 func (t *Turn) working() bool {
 	return t.Phase == PhaseQueued || t.Phase == PhaseRunning || t.Phase == PhaseCompleting
+}
+
+// stoppable reports whether the turn has no answer yet.
+func (t *Turn) stoppable() bool { return t.Phase != PhaseCompleting && !t.ended() && t.Report == nil }
+
+// steered reports whether the actor has said something that the model has not seen.
+func (t *Turn) steered() bool {
+	return slices.ContainsFunc(t.Unseen, func(m transcript.Message) bool { return m.Kind == transcript.Request || m.Steers })
 }
 
 // RequestText is everything that the actor asked for in this turn.
 func (t *Turn) RequestText() string {
 	var texts []string
 	for _, m := range t.Requests {
-		if m.Kind == Request {
+		if m.Kind == transcript.Request {
 			texts = append(texts, model.Text(m.Parts))
 		}
 	}
 	return strings.Join(texts, "\n")
-}
-
-func (t *Turn) enter(p Phase, e *Entry) { t.Phase, t.UpdatedAt = p, e.At }
-
-// TurnBegan gives the transcript to a queued turn.
-type TurnBegan struct {
-	Turn int `json:"turn"`
-}
-
-func (ev *TurnBegan) apply(s *State, e *Entry) error {
-	return s.change(ev.Turn, func(t *Turn) { t.enter(PhaseRunning, e) })
-}
-
-// TurnEnded ends a turn, whose calls are all closed by then.
-type TurnEnded struct {
-	Turn        int      `json:"turn"`
-	Ending      Ending   `json:"ending"`
-	AbortReason string   `json:"abortReason,omitempty"`
-	Failure     *Failure `json:"failure,omitempty"`
-	// Spend is what a model call had used, if the ending cut it short.
-	Spend Spend `json:"spend,omitzero"`
-}
-
-func (ev *TurnEnded) apply(s *State, e *Entry) error {
-	s.Crashes, s.ActiveAt = 0, e.At
-	return s.change(ev.Turn, func(t *Turn) {
-		t.Spend, s.Spend = t.Spend.Add(ev.Spend), s.Spend.Add(ev.Spend)
-		t.enter(PhaseEnded, e)
-		t.Ending, t.AbortReason, t.Failure = ev.Ending, ev.AbortReason, ev.Failure
-		t.Attempt, t.Progress, t.Ready, t.Parked, t.Stuck = Attempt{}, "", nil, false, nil
-		t.Hold = Hold{}
-		if !t.Resumable() {
-			t.Unshown, t.Draft, t.Owed = nil, "", nil
-		}
-		if ev.Failure.poisons() {
-			s.Transcript = slices.DeleteFunc(slices.Clone(s.Transcript), func(m Message) bool { return m.Turn == t.ID && m.Kind != Summary })
-			s.Measured = Measure{}
-			if before := s.Turn(t.ID - 1); before != nil && before.Failure.poisons() {
-				s.dropUnanswered(Context)
-			}
-		} else if before := s.Turn(t.ID - 1); ev.Failure.unexplained() && before != nil && before.Failure.unexplained() {
-			s.dropUnanswered(Context, Request) // A turn that is resumed is told its request again.
-			s.Measured = Measure{}
-		}
-	})
-}
-
-// dropUnanswered removes messages that came after a model last responded, once two turns in a row have failed on them.
-func (s *State) dropUnanswered(kinds ...MessageKind) {
-	s.Transcript = slices.Clone(s.Transcript)
-	for i := len(s.Transcript) - 1; i >= 0 && s.Transcript[i].Kind != Response; i-- {
-		if slices.Contains(kinds, s.Transcript[i].Kind) {
-			s.Transcript = slices.Delete(s.Transcript, i, i+1)
-		}
-	}
-}
-
-// end closes what the turn has open, and tells later turns if its request was left unanswered.
-func (d *decision) end(t *Turn, ev *TurnEnded) {
-	d.discard(t)
-	if d.closeCalls(t); len(t.Ready) > 0 {
-		d.emit(&CallsReadied{Turn: t.ID})
-		d.closeCalls(t)
-	}
-	d.withdrawAll(t, "the turn ended")
-	d.salvage(t, ev)
-	ev.Turn, ev.Spend = t.ID, d.Spent[Key(t.Attempt.Start.ID)]
-	d.emit(ev)
-	switch {
-	case d.ID.Kind() == KindChild:
-		d.report(t)
-	case d.ID.Kind() == KindSchedule:
-		d.runEnded(t)
-	case t.Report != nil && ev.Failure != nil:
-		d.send(ID(t.Actor.ID), Mail{Kind: MailReceipt, Receipt: &Receipt{Run: t.Report.Run, Reason: ev.Failure.Detail}})
-	}
-	if ev.Failure.poisons() {
-		d.emit(&Noted{Text: "The last request failed, and it and the work on it are not shown. Tools may have run for it."})
-	} else if t.Steps > 0 && (ev.Ending == Stopped || ev.Ending == Failed) {
-		d.emit(&Noted{Text: fmt.Sprintf("The work on the request %.80q ended as %s, and no answer was posted. "+
-			"Nothing of it is pending any more. Do not go on with it unless you are asked to.", t.RequestText(), ev.Ending)})
-	}
-}
-
-// runTurns moves turns on until one has to wait for something.
-func (d *decision) runTurns() {
-	d.resumeOnTime()
-	d.retryHeldTurns()
-	for {
-		d.wakeTurns()
-		d.giveWay()
-		t := d.s.current()
-		if t == nil {
-			t = d.s.nextInQueue()
-			if t == nil || !d.mayStep() {
-				return
-			}
-			d.emit(&TurnBegan{Turn: t.ID})
-		}
-		logged := len(d.plan.Events)
-		d.advance(t)
-		if len(d.plan.Events) == logged {
-			return
-		}
-	}
-}
-
-func (d *decision) advance(t *Turn) {
-	switch {
-	case t.Phase == PhaseCompleting:
-		d.complete(t)
-	case t.Report != nil:
-		d.postReport(t)
-	case len(t.Calls) > 0:
-		d.runCalls(t)
-	case d.running(t.Attempt.Start):
-	case len(t.Ready) > 0:
-		d.readyCalls(t)
-	case d.listening(t):
-	case t.Attempt.Answer != nil:
-		d.answer(t)
-	case d.s.resting(t):
-		d.emit(&TurnRested{Turn: t.ID})
-	default:
-		d.callModel(t)
-	}
 }

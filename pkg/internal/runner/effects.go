@@ -96,7 +96,7 @@ func (e *effects) take(timeout time.Duration) []conversation.Outcome {
 	if timeout > 0 {
 		for _, key := range slices.Sorted(maps.Keys(e.running)) {
 			e.running[key].cancel()
-			outcomes = append(outcomes, conversation.Cut{Start: key, Whole: e.running[key].whole, Timeout: timeout})
+			outcomes = append(outcomes, conversation.Cut{Start: key, HadWholeSlice: e.running[key].whole, Timeout: timeout})
 		}
 		clear(e.running)
 	}

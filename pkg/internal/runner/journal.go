@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/env"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
@@ -83,8 +84,8 @@ func (j *journal) append(ctx context.Context, events ...conversation.Event) (won
 
 func (j *journal) hints() state.Hints {
 	h := state.Hints{Checkpoint: j.Checkpoint}
-	if s := &j.State; s.Agent != "" && j.id.Kind() != conversation.KindHome {
-		h.Agent, h.Stage, h.ActiveAt = s.Agent, s.ListedStage(), s.ActiveAt
+	if s := &j.State; s.Agent != "" && j.id.Kind() != ident.KindHome {
+		h.Agent, h.Stage, h.ActiveAt = s.Agent, s.ListedActivity(), s.ActiveAt
 		if thread, _ := j.id.Thread(); s.Joined {
 			h.Audience = thread.Channel
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/wake"
 )
@@ -98,7 +99,7 @@ func (l *loop) gather(ctx context.Context) (conversation.Input, error) {
 		Spent: l.spending.totals(),
 	}
 	if l.stepped {
-		in.Left, in.Whole = time.Until(l.clock.cut), l.clock.cut.Sub(l.clock.began)
+		in.TimeLeft, in.SliceLength = time.Until(l.clock.cut), l.clock.cut.Sub(l.clock.began)
 	}
 	return in, nil
 }
@@ -143,7 +144,7 @@ func (l *loop) look(ctx context.Context) error {
 }
 
 // commit logs a plan's events, and only then performs its effects. It reports false if the plan is out of date.
-func (l *loop) commit(ctx context.Context, plan conversation.Plan) (bool, error) {
+func (l *loop) commit(ctx context.Context, plan conversation.Actions) (bool, error) {
 	s, before := &l.journal.State, l.journal.Bytes
 	if len(plan.Events) > 0 {
 		if won, err := l.journal.append(ctx, plan.Events...); err != nil || !won {
@@ -171,7 +172,7 @@ func (l *loop) perform(ctx context.Context, effects []conversation.Effect) {
 	elapsed := time.Since(l.clock.began)
 	whole := elapsed < l.clock.timeout/20 || !l.stepped && elapsed < l.clock.timeout/2
 	for _, e := range effects {
-		_, reads := e.(conversation.Read)
+		_, reads := e.(intake.Read)
 		l.stepped = l.stepped || e.Key() > 0 && !reads
 		agent, at := l.agent, Place{Seq: l.journal.Seq, Checkpoint: l.journal.Checkpoint, Live: l.lease.live, Log: l.log}
 		l.effects.start(ctx, e.Key(), whole, func(ctx context.Context, report func(conversation.Outcome)) conversation.Outcome {

@@ -2,6 +2,11 @@ package runner
 
 import (
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/job"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 )
 
@@ -16,7 +21,7 @@ func (j *journal) observe(seq int64, events []conversation.Event) {
 	count := func(name metrics.Name) { j.p.Metrics.Count(name, 1) }
 	names := make([]string, len(events))
 	attrs := []any{"seq", seq, "events", names}
-	if t := j.State.Foremost(); t != nil {
+	if t := j.State.CurrentOrNewest(); t != nil {
 		attrs = append(attrs, "turn", t.ID)
 	}
 	tool := ""
@@ -39,22 +44,22 @@ func (j *journal) observe(seq int64, events []conversation.Event) {
 				count(name)
 			}
 			j.observeFailure("turn failed", ev.Turn, ev.Failure)
-		case *conversation.Routed:
+		case *intake.Routed:
 			if ev.Reason != "" {
 				j.log.Info("not answered", "mail", ev.Mail, "reason", ev.Reason)
 			}
-		case *conversation.RunEnded:
-			if ev.Result == conversation.RunFailed {
+		case *schedule.RunEnded:
+			if ev.Result == schedule.RunFailed {
 				count(metrics.ScheduleFailures)
 				j.log.Error("scheduled run failed", "run", ev.Run, "reason", ev.Reason)
 			}
-		case *conversation.ErrandsDone:
+		case *job.Ended:
 			j.observeErrands(ev)
 		case *conversation.Erased:
 			if ev.Tries > 1 { // The second try comes five minutes after the first.
 				count(metrics.ErrandsFailing)
 			}
-		case *conversation.Swept:
+		case *outbox.Swept:
 			j.p.Metrics.Count(metrics.DuplicatesRemoved, ev.Removed)
 		}
 	}
@@ -67,7 +72,7 @@ func (j *journal) observe(seq int64, events []conversation.Event) {
 // lastingTries is how many failures in a row take about five minutes, which is more than a passing fault.
 const lastingTries = 10
 
-func (j *journal) observeErrands(ev *conversation.ErrandsDone) {
+func (j *journal) observeErrands(ev *job.Ended) {
 	for _, delay := range ev.Delayed {
 		if delay.Tries >= lastingTries {
 			j.p.Metrics.Count(metrics.ErrandsFailing, 1)
@@ -87,7 +92,7 @@ func (j *journal) observeFailure(msg string, turn int, f *conversation.Failure) 
 	if f.Model != "" {
 		j.p.Metrics.Count(metrics.ModelFailures, 1)
 	}
-	if f.Code == conversation.CodeBlockedTooLong || f.Code == conversation.CodeTooManyBlocked {
+	if f.Code == failure.BlockedTooLong || f.Code == failure.TooManyBlocked {
 		j.p.Metrics.Count(metrics.BlockedTurnsGivenUp, 1)
 	}
 	j.log.Warn(msg, "turn", turn, "code", f.Code, "ref", f.Ref, "model", f.Model)

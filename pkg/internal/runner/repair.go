@@ -7,16 +7,17 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
 // repairs returns the repairs that operators have asked for. It decodes no other mail, and takes none.
-func (s *slice) repairs(ctx context.Context) (repairs []*conversation.Repair, err error) {
+func (s *slice) repairs(ctx context.Context) (repairs []*mail.Repair, err error) {
 	err = persist(ctx, func(ctx context.Context) error {
 		items, err := s.Platform.Store.Mailbox(ctx, s.id)
 		repairs = nil
 		for _, item := range items {
-			if !strings.HasPrefix(item.ID, conversation.RepairPrefix) {
+			if !strings.HasPrefix(item.ID, mail.RepairPrefix) {
 				continue
 			}
 			if m, err := item.Mail(ctx, s.Platform.Store); err != nil && !state.Unreadable(err) {
@@ -59,7 +60,7 @@ func (s *slice) repair(ctx context.Context, old state.Head, cause error) error {
 			return errReplaced
 		case v.Cause == nil: // An earlier holder's repair has landed late.
 			return s.load(ctx, old)
-		case !slices.ContainsFunc(repairs, func(r *conversation.Repair) bool { return r.Log && r.After == v.After }):
+		case !slices.ContainsFunc(repairs, func(r *mail.Repair) bool { return r.Log && r.After == v.After }):
 			return cause
 		}
 		v.State.Agent, v.State.Joined = cmp.Or(v.State.Agent, old.Agent), v.State.Joined || old.Audience != ""

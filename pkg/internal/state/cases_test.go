@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/wake"
 )
@@ -43,7 +45,7 @@ func checkRelease(f fixture) {
 	f.ok(f.Announce(f.ctx, id, 90))
 	f.ok(f.acquire("a", 100))
 	f.ok(f.Announce(f.ctx, id, 101))
-	hints := state.Hints{Checkpoint: 7, Agent: "default", Stage: conversation.Idle, Audience: "C1", ActiveAt: 99}
+	hints := state.Hints{Checkpoint: 7, Agent: "default", Stage: status.Idle, Audience: "C1", ActiveAt: 99}
 	u := state.Update{Holder: "a", Progress: true, Hints: &hints}
 	f.is(f.Release(f.ctx, id, 1, u), state.ErrConflict)
 	f.is(f.Release(f.ctx, id, 2, state.Update{Holder: "b"}), state.ErrConflict)
@@ -99,13 +101,13 @@ func checkDue(f fixture) {
 	f.same(got(f.Due(f.ctx, 100, 100)), want[:33])
 }
 
-func mail(mailID, text string) conversation.Mail {
-	return conversation.Mail{ID: mailID, Kind: conversation.MailMessage, SentAt: 1, Message: &conversation.Said{Text: text}}
+func message(mailID, text string) conversation.Mail {
+	return conversation.Mail{ID: mailID, Kind: mail.KindMessage, SentAt: 1, Message: &mail.Message{Text: text}}
 }
 
 func checkMail(f fixture) {
-	sent := []conversation.Mail{mail("a", "größe"), mail("b", strings.Repeat("x", 500<<10))}
-	for _, m := range append(sent, mail("a", "a twin"), mail("b", strings.Repeat("y", 500<<10))) {
+	sent := []conversation.Mail{message("a", "größe"), message("b", strings.Repeat("x", 500<<10))}
+	for _, m := range append(sent, message("a", "a twin"), message("b", strings.Repeat("y", 500<<10))) {
 		f.ok(state.Deliver(f.ctx, f, id, m, time.UnixMilli(90)))
 	}
 	f.same(f.head().Mail, int64(4))
@@ -133,7 +135,7 @@ func checkLog(f fixture) {
 		f.ok(f.Append(f.ctx, id, want[seq]))
 	}
 	f.is(f.Append(f.ctx, id, want[11]), state.ErrConflict)
-	f.ok(state.Deliver(f.ctx, f, id, mail("a", "hello"), time.UnixMilli(90)))
+	f.ok(state.Deliver(f.ctx, f, id, message("a", "hello"), time.UnixMilli(90)))
 	f.same(got(f.Log(f.ctx, id, 0)), want)
 	log, items, err := f.LogAndMail(f.ctx, id, 9)
 	f.ok(err)
@@ -145,7 +147,7 @@ func checkLargeLog(f fixture) {
 	for seq := range int64(20) {
 		f.ok(f.Append(f.ctx, id, record(seq+1, strings.Repeat("x", 60<<10))))
 	}
-	f.ok(state.Deliver(f.ctx, f, id, mail("a", "hello"), time.UnixMilli(90)))
+	f.ok(state.Deliver(f.ctx, f, id, message("a", "hello"), time.UnixMilli(90)))
 	log, items, err := f.LogAndMail(f.ctx, id, 0)
 	f.ok(err)
 	f.same([]int{len(log), len(items)}, []int{20, 1})
@@ -210,7 +212,7 @@ func checkRows(f fixture) {
 func checkRecent(f fixture) {
 	var rows []state.Listed
 	for i := range 6 {
-		hints := state.Hints{Agent: fmt.Sprint("agent", i%2), Stage: conversation.Stages[i%3], Audience: "C1", ActiveAt: conversation.Time(100 - i)}
+		hints := state.Hints{Agent: fmt.Sprint("agent", i%2), Stage: status.Activities[i%3], Audience: "C1", ActiveAt: conversation.Time(100 - i)}
 		rows = append(rows, state.Listed{ID: conversation.ID(fmt.Sprintf("slack:C1:%d.1", i)), Hints: hints})
 		f.ok(f.Announce(f.ctx, rows[i].ID, 1))
 		got(f.Acquire(f.ctx, rows[i].ID, "a", 1, 2))
@@ -218,7 +220,7 @@ func checkRecent(f fixture) {
 	}
 	f.same(got(f.Recent(f.ctx, state.Search{Limit: 5})), rows[:5])
 	f.same(got(f.Recent(f.ctx, state.Search{
-		Limit: 5, Stages: conversation.Stages[:2], Since: 97, Match: func(row state.Listed) bool { return row.Agent == "agent1" },
+		Limit: 5, Stages: status.Activities[:2], Since: 97, Match: func(row state.Listed) bool { return row.Agent == "agent1" },
 	})), []state.Listed{rows[1], rows[3]})
 }
 

@@ -15,18 +15,20 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 )
 
 // shards spreads the index on last activity over partitions: the first hex digit of the id's digest. It is part of the format.
 const shards = "0123456789abcdef"
 
-func shard(id conversation.ID) string { return conversation.Digest(id)[:1] }
+func shard(id conversation.ID) string { return ident.Digest(id)[:1] }
 
 // dueShards is larger, since every renewal of a lease moves an entry of that index. It is part of the format too.
 const dueShards = 64
 
 func dueShard(id conversation.ID) string {
-	n, _ := strconv.ParseUint(conversation.Digest(id)[:2], 16, 8) // A digest is hex.
+	n, _ := strconv.ParseUint(ident.Digest(id)[:2], 16, 8) // A digest is hex.
 	return strconv.Itoa(int(n) % dueShards)
 }
 
@@ -126,7 +128,7 @@ func decodeHead(it item) Head {
 		Due: timeOf(getStr(it, "dueKey")), BackoffUntil: conversation.Time(getNum(it, "backoffUntil")),
 		Fault: getStr(it, "fault"),
 		Hints: Hints{
-			Checkpoint: getNum(it, "checkpoint"), Agent: getStr(it, "agent"), Stage: conversation.Stage(getStr(it, "stage")),
+			Checkpoint: getNum(it, "checkpoint"), Agent: getStr(it, "agent"), Stage: status.Activity(getStr(it, "stage")),
 			Audience: getStr(it, "audience"), ActiveAt: timeOf(getStr(it, "recentKey")),
 		},
 	}

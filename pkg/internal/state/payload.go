@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 )
 
 // maxInline is the most that an item holds. It is far below DynamoDB's 400 KB, since S3 is cheaper from here on.
@@ -60,7 +62,7 @@ func (m MailItem) Mail(ctx context.Context, b Blobs) (conversation.Mail, error) 
 	if err != nil {
 		return conversation.Mail{}, err
 	}
-	mail, err := conversation.DecodeMail(data)
+	mail, err := mail.Decode(data)
 	if err == nil && mail.ID != m.ID {
 		err = fmt.Errorf("%w: the item holds other mail", conversation.ErrCorrupt)
 	}
@@ -80,7 +82,7 @@ func Deliver(ctx context.Context, s Store, id conversation.ID, m conversation.Ma
 		return err
 	}
 	// The key follows from the content, so a twin that differs cannot change what the first copy's item names.
-	payload, err := Pack(ctx, s, fmt.Sprintf("%s/mail/%s", id, conversation.Digest(string(data))), data)
+	payload, err := Pack(ctx, s, fmt.Sprintf("%s/mail/%s", id, ident.Digest(string(data))), data)
 	if err != nil {
 		return err
 	}

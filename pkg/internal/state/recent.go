@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 )
 
 // Listed is a row of the index on last activity. Its hints have no checkpoint.
@@ -22,7 +23,7 @@ type Listed struct {
 // Search selects conversations.
 type Search struct {
 	// Stages defaults to all.
-	Stages []conversation.Stage
+	Stages []status.Activity
 	// Since leaves out those that were last active before it.
 	Since conversation.Time
 	// Match, if set, leaves out the rows that it refuses. It is called concurrently.
@@ -44,7 +45,7 @@ func (q Search) Newest(rows []Listed) []Listed {
 // Recent implements [Heads].
 func (s *AWS) Recent(ctx context.Context, q Search) ([]Listed, error) {
 	if q.Stages == nil {
-		q.Stages = conversation.Stages
+		q.Stages = status.Activities
 	}
 	found := make([][]Listed, len(q.Stages)*len(shards))
 	group, ctx := errgroup.WithContext(ctx)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 )
 
 // Salvage is what can be made of a log that may be damaged.
@@ -93,8 +94,8 @@ func (h Head) ReadFault() *conversation.Fault {
 }
 
 // Diagnose returns the repair that a conversation needs, which is empty if all of it can be read and it has no fault.
-func Diagnose(ctx context.Context, s Store, id conversation.ID, now conversation.Time) (conversation.Repair, *Salvage, error) {
-	var r conversation.Repair
+func Diagnose(ctx context.Context, s Store, id conversation.ID, now conversation.Time) (mail.Repair, *Salvage, error) {
+	var r mail.Repair
 	head, err := s.Head(ctx, id)
 	if err != nil {
 		return r, nil, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 )
 
 var (
@@ -43,7 +44,7 @@ type Hints struct {
 	Checkpoint int64
 	// Agent is empty for a conversation that is not to be listed.
 	Agent    string
-	Stage    conversation.Stage
+	Stage    status.Activity
 	Audience string
 	ActiveAt conversation.Time
 }

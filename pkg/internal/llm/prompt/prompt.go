@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -19,7 +19,7 @@ type Input struct {
 	Model      string
 	System     string
 	Tools      []model.Tool
-	Transcript []conversation.Message
+	Transcript []transcript.Message
 	// Files holds the content of the files to send, by key. Any other file is only named.
 	Files map[string][]byte
 }
@@ -37,9 +37,9 @@ func Build(in Input) (req *model.Request, prefix string) {
 	}
 	for _, m := range in.Transcript {
 		switch m.Kind {
-		case conversation.Response:
+		case transcript.Response:
 			b.response(m)
-		case conversation.Results:
+		case transcript.Results:
 			b.results(m.Parts)
 		default:
 			b.results(nil)
@@ -96,7 +96,7 @@ func (b *builder) finishUser() {
 	}
 }
 
-func (b *builder) response(m conversation.Message) {
+func (b *builder) response(m transcript.Message) {
 	if !slices.ContainsFunc(m.Parts, func(p model.Part) bool { return p.Call != nil || strings.TrimSpace(p.Text) != "" }) {
 		return
 	}
@@ -124,7 +124,7 @@ func (b *builder) withoutStaleReasoning() []model.Message {
 	return b.messages
 }
 
-func (b *builder) said(m conversation.Message) {
+func (b *builder) said(m transcript.Message) {
 	b.add(model.User, model.Part{Text: render(m)})
 	b.attach(m.Parts)
 }
@@ -148,12 +148,12 @@ const maxFiles = 10
 
 // Files lists, newest first, the keys of the files that a turn's request should carry. A file from another turn goes
 // only if a model has taken it before, so that one which models refuse harms no later turn.
-func Files(transcript []conversation.Message, turn int) []string {
+func Files(messages []transcript.Message, turn int) []string {
 	var keys []string
 	// A file that belongs to no turn was first shown to the turn whose message follows it.
 	answered, owner := map[int]bool{turn: true}, turn
-	for _, m := range slices.Backward(transcript) {
-		if m.Kind == conversation.Response {
+	for _, m := range slices.Backward(messages) {
+		if m.Kind == transcript.Response {
 			answered[m.Turn] = true
 		}
 		owner = cmp.Or(m.Turn, owner)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -28,16 +29,16 @@ func tag(name, text string, attrs ...string) string {
 }
 
 // render frames what is neither a response nor a result, so that the model knows how far to trust it.
-func render(m conversation.Message) string {
+func render(m transcript.Message) string {
 	text := model.Text(m.Parts)
 	switch m.Kind {
-	case conversation.Request:
+	case transcript.Request:
 		return tag("request", text, "from", m.From.ID, "name", m.From.Name, "in", place(m.Place), "sent", sent(m))
-	case conversation.Settled:
+	case transcript.WaitResult:
 		return tag("outcome", text, "wait", strconv.Itoa(m.Wait), "tool", m.Tool, "status", m.Status)
-	case conversation.Note:
+	case transcript.Note:
 		return tag("note", text)
-	case conversation.Summary:
+	case transcript.Summary:
 		return tag("summary", text)
 	default:
 		return tag("context", text, "from", m.From.ID, "name", m.From.Name, "sent", sent(m))
@@ -45,7 +46,7 @@ func render(m conversation.Message) string {
 }
 
 // sent gives the date with each message, and not in the system prompt, which has to stay the same to be cached.
-func sent(m conversation.Message) string {
+func sent(m transcript.Message) string {
 	if m.SentAt == 0 {
 		return ""
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -25,7 +25,7 @@ const minPiece = 200
 
 // Summary returns a request for a summary of the messages, with at most about limit bytes of them. They go as plain
 // text, so that any model can take them.
-func Summary(messages []conversation.Message, limit int) *model.Request {
+func Summary(messages []transcript.Message, limit int) *model.Request {
 	var pieces []string
 	for _, m := range messages {
 		pieces = append(pieces, plain(m)...)
@@ -38,7 +38,7 @@ func Summary(messages []conversation.Message, limit int) *model.Request {
 	return &model.Request{System: summarySystem, Messages: []model.Message{{Role: model.User, Parts: []model.Part{{Text: text}}}}}
 }
 
-func plain(m conversation.Message) []string {
+func plain(m transcript.Message) []string {
 	var pieces []string
 	for _, p := range m.Parts {
 		switch {

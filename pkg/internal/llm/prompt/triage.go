@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -21,7 +21,7 @@ A message is meant for Baton only if it asks Baton for something, answers a ques
 const triagePiece = 600
 
 // Triage returns the request that asks which of the newest messages are meant for the bot.
-func Triage(recent, newest []conversation.Message) *model.Request {
+func Triage(recent, newest []transcript.Message) *model.Request {
 	var text strings.Builder
 	for _, m := range recent {
 		text.WriteString(triageLine(m))
@@ -40,9 +40,9 @@ func Triage(recent, newest []conversation.Message) *model.Request {
 	return &model.Request{System: triageSystem + format, Messages: []model.Message{{Role: model.User, Parts: parts}}}
 }
 
-func triageLine(m conversation.Message) string {
+func triageLine(m transcript.Message) string {
 	who := m.From.Label()
-	if m.Kind == conversation.Response || who == "" {
+	if m.Kind == transcript.Response || who == "" {
 		who = "Baton"
 	}
 	return strings.Join(strings.Fields(who+": "+clip.Middle(model.Text(m.Parts), triagePiece)), " ") + "\n"

@@ -6,15 +6,19 @@ import (
 	"slices"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/runner"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
 
-func (a *agent) admitMail(ctx context.Context, e conversation.Admit, at runner.Place) conversation.Admission {
-	if e.Mail.Kind == conversation.MailDecision || e.Mail.Kind == conversation.MailResume {
+func (a *agent) admitMail(ctx context.Context, e intake.Admit, at runner.Place) intake.Admission {
+	if e.Mail.Kind == mail.KindDecision || e.Mail.Kind == mail.KindResume {
 		ctx = webapi.Fresh(ctx)
 	}
-	out := conversation.Admission{Reading: conversation.Reading{Mail: e.Mail.ID}}
+	out := intake.Admission{Reading: intake.Reading{Mail: e.Mail.ID}}
 	err := a.admitSender(ctx, e.Mail, &out.Reading)
 	if err == nil && out.Reading.Skip == "" && e.Wait != nil {
 		err = a.readApprovers(ctx, e, &out.Reading)
@@ -27,12 +31,12 @@ func (a *agent) admitMail(ctx context.Context, e conversation.Admit, at runner.P
 }
 
 // admitSender applies the rules of a message to the sender of any mail. Over the API, the key has been checked instead.
-func (a *agent) admitSender(ctx context.Context, m conversation.Mail, reading *conversation.Reading) error {
-	said := cmp.Or(m.Message, &conversation.Said{})
+func (a *agent) admitSender(ctx context.Context, m conversation.Mail, reading *intake.Reading) error {
+	said := cmp.Or(m.Message, &mail.Message{})
 	if reading.Skip = a.policy.barsPlace(conversation.Place{Channel: a.thread.Channel, DM: said.DM}); reading.Skip != "" {
 		return nil
 	}
-	if a.id.Kind() != conversation.KindThread || said.Bot != "" {
+	if !a.id.IsThread() || said.Bot != "" {
 		return nil
 	}
 	who, err := a.admit(ctx, m.From, said.Foreign)
@@ -50,11 +54,11 @@ func (a *agent) lookUpsWork(ctx context.Context) bool {
 }
 
 // readApprovers finds who may decide a wait now, and which of its groups, old and new, the sender is in.
-func (a *agent) readApprovers(ctx context.Context, e conversation.Admit, reading *conversation.Reading) (err error) {
-	if reading.Approvers, err = a.presentApprovers(ctx, e.Wait); err != nil || a.id.Kind() != conversation.KindThread {
+func (a *agent) readApprovers(ctx context.Context, e intake.Admit, reading *intake.Reading) (err error) {
+	if reading.Approvers, err = a.presentApprovers(ctx, e.Wait); err != nil || !a.id.IsThread() {
 		return err
 	}
-	for _, approvers := range []*conversation.Approvers{{IDs: e.Wait.Approvers}, reading.Approvers} {
+	for _, approvers := range []*wait.Approvers{{IDs: e.Wait.Approvers}, reading.Approvers} {
 		groups, err := a.groupsOf(ctx, e.Mail.From, approvers)
 		if err != nil {
 			return err
@@ -65,11 +69,14 @@ func (a *agent) readApprovers(ctx context.Context, e conversation.Admit, reading
 }
 
 // groupsOf returns a group of the approvers that has the person in it, unless they are named themselves.
-func (a *agent) groupsOf(ctx context.Context, person string, approvers *conversation.Approvers) (_ []string, failed error) {
+func (a *agent) groupsOf(ctx context.Context, person string, approvers *wait.Approvers) (_ []string, failed error) {
 	if approvers == nil || slices.Contains(approvers.IDs, person) {
 		return nil, nil
 	}
-	for _, group := range approvers.Groups() {
+	for _, group := range approvers.IDs {
+		if !render.IsGroup(group) {
+			continue
+		}
 		in, err := a.Slack.InGroup(ctx, group, person)
 		if in {
 			return []string{group}, nil
@@ -83,13 +90,13 @@ func (a *agent) groupsOf(ctx context.Context, person string, approvers *conversa
 
 // presentApprovers asks the agent that opened a wait whom it would name now. If that agent or its tool is gone, there is
 // nobody to name, and the call is refused when it comes to run.
-func (a *agent) presentApprovers(ctx context.Context, w *conversation.Wait) (*conversation.Approvers, error) {
+func (a *agent) presentApprovers(ctx context.Context, w *wait.Wait) (*wait.Approvers, error) {
 	requester, _ := a.policy.Admit(w.Actor)
-	if w.Kind == conversation.WaitSignIn {
+	if w.Kind() == wait.KindSignIn {
 		return nil, nil
 	}
-	if w.Kind != conversation.WaitApproval {
-		return conversation.ApproversFor(&conversation.Wait{}, requester), nil
+	if w.Kind() != wait.KindApproval {
+		return wait.ApproversFor(&wait.Wait{}, requester), nil
 	}
 	tools := a.tools
 	if name := a.policy.Successor(w.Agent).Agent; name != a.name {
@@ -97,5 +104,5 @@ func (a *agent) presentApprovers(ctx context.Context, w *conversation.Wait) (*co
 		defer tools.Close()
 	}
 	policy, err := tools.PresentApproval(ctx, requester, w)
-	return conversation.ApproversFor(policy, requester), err
+	return wait.ApproversFor(policy, requester), err
 }

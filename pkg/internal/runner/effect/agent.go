@@ -10,9 +10,16 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/job"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
+	"github.com/baton-agent/baton/pkg/internal/conversation/spend"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/internal/env"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/tools/signin"
 	"github.com/baton-agent/baton/pkg/internal/tools/skill"
@@ -48,7 +55,7 @@ type agent struct {
 	tools    *toolbox.Session
 	files    fileCache
 	// schedule is set in the conversation of a schedule from the config.
-	schedule *conversation.Definition
+	schedule *schedule.Definition
 	canvas   canvas
 	streams  streams
 }
@@ -94,10 +101,10 @@ func (a *agent) Close() { a.tools.Close() }
 func (a *agent) Rules(ctx context.Context) conversation.Rules {
 	limits := a.settings.Limits
 	r := conversation.Rules{
-		Agent: a.name, Policy: a.policy, Retention: a.Retention, Schedule: a.schedule,
-		FollowUps: conversation.FollowUps(a.Config.Slack.FollowUps), Stream: a.Config.Slack.Stream,
+		Agent: a.name, Policy: a.policy, Surface: render.Slack{}, Retention: a.Retention, Schedule: a.schedule,
+		FollowUps: intake.FollowUps(a.Config.Slack.FollowUps), Stream: a.Config.Slack.Stream,
 		GateTimeout: toolbox.GateTimeout(a.Config, a.settings),
-		Caps: conversation.Caps{
+		Caps: spend.Caps{
 			Steps: limits.Steps, Slices: limits.Slices, Crashes: limits.Crashes, Time: limits.Time, Dollars: limits.Dollars, Tokens: limits.Tokens,
 			FanOut: limits.FanOut, Repeats: limits.Repeats,
 		},
@@ -160,23 +167,23 @@ func (a *agent) Perform(ctx context.Context, e conversation.Effect, at runner.Pl
 		return a.vet(ctx, e)
 	case conversation.RunTool:
 		return a.runTool(ctx, e, at)
-	case conversation.SendPost:
+	case outbox.SendPost:
 		return a.sendPost(ctx, e, at)
-	case conversation.RemoveDuplicates:
+	case outbox.RemoveDuplicates:
 		return a.removeDuplicates(ctx, e, at)
-	case conversation.Read:
+	case intake.Read:
 		return a.read(ctx, e, at)
-	case conversation.Admit:
+	case intake.Admit:
 		return a.admitMail(ctx, e, at)
 	case conversation.Authorize:
 		return a.authorize(ctx, e, at)
-	case conversation.Consider:
+	case intake.Judge:
 		return a.consider(ctx, e, at)
-	case conversation.Paint:
+	case status.Update:
 		return a.paint(ctx, e)
-	case conversation.RunErrands:
+	case job.Run:
 		return a.runErrands(ctx, e, at)
-	case conversation.Prepare:
+	case schedule.Prepare:
 		return a.prepare(ctx, e, at)
 	case conversation.Erase:
 		err := state.Erase(ctx, a.Platform.Store, a.id, at.Checkpoint, a.Platform.Now())

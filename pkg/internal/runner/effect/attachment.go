@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
@@ -31,7 +31,7 @@ const (
 )
 
 // fetchAll returns the files that can be had, and a sentence for people about each of the others.
-func (r *reader) fetchAll(ctx context.Context, files []conversation.Attachment) (parts []model.Part, trouble []string) {
+func (r *reader) fetchAll(ctx context.Context, files []mail.Attachment) (parts []model.Part, trouble []string) {
 	for _, f := range files {
 		f.Name = clip.Middle(strings.Join(strings.Fields(strings.ReplaceAll(f.Name, "`", "'")), " "), 200)
 		if part, err := r.fetch(ctx, f); err != nil {
@@ -43,7 +43,7 @@ func (r *reader) fetchAll(ctx context.Context, files []conversation.Attachment) 
 	return parts, trouble
 }
 
-func (r *reader) fetch(ctx context.Context, f conversation.Attachment) (model.Part, error) {
+func (r *reader) fetch(ctx context.Context, f mail.Attachment) (model.Part, error) {
 	family, _, _ := strings.Cut(f.MediaType, "/")
 	image, pdf := family == "image" && path.Ext(f.Name) != ".svg", f.MediaType == "application/pdf"
 	limit := maxTextFile

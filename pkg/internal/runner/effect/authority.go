@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/access"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
@@ -41,22 +42,22 @@ func (a *agent) sharingMatters(place conversation.Place) bool {
 }
 
 // clearance sums up the look-ups for an actor. channel is the zero value if there was none, or it failed.
-func (a *agent) clearance(actor conversation.Actor, who standing, channel webapi.Channel) conversation.Clearance {
+func (a *agent) clearance(actor conversation.Actor, who standing, channel webapi.Channel) access.Clearance {
 	left := time.Until(who.until)
 	if channel.ID != "" {
 		left = min(left, time.Until(channel.Until))
 	}
-	return conversation.Clearance{
+	return access.Clearance{
 		Person: actor.ID, Channel: actor.Place.Channel, Barred: who.barred, Shared: channel.Shared,
 		PlaceUnknown: who.barred == "" && channel.ID == "" && a.sharingMatters(actor.Place),
 		Until:        conversation.At(a.Platform.Now().Add(left)),
 	}
 }
 
-func lookUpFailure(err error, at runner.Place) *conversation.LookUpFailure {
+func lookUpFailure(err error, at runner.Place) *access.LookUpFailure {
 	failure := postFailure(0, err)
 	at.Log.Warn("a look-up failed", "reason", failure.Reason)
-	return &conversation.LookUpFailure{Reason: failure.Reason, RetryAfter: failure.RetryAfter, Permanent: !failure.Retry}
+	return &access.LookUpFailure{Reason: failure.Reason, RetryAfter: failure.RetryAfter, Permanent: !failure.Retry}
 }
 
 // standing is what Slack and the config say of a person.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/job"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
@@ -15,12 +16,12 @@ import (
 // errandLimit ends one try. A line starts no errand after that long either, so all end well within a slice.
 const errandLimit = 10 * time.Second
 
-func (a *agent) runErrands(ctx context.Context, e conversation.RunErrands, at runner.Place) conversation.Outcome {
-	out := conversation.ErrandsRan{Failed: map[int]string{}}
+func (a *agent) runErrands(ctx context.Context, e job.Run, at runner.Place) conversation.Outcome {
+	out := job.Ran{Failed: map[int]string{}}
 	var mu sync.Mutex
 	var all sync.WaitGroup
 	began := time.Now()
-	for _, line := range e.Lines {
+	for _, line := range e.ByDestination {
 		all.Go(func() {
 			for _, errand := range line {
 				failure := a.tryErrand(ctx, errand.Destination(), at, func(ctx context.Context) error { return a.runErrand(ctx, errand, at) })
@@ -40,7 +41,7 @@ func (a *agent) runErrands(ctx context.Context, e conversation.RunErrands, at ru
 	if len(e.Audit) > 0 {
 		keep := time.Duration(a.Config.Audit.RetentionDays) * day
 		out.Record = e.Audit[len(e.Audit)-1].N
-		out.AuditFailure = a.tryErrand(ctx, conversation.ToAudit, at, func(ctx context.Context) error {
+		out.AuditFailure = a.tryErrand(ctx, job.ToAudit, at, func(ctx context.Context) error {
 			return ledger.WriteAudit(ctx, a.Platform.Store, a.id, e.Audit, keep)
 		})
 	}
@@ -66,14 +67,14 @@ func (a *agent) tryErrand(ctx context.Context, to string, at runner.Place, f fun
 	return cmp.Or(clip.Middle(a.Platform.Secrets.Redact(err.Error()), maxErrandFailure), "it failed")
 }
 
-func (a *agent) runErrand(ctx context.Context, e conversation.Errand, at runner.Place) error {
+func (a *agent) runErrand(ctx context.Context, e job.Job, at runner.Place) error {
 	switch {
-	case e.Letter != nil:
-		return a.Platform.Deliver(ctx, e.Letter.To, e.Letter.Mail)
+	case e.Send != nil:
+		return a.Platform.Deliver(ctx, e.Send.To, e.Send.Mail)
 	case e.Listing != nil:
 		return ledger.List(ctx, a.Platform.Store, *e.Listing)
-	case e.Visit != nil:
-		return a.host(ctx, *e.Visit, at)
+	case e.Home != nil:
+		return a.host(ctx, *e.Home, at)
 	}
 	return nil
 }

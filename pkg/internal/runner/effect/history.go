@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
@@ -24,8 +27,8 @@ const (
 
 // join reads a thread around the message that asks the bot in: what was said before it, and what ingress may have
 // dropped after it. A thread that cannot be read is no reason not to answer.
-func (r *reader) join(ctx context.Context, ask conversation.Mail, mail []conversation.Mail, out *conversation.ReadResult) {
-	isRoot := ask.Message.TS == r.thread.TS && ask.Kind != conversation.MailEdit
+func (r *reader) join(ctx context.Context, ask conversation.Mail, batch []conversation.Mail, out *intake.ReadResult) {
+	isRoot := ask.Message.TS == r.thread.TS && ask.Kind != mail.KindEdit
 	if isRoot && ask.Message.DM { // Ingress drops nothing that is said in a direct message.
 		return
 	}
@@ -39,14 +42,14 @@ func (r *reader) join(ctx context.Context, ask conversation.Mail, mail []convers
 		return
 	}
 	asked := ask.Message.TS
-	if ask.Kind == conversation.MailEdit { // The thread has gone on since the message was first sent.
+	if ask.Kind == mail.KindEdit { // The thread has gone on since the message was first sent.
 		asked = fmt.Sprintf("%d.%03d999", ask.SentAt/1000, ask.SentAt%1000)
 	}
 	var before []json.RawMessage
 	for _, raw := range excerpt.Messages {
 		m := events.ParseMessage(raw)
 		switch {
-		case m.TS == ask.Message.TS, slices.ContainsFunc(mail, func(other conversation.Mail) bool { return other.ID == "m:"+m.TS }):
+		case m.TS == ask.Message.TS, slices.ContainsFunc(batch, func(other conversation.Mail) bool { return other.ID == "m:"+m.TS }):
 		case events.Earlier(m.TS, asked):
 			before = append(before, raw)
 		case !ask.Message.DM:
@@ -74,7 +77,7 @@ func (r *reader) replies(ctx context.Context) (excerpt webapi.Excerpt, trouble s
 }
 
 // history reads the root first and then the newest replies, since those get the files if not all can.
-func (r *reader) history(ctx context.Context, excerpt webapi.Excerpt, out *conversation.MailRead) {
+func (r *reader) history(ctx context.Context, excerpt webapi.Excerpt, out *intake.MailRead) {
 	if excerpt.Root != nil {
 		out.History = r.earlier(ctx, excerpt.Root, out)
 	}
@@ -82,18 +85,18 @@ func (r *reader) history(ctx context.Context, excerpt webapi.Excerpt, out *conve
 		const leftOut = "%d earlier replies are left out here. Say so if that matters; read_thread can fetch more."
 		out.History = append(out.History, note(leftOut, excerpt.Omitted))
 	}
-	replies := make([][]conversation.Message, len(excerpt.Messages))
+	replies := make([][]transcript.Message, len(excerpt.Messages))
 	for i, raw := range slices.Backward(excerpt.Messages) {
 		replies[i] = r.earlier(ctx, raw, out)
 	}
 	out.History = append(out.History, slices.Concat(replies...)...)
 }
 
-func note(format string, args ...any) conversation.Message {
-	return conversation.Message{Kind: conversation.Note, Parts: []model.Part{{Text: fmt.Sprintf(format, args...)}}}
+func note(format string, args ...any) transcript.Message {
+	return transcript.Message{Kind: transcript.Note, Parts: []model.Part{{Text: fmt.Sprintf(format, args...)}}}
 }
 
-func (r *reader) earlier(ctx context.Context, raw json.RawMessage, out *conversation.MailRead) []conversation.Message {
+func (r *reader) earlier(ctx context.Context, raw json.RawMessage, out *intake.MailRead) []transcript.Message {
 	m := events.ParseMessage(raw)
 	said := m.Said()
 	from := conversation.Person{ID: m.BotID, Name: said.BotName}
@@ -105,11 +108,11 @@ func (r *reader) earlier(ctx context.Context, raw json.RawMessage, out *conversa
 	}
 	files, trouble := r.fetchAll(ctx, said.Files)
 	text := clip.Middle(strings.TrimSpace(said.Text+"\n"+said.Quoted), historyText)
-	text = strings.Join(append([]string{conversation.WithNames(text, r.namesIn(ctx, text))}, trouble...), "\n")
+	text = strings.Join(append([]string{transcript.WithNames(text, r.namesIn(ctx, text))}, trouble...), "\n")
 	if text == "" && len(files) == 0 {
 		return nil
 	}
-	return []conversation.Message{{
-		Kind: conversation.Context, From: from, TS: m.TS, SentAt: events.TimeOf(m.TS), Parts: append([]model.Part{{Text: text}}, files...),
+	return []transcript.Message{{
+		Kind: transcript.Context, From: from, TS: m.TS, SentAt: events.TimeOf(m.TS), Parts: append([]model.Part{{Text: text}}, files...),
 	}}
 }

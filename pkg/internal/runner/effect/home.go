@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
@@ -15,8 +17,8 @@ import (
 )
 
 // host shows App Home or the suggested prompts. They are decoration, so a failure to show them is not tried again.
-func (a *agent) host(ctx context.Context, v conversation.Visit, at runner.Place) error {
-	user := strings.TrimPrefix(string(a.id), string(conversation.Home("")))
+func (a *agent) host(ctx context.Context, v mail.HomeRequest, at runner.Place) error {
+	user := strings.TrimPrefix(string(a.id), string(ident.Home("")))
 	if err := a.tendAccounts(ctx, user, v); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/llm/prompt"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
@@ -25,7 +26,7 @@ func (a *agent) callModel(ctx context.Context, e conversation.CallModel, at runn
 		return conversation.ModelError{Start: e.Start, Failure: *f}
 	}
 	tools, notes := a.tools.Offer(ctx, e.Actor)
-	system, overAPI := prompt.System(a.settings.Instructions, a.skills(tools), notes), a.id.Kind() == conversation.KindAPI
+	system, overAPI := prompt.System(a.settings.Instructions, a.skills(tools), notes), a.id.Kind() == ident.KindAPI
 	if overAPI {
 		system += prompt.OverAPI
 	}
@@ -33,7 +34,7 @@ func (a *agent) callModel(ctx context.Context, e conversation.CallModel, at runn
 		Model: e.Model, System: system, Tools: tools, Transcript: e.Transcript,
 		Files: a.loadFiles(ctx, prompt.Files(e.Transcript, e.Turn), at),
 	})
-	req.MaxTokens, req.CacheKey = a.Config.Model(e.Model).MaxOutputTokens, conversation.Digest(a.id)
+	req.MaxTokens, req.CacheKey = a.Config.Model(e.Model).MaxOutputTokens, ident.Digest(a.id)
 
 	write, end := a.follow(ctx, e, at)
 	resp, spend, err := a.generate(ctx, e.Model, e.Actor, req, write, at)

@@ -7,6 +7,9 @@ import (
 	"slices"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
 
@@ -20,12 +23,12 @@ type canvas struct {
 
 type painter struct {
 	*agent
-	conversation.Paint
-	out conversation.PaintResult
+	status.Update
+	out status.UpdateResult
 }
 
-func (a *agent) paint(ctx context.Context, e conversation.Paint) conversation.Outcome {
-	p := &painter{agent: a, Paint: e, out: conversation.PaintResult{Look: e.Want, Whole: e.Doubt != nil}}
+func (a *agent) paint(ctx context.Context, e status.Update) conversation.Outcome {
+	p := &painter{agent: a, Update: e, out: status.UpdateResult{Shown: e.Want, Full: e.Stale != nil}}
 	p.tidyStreams(ctx) // First, since ending a stream changes the status.
 	p.marks(ctx)
 	p.status(ctx)
@@ -52,8 +55,8 @@ func (p *painter) may(err error) (dropped bool) {
 
 func (p *painter) marks(ctx context.Context) {
 	var doubted []string
-	if p.Doubt != nil {
-		doubted = p.Doubt.Marks
+	if p.Stale != nil {
+		doubted = p.Stale.Marks
 	}
 	all := slices.Concat(doubted, slices.Collect(maps.Keys(p.Shown.Marks)), slices.Collect(maps.Keys(p.Want.Marks)))
 	slices.Sort(all)
@@ -62,26 +65,26 @@ func (p *painter) marks(ctx context.Context) {
 		switch {
 		case shown == want && !doubt:
 			continue
-		case want == conversation.MarkWorking:
-			p.canvas.unmarked[ts] = p.Slack.CannotUnreact() || p.may(p.Slack.React(ctx, p.thread.Channel, ts, string(want)))
+		case want == status.Working:
+			p.canvas.unmarked[ts] = p.Slack.CannotUnreact() || p.may(p.Slack.React(ctx, p.thread.Channel, ts, render.Reaction(want)))
 			p.canvas.unmarked[ts] = p.canvas.unmarked[ts] && !doubt
 			continue
-		case want == conversation.MarkAnswered:
-			p.must(p.Slack.React(ctx, p.thread.Channel, ts, string(want)))
+		case want == status.Answered:
+			p.must(p.Slack.React(ctx, p.thread.Channel, ts, render.Reaction(want)))
 		}
-		if doubt || shown == conversation.MarkWorking && !p.canvas.unmarked[ts] {
-			p.must(p.Slack.Unreact(ctx, p.thread.Channel, ts, string(conversation.MarkWorking)))
+		if doubt || shown == status.Working && !p.canvas.unmarked[ts] {
+			p.must(p.Slack.Unreact(ctx, p.thread.Channel, ts, render.Reaction(status.Working)))
 		}
 	}
 }
 
-func statusOf(l conversation.Look) webapi.Status {
+func statusOf(l status.Display) webapi.Status {
 	switch {
-	case l.Stage == "":
+	case l.Activity == "":
 		return ""
 	case l.Busy:
 		return webapi.Processing
-	case l.Stage == conversation.Waiting || l.Stage == conversation.Blocked:
+	case l.Activity == status.Waiting || l.Activity == status.Blocked:
 		return webapi.Suspended
 	}
 	return webapi.Active
@@ -90,7 +93,7 @@ func statusOf(l conversation.Look) webapi.Status {
 func (p *painter) status(ctx context.Context) {
 	want := statusOf(p.Want)
 	// A reply clears the status of work, so each turn sets it again.
-	if want == "" || p.Doubt == nil && want == statusOf(p.Shown) && (!p.Want.Busy || p.Want.Turn == p.Shown.Turn) {
+	if want == "" || p.Stale == nil && want == statusOf(p.Shown) && (!p.Want.Busy || p.Want.Turn == p.Shown.Turn) {
 		return
 	}
 	if err := p.Slack.SetStatus(ctx, p.thread, want, p.Platform.Secrets.RedactKnown(p.Want.Title)); p.Want.Busy {
@@ -101,15 +104,15 @@ func (p *painter) status(ctx context.Context) {
 }
 
 func (p *painter) progress(ctx context.Context) {
-	doubt := p.Doubt != nil && p.Doubt.Progress
+	doubt := p.Stale != nil && p.Stale.Progress
 	if p.Want.Progress == p.Shown.Progress && !doubt {
 		return
 	}
-	m := webapi.Message{Text: p.Want.Progress, Tag: conversation.Digest(p.id) + "-progress", Quiet: true}
+	m := webapi.Message{Text: p.Want.Progress, Tag: ident.Digest(p.id) + "-progress", Quiet: true}
 	if doubt || p.canvas.line == "" && p.Shown.Progress != "" {
 		since := p.Shown.LineSince
 		if doubt {
-			since = p.Doubt.Since
+			since = p.Stale.Since
 		}
 		line, err := p.Slack.KeepFirst(ctx, p.thread, m.Tag, since.UTC())
 		if p.canvas.line = line; err != nil {

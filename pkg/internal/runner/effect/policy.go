@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
 )
 
@@ -42,7 +43,7 @@ func (p policy) Address(agent, tool string) string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return conversation.Digest(parts...)
+	return ident.Digest(parts...)
 }
 
 func (p policy) Admit(a conversation.Actor) (conversation.Actor, string) {
@@ -52,11 +53,11 @@ func (p policy) Admit(a conversation.Actor) (conversation.Actor, string) {
 	}
 	barred := ""
 	switch {
-	case a.Via == conversation.ViaAPI:
+	case a.Via == ident.ViaAPI:
 		return a, p.barsCaller(a)
-	case a.Via == conversation.ViaTrigger:
+	case a.Via == ident.ViaTrigger:
 		a.Approvers, barred = p.triggerApprovers(a)
-	case a.Via == conversation.ViaSchedule && a.Impersonal:
+	case a.Via == ident.ViaSchedule && a.Impersonal:
 		a.Approvers, barred = p.scheduleApprovers(a.ID)
 	default:
 		barred = p.config.Slack.Bars("", a.ID, true)

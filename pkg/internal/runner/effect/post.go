@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state"
@@ -16,12 +17,12 @@ import (
 // maxLookTries is how often a post waits for a thread that cannot be read for now, before it is sent regardless.
 const maxLookTries = 3
 
-func (a *agent) sendPost(ctx context.Context, e conversation.SendPost, at runner.Place) conversation.Outcome {
+func (a *agent) sendPost(ctx context.Context, e outbox.SendPost, at runner.Place) conversation.Outcome {
 	stream, blind := a.claimStream(e), false
-	if e.Look {
+	if e.FindFirst {
 		ts, err := a.find(ctx, e)
 		if ts != "" {
-			return conversation.PostResult{Start: e.Start, TS: ts}
+			return outbox.PostResult{Start: e.Start, TS: ts}
 		}
 		if blind = err != nil; mendable(err) && e.Post.Tries < maxLookTries {
 			return postFailure(e.Start, err)
@@ -39,14 +40,15 @@ func (a *agent) sendPost(ctx context.Context, e conversation.SendPost, at runner
 	if blind { // A duplicate, which the sweep removes, is better than silence.
 		a.Platform.Metrics.Count(metrics.BlindPosts, 1)
 	}
-	return conversation.PostResult{Start: e.Start, TS: ts}
+	return outbox.PostResult{Start: e.Start, TS: ts}
 }
 
-func (a *agent) find(ctx context.Context, e conversation.SendPost) (string, error) {
-	if e.Post.File == nil {
+func (a *agent) find(ctx context.Context, e outbox.SendPost) (string, error) {
+	file, isFile := e.Post.Body.(outbox.File)
+	if !isFile {
 		return a.Slack.Find(ctx, e.Thread, e.Tag, e.Post.QueuedAt.UTC())
 	}
-	f, err := a.attachment(ctx, e.Post.File)
+	f, err := a.attachment(ctx, &file.File)
 	if err != nil {
 		return "", err
 	}
@@ -61,24 +63,36 @@ func (a *agent) attachment(ctx context.Context, f *model.File) (webapi.File, err
 	return webapi.File{Name: f.Name, Data: data}, nil
 }
 
-func (a *agent) send(ctx context.Context, e conversation.SendPost, stream *webapi.Stream) (ts string, err error) {
-	p, redact := e.Post, a.Platform.Secrets.RedactKnown
-	m := webapi.Message{
-		Text: redact(p.Text), Tag: e.Tag, Buttons: p.Buttons, Only: p.Only, Pingable: e.Pingable,
-		Card: p.Kind == conversation.PostCard, Literal: redact(p.Literal), Footer: p.Footer,
+func (a *agent) send(ctx context.Context, e outbox.SendPost, stream *webapi.Stream) (ts string, err error) {
+	redact := a.Platform.Secrets.RedactKnown
+	m := webapi.Message{Tag: e.Tag, Pingable: e.Pingable}
+	withCard := func(card outbox.Card) webapi.Message {
+		m.Card, m.Text, m.Literal, m.Footer, m.Buttons = true, redact(card.Text), redact(card.Literal), card.Footer, card.Buttons
+		return m
 	}
-	switch {
-	case p.File != nil:
-		f, err := a.attachment(ctx, p.File)
+	switch body := e.Post.Body.(type) {
+	case outbox.File:
+		f, err := a.attachment(ctx, &body.File)
 		if err != nil {
 			return "", err
 		}
 		return a.Slack.Upload(ctx, e.Thread, f)
-	case p.SignIn != nil:
-		return a.sendLink(ctx, e)
-	case p.Edits != 0:
-		return a.edit(ctx, e, m)
-	case stream != nil:
+	case outbox.SignInLink:
+		return a.sendLink(ctx, e.Thread, body)
+	case outbox.CardEdit:
+		return a.edit(ctx, e, body, withCard(body.Card))
+	case outbox.Card:
+		m = withCard(body)
+	case outbox.Reply:
+		m.Text = redact(body.Text)
+	case outbox.Notice:
+		m.Text, m.Buttons = redact(body.Text), body.Buttons
+	case outbox.Private:
+		m.Text, m.Only = redact(body.Text), body.To
+	case outbox.Opening:
+		m.Text = redact(body.Text)
+	}
+	if stream != nil {
 		err := a.Slack.StopStream(ctx, stream, m)
 		if a.streams.with(func() { a.streams.ended = true }); err == nil {
 			return stream.TS, nil
@@ -92,29 +106,29 @@ func (a *agent) send(ctx context.Context, e conversation.SendPost, stream *webap
 }
 
 // edit changes a card. The one that we knew of may have been a duplicate, so it goes by the tag if that is gone.
-func (a *agent) edit(ctx context.Context, e conversation.SendPost, m webapi.Message) (ts string, err error) {
-	if ts = e.Post.TS; ts != "" {
+func (a *agent) edit(ctx context.Context, e outbox.SendPost, edit outbox.CardEdit, m webapi.Message) (ts string, err error) {
+	if ts = edit.TS; ts != "" {
 		if err := a.Slack.Update(ctx, e.Thread, ts, m); webapi.Reason(err) != webapi.ReasonMessageGone {
 			return ts, err
 		}
 	}
-	if ts, err = a.Slack.Find(ctx, e.Thread, e.Tag, e.Post.Since.UTC()); ts == "" {
+	if ts, err = a.Slack.Find(ctx, e.Thread, e.Tag, edit.Since.UTC()); ts == "" {
 		return "", cmp.Or(err, error(&webapi.Error{Reason: webapi.ReasonMessageGone}))
 	}
 	return ts, a.Slack.Update(ctx, e.Thread, ts, m)
 }
 
-func postFailure(start conversation.Key, err error) conversation.PostResult {
+func postFailure(start conversation.Key, err error) outbox.PostResult {
 	if e, ok := errors.AsType[*webapi.Error](err); ok {
-		return conversation.PostResult{Start: start, Reason: e.Reason, Retry: e.Retry, Unsure: e.Unsure, RetryAfter: e.RetryAfter}
+		return outbox.PostResult{Start: start, Reason: e.Reason, Retry: e.Retry, Unsure: e.Unsure, RetryAfter: e.RetryAfter}
 	}
-	return conversation.PostResult{Start: start, Reason: "interrupted", Retry: true, Unsure: true}
+	return outbox.PostResult{Start: start, Reason: "interrupted", Retry: true, Unsure: true}
 }
 
-func (a *agent) removeDuplicates(ctx context.Context, e conversation.RemoveDuplicates, at runner.Place) conversation.Outcome {
+func (a *agent) removeDuplicates(ctx context.Context, e outbox.RemoveDuplicates, at runner.Place) conversation.Outcome {
 	removed, err := a.Slack.RemoveDuplicates(ctx, e.Thread, e.Tags, e.Since.UTC())
 	if err != nil {
 		at.Log.Warn("could not look for duplicates", "error", err)
 	}
-	return &conversation.Swept{StartedAt: e.StartedAt, Removed: removed, Failed: err != nil && postFailure(0, err).Retry}
+	return &outbox.Swept{StartedAt: e.StartedAt, Removed: removed, Failed: err != nil && postFailure(0, err).Retry}
 }

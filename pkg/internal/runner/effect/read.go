@@ -10,6 +10,8 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
@@ -29,7 +31,7 @@ const (
 	sideFilesLimit = 30 * time.Second
 )
 
-// reader performs one [conversation.Read].
+// reader performs one [intake.Read].
 type reader struct {
 	*agent
 	at    runner.Place
@@ -49,12 +51,12 @@ func mendable(err error) bool {
 }
 
 // read goes on past a sender who cannot be looked up, so that only that person's messages wait.
-func (a *agent) read(ctx context.Context, e conversation.Read, at runner.Place) conversation.Outcome {
+func (a *agent) read(ctx context.Context, e intake.Read, at runner.Place) conversation.Outcome {
 	r := &reader{agent: a, at: at, bare: e.Bare, names: map[string]string{}, sideFilesUntil: time.Now().Add(sideFilesLimit)}
 	self, err := r.Slack.Self(ctx)
 	r.self = self.User
 	senders := r.lookUpSenders(ctx, e, err)
-	out := conversation.ReadResult{Start: e.Start}
+	out := intake.ReadResult{Start: e.Start}
 	held := map[string]bool{}
 	for _, m := range e.Mail {
 		if held[m.From] {
@@ -64,7 +66,7 @@ func (a *agent) read(ctx context.Context, e conversation.Read, at runner.Place) 
 		reading, err := r.readOne(ctx, m, who)
 		if err != nil {
 			held[m.From] = true
-			out.Unknown = append(out.Unknown, conversation.Admission{Reading: reading, Failure: lookUpFailure(err, at)})
+			out.Unknown = append(out.Unknown, intake.Admission{Reading: reading, Failure: lookUpFailure(err, at)})
 			continue
 		}
 		out.Readings = append(out.Readings, reading)
@@ -86,7 +88,7 @@ type sender struct {
 }
 
 // lookUpSenders asks about everyone side by side, and not for long. Whoever takes longer is looked up apart.
-func (r *reader) lookUpSenders(ctx context.Context, e conversation.Read, selfErr error) map[string]*sender {
+func (r *reader) lookUpSenders(ctx context.Context, e intake.Read, selfErr error) map[string]*sender {
 	ctx, cancel := context.WithTimeout(ctx, senderLimit)
 	defer cancel()
 	senders := map[string]*sender{}
@@ -112,10 +114,10 @@ func (r *reader) lookUpSenders(ctx context.Context, e conversation.Read, selfErr
 	return senders
 }
 
-func (r *reader) readOne(ctx context.Context, m conversation.Mail, who *sender) (conversation.Reading, error) {
+func (r *reader) readOne(ctx context.Context, m conversation.Mail, who *sender) (intake.Reading, error) {
 	said, err := m.Message, who.err
 	place := conversation.Place{Channel: r.thread.Channel, DM: said.DM, Shared: said.Shared}
-	reading := conversation.Reading{Mail: m.ID, Actor: conversation.Actor{Person: who.Person}, Skip: who.barred}
+	reading := intake.Reading{Mail: m.ID, Actor: conversation.Actor{Person: who.Person}, Skip: who.barred}
 	if err == nil && said.Bot != "" {
 		err = r.readBot(ctx, m, &reading)
 	}
@@ -128,7 +130,7 @@ func (r *reader) readOne(ctx context.Context, m conversation.Mail, who *sender) 
 	reading.Actor.Place = described(place, *r.channel)
 	mentioned := events.Mentions(said.Text)
 	reading.Addressed = !said.Addressed && said.Bot == "" && slices.Contains(mentioned, r.self)
-	reading.Aside = !slices.Contains(mentioned, r.self) && slices.ContainsFunc(mentioned, func(id string) bool { return id != m.From })
+	reading.ForOthers = !slices.Contains(mentioned, r.self) && slices.ContainsFunc(mentioned, func(id string) bool { return id != m.From })
 	reading.Names = r.namesIn(ctx, said.Text+said.Quoted)
 	if !said.Addressed && !reading.Addressed && reading.Prompt == "" {
 		var cancel context.CancelFunc
@@ -159,7 +161,7 @@ func described(known conversation.Place, c webapi.Channel) conversation.Place {
 }
 
 // readBot finds the trigger for another bot's post, if it has one and the hour has room.
-func (r *reader) readBot(ctx context.Context, m conversation.Mail, reading *conversation.Reading) error {
+func (r *reader) readBot(ctx context.Context, m conversation.Mail, reading *intake.Reading) error {
 	reading.Actor = conversation.Actor{Person: conversation.Person{ID: m.Message.Bot, Name: clip.Middle(m.Message.BotName, maxName)}, Impersonal: true}
 	trigger := r.Config.Slack.TriggerFor(r.thread.Channel, m.Message.Bot, m.From)
 	if m.From == r.self {
@@ -174,7 +176,7 @@ func (r *reader) readBot(ctx context.Context, m conversation.Mail, reading *conv
 	if !ok {
 		reading.Skip = fmt.Sprintf("the trigger has reached its %d alerts for this hour", trigger.PerHour)
 	}
-	reading.Prompt, reading.Actor.Via, reading.Actor.Approvers = trigger.Prompt, conversation.ViaTrigger, config.Strings(trigger.Approvers)
+	reading.Prompt, reading.Actor.Via, reading.Actor.Approvers = trigger.Prompt, ident.ViaTrigger, config.Strings(trigger.Approvers)
 	reading.Actor.Account = m.From
 	return err
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
@@ -20,40 +22,40 @@ const (
 )
 
 // configured returns what the config says of this conversation's schedule, or nil.
-func configured(c *config.Config, id conversation.ID) (*config.Schedule, *conversation.Definition) {
-	name, ok := id.Configured()
+func configured(c *config.Config, id conversation.ID) (*config.Schedule, *schedule.Definition) {
+	name, ok := schedule.ConfiguredName(id)
 	s := c.Schedules[name]
 	if !ok || s == nil {
 		return nil, nil
 	}
-	return s, &conversation.Definition{
+	return s, &schedule.Definition{
 		Prompt: s.Prompt, When: s.When(), CheckIn: s.CheckIn, Checklist: s.Checklist, Channel: s.Channel, People: config.Strings(s.People),
 		Owner: conversation.Actor{
-			Person: conversation.Person{ID: name, Zone: s.Timezone}, Via: conversation.ViaSchedule, Impersonal: true, Approvers: config.Strings(s.Approvers),
+			Person: conversation.Person{ID: name, Zone: s.Timezone}, Via: ident.ViaSchedule, Impersonal: true, Approvers: config.Strings(s.Approvers),
 		},
 	}
 }
 
-func (a *agent) prepare(ctx context.Context, e conversation.Prepare, at runner.Place) conversation.Outcome {
-	def, out := &e.Definition, conversation.Prepared{Run: e.Run}
+func (a *agent) prepare(ctx context.Context, e schedule.Prepare, at runner.Place) conversation.Outcome {
+	def, out := &e.Definition, schedule.Prepared{Run: e.Run}
 	switch {
 	case def.Thread != "":
 		glance, cancel := context.WithTimeout(ctx, glanceLimit)
 		defer cancel()
 		owner, _ := a.admit(glance, def.Owner.ID, false) // If this fails, the run's turn waits for a look-up of its own.
 		out.Gone = owner.barred
-		out.Home, out.Place = def.Thread, described(def.Owner.Place, a.glanceAt(ctx, def.Owner.Place))
-	case def.Channel != conversation.LastActive:
+		out.Thread, out.Place = def.Thread, described(def.Owner.Place, a.glanceAt(ctx, def.Owner.Place))
+	case def.Channel != schedule.LastActive:
 		place := conversation.Place{Channel: def.Channel}
 		out.Place = described(place, a.glanceAt(ctx, place))
 	default:
 		ctx, cancel := context.WithTimeout(ctx, locateLimit)
 		defer cancel()
 		var err error
-		if out.Home, out.Place, err = a.lastActive(ctx, def); err != nil {
+		if out.Thread, out.Place, err = a.lastActive(ctx, def); err != nil {
 			at.Log.Error("could not find the last active conversation", "error", err)
 			out.Nowhere = "The agent's last active conversation could not be looked up."
-		} else if out.Home == "" {
+		} else if out.Thread == "" {
 			out.Nowhere = "The agent has no conversation that this schedule may post to."
 		}
 	}
@@ -61,9 +63,9 @@ func (a *agent) prepare(ctx context.Context, e conversation.Prepare, at runner.P
 }
 
 // lastActive finds the agent's most recently active thread that can be posted to, and that the schedule's people may see.
-func (a *agent) lastActive(ctx context.Context, def *conversation.Definition) (conversation.ID, conversation.Place, error) {
+func (a *agent) lastActive(ctx context.Context, def *schedule.Definition) (conversation.ID, conversation.Place, error) {
 	rows, err := a.Platform.Store.Recent(ctx, state.Search{Limit: maxCandidates, Match: func(row state.Listed) bool {
-		return a.Config.Successor(row.Agent) == a.name && row.Audience != "" && row.ID.Kind() == conversation.KindThread
+		return a.Config.Successor(row.Agent) == a.name && row.Audience != "" && row.ID.IsThread()
 	}})
 	if err != nil {
 		return "", conversation.Place{}, err
@@ -101,7 +103,7 @@ func (a *agent) begunByOthers(ctx context.Context, thread conversation.Thread) (
 	return err == nil && events.ParseMessage(excerpt.Root).User != self.User, err
 }
 
-func (a *agent) onlyNamed(ctx context.Context, c webapi.Channel, def *conversation.Definition) (bool, error) {
+func (a *agent) onlyNamed(ctx context.Context, c webapi.Channel, def *schedule.Definition) (bool, error) {
 	self, err := a.Slack.Self(ctx)
 	if err != nil {
 		return false, err

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/tools/signin"
@@ -12,13 +14,12 @@ import (
 )
 
 // sendLink makes a sign-in link, and shows it to its person alone.
-func (a *agent) sendLink(ctx context.Context, e conversation.SendPost) (string, error) {
-	p := e.Post.SignIn
-	ask := signin.Ask{Person: conversation.Person{ID: e.Post.Only, Name: p.Name}, Name: p.Server, Conversation: a.id, Wait: p.Wait}
+func (a *agent) sendLink(ctx context.Context, thread conversation.Thread, p outbox.SignInLink) (string, error) {
+	ask := signin.Ask{Person: conversation.Person{ID: p.To, Name: p.Name}, Name: p.Server, Conversation: a.id, Wait: p.Wait}
 	if asker := a.Config.Agents[a.policy.Successor(p.Agent).Agent]; asker != nil {
 		ask.Server = asker.MCP[p.Server]
 	}
-	if ask.Server == nil || !ask.Server.Personal() || e.Post.Only == "" {
+	if ask.Server == nil || !ask.Server.Personal() || p.To == "" {
 		return "", &webapi.Error{Reason: "server_gone"}
 	}
 	url, err := a.Accounts.Link(ctx, ask)
@@ -26,12 +27,12 @@ func (a *agent) sendLink(ctx context.Context, e conversation.SendPost) (string, 
 		a.Platform.Logger(ctx).Error("could not make a sign-in link", "conversation", a.id, "server", p.Server, "error", err)
 		return "", &webapi.Error{Reason: "link_unavailable", Retry: true}
 	}
-	return a.Slack.Send(ctx, e.Thread, webapi.Message{Card: true, Only: e.Post.Only, Text: fmt.Sprintf(
+	return a.Slack.Send(ctx, thread, webapi.Message{Card: true, Only: p.To, Text: fmt.Sprintf(
 		"<%s|Connect your %s account>\nThe link works once, for %.0f minutes. Do not pass it on.", url, p.Server, link.Life.Minutes())})
 }
 
 // tendAccounts does what a visit asks of the person's accounts. Their home takes one visit at a time, so these never race.
-func (a *agent) tendAccounts(ctx context.Context, user string, v conversation.Visit) error {
+func (a *agent) tendAccounts(ctx context.Context, user string, v mail.HomeRequest) error {
 	switch {
 	case v.Link != "":
 		return a.Accounts.Finish(ctx, user, v.Link)
@@ -55,7 +56,7 @@ func (a *agent) ownAccounts(ctx context.Context, user string) (sections []webapi
 			text += " It no longer works. I will ask you to sign in when it is next needed."
 		}
 		sections = append(sections, webapi.Section{
-			Text: text, Buttons: []conversation.Button{{Label: "Unlink " + account.Server, Action: events.ActionUnlink, Value: account.Handle}},
+			Text: text, Buttons: []outbox.Button{{Label: "Unlink " + account.Server, Action: events.ActionUnlink, Value: account.Handle}},
 		})
 	}
 	return sections

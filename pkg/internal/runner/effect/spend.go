@@ -7,6 +7,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/model"
@@ -68,13 +69,13 @@ func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at
 		t, err := a.Platform.Store.Tally(ctx, c.tally)
 		if err != nil {
 			at.Log.Warn("could not read a daily tally", "error", err)
-			return &conversation.Failure{Code: conversation.CodeSpendUnread}
+			return &conversation.Failure{Code: failure.SpendUnread}
 		}
 		a.tallies.note(c.tally, 1-shareOf(t, c.Budget))
 		if (conversation.Spend{Dollars: float64(t.MicroDollars) / 1e6, Unpriced: int(t.Tokens)}).Exceeds(c.Dollars, c.Tokens) {
 			now := a.Platform.Now()
 			untilMidnight := now.Truncate(day).Add(day).Sub(now)
-			return &conversation.Failure{Code: conversation.CodeDailyLimit, Limit: c.words, RetryAfterMs: untilMidnight.Milliseconds() + 1}
+			return &conversation.Failure{Code: failure.DailyLimit, Limit: c.words, RetryAfterMs: untilMidnight.Milliseconds() + 1}
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
@@ -151,14 +152,14 @@ func (a *agent) show(ctx context.Context, e conversation.CallModel, at runner.Pl
 }
 
 // claimStream returns the stream that a post is to complete, or nil.
-func (a *agent) claimStream(e conversation.SendPost) (stream *webapi.Stream) {
+func (a *agent) claimStream(e outbox.SendPost) (stream *webapi.Stream) {
 	s := &a.streams
 	s.with(func() {
-		if e.Completes > s.overtaken && !e.Look {
+		if e.Completes > s.overtaken && !e.FindFirst {
 			stream = s.open[e.Completes]
 			delete(s.open, e.Completes)
 		}
-		if e.Post.Only == "" && e.Post.Edits == 0 {
+		if !e.Post.IsPrivate() && e.Post.Edits() == 0 {
 			s.overtaken = e.Start
 		}
 	})
@@ -182,10 +183,10 @@ func (p *painter) tidyStreams(ctx context.Context) {
 			}
 		}
 		if s.ended || len(unwanted) > 0 {
-			p.Shown.Stage, s.ended = "", false
+			p.Shown.Activity, s.ended = "", false
 		}
 		// A stream that a past slice left open for its answer is lost to this one.
-		if s.strays || p.Shown.Orphan {
+		if s.strays || p.Shown.MaybeOpenStream {
 			p.out.Failed, p.out.Unsure, s.strays = true, s.strays, false
 		}
 	})
@@ -193,11 +194,11 @@ func (p *painter) tidyStreams(ctx context.Context) {
 		p.must(p.Slack.Delete(ctx, p.thread, stream.TS))
 	}
 	switch {
-	case p.Doubt == nil || !p.Config.Slack.Stream:
+	case p.Stale == nil || !p.Config.Slack.Stream:
 	case p.Want.Busy: // Any stream may be this slice's own, about to be completed.
 		p.out.Failed = true
 	default:
-		_, err := p.Slack.RemoveStreams(ctx, p.thread, p.Doubt.Since.UTC(), keep...)
+		_, err := p.Slack.RemoveStreams(ctx, p.thread, p.Stale.Since.UTC(), keep...)
 		p.must(err)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/config"
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
@@ -36,7 +36,7 @@ func shareOf(t state.Tally, b config.Budget) (share float64) {
 // whole grain. A tally then takes about 100,000 writes a day at any load, with a standard error of 0.3% of the budget.
 func sample(call state.Tally, b config.Budget, writeID string) (state.Tally, bool) {
 	chance := min(shareOf(call, b)/grain, 1)
-	dice, _ := strconv.ParseUint(conversation.Digest(writeID)[:8], 16, 32) // A digest is hex.
+	dice, _ := strconv.ParseUint(ident.Digest(writeID)[:8], 16, 32) // A digest is hex.
 	if float64(dice)/(1<<32) >= chance {
 		return state.Tally{}, false
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -18,7 +20,7 @@ func (a *agent) vet(ctx context.Context, e conversation.Vet) conversation.Outcom
 		v := a.tools.Vet(ctx, e.Actor, c.Call)
 		if c.ApprovedBy != "" && !c.ByOperator {
 			// A group that cannot be listed has nobody in it, so the call gets a new card.
-			v.ApproverGroups, _ = a.groupsOf(ctx, c.ApprovedBy, conversation.ApproversFor(v.Approval, e.Actor))
+			v.ApproverGroups, _ = a.groupsOf(ctx, c.ApprovedBy, wait.ApproversFor(v.Approval, e.Actor))
 		}
 		verdicts[c.ID] = v
 	}
@@ -37,7 +39,7 @@ func (a *agent) runTool(ctx context.Context, e conversation.RunTool, at runner.P
 		}
 		return kept
 	}
-	if e.Actor.Via == conversation.ViaAPI && len(out.Attach) > 0 {
+	if e.Actor.Via == ident.ViaAPI && len(out.Attach) > 0 {
 		out.Result.Text, out.Attach = out.Result.Text+"\n[This conversation has no thread, so nothing was attached after all.]", nil
 	}
 	out.Result.Files, out.Attach = store(out.Result.Files), store(out.Attach)

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/internal/llm/prompt"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/model"
@@ -19,9 +21,9 @@ const (
 
 // consider makes one call and never retries it: doubt or an error means silence. The first sender whose daily budget
 // has room pays for it.
-func (a *agent) consider(ctx context.Context, e conversation.Consider, at runner.Place) conversation.Outcome {
-	out := conversation.Considered{Start: e.Start}
-	var messages []conversation.Message
+func (a *agent) consider(ctx context.Context, e intake.Judge, at runner.Place) conversation.Outcome {
+	out := intake.Judged{Start: e.Start}
+	var messages []transcript.Message
 	var payer conversation.Actor
 	overLimit := map[string]bool{}
 	for i, actor := range e.Actors {
@@ -29,8 +31,8 @@ func (a *agent) consider(ctx context.Context, e conversation.Consider, at runner
 			overLimit[actor.ID] = a.overDailyLimit(ctx, actor, at) != nil
 		}
 		if overLimit[actor.ID] {
-			verdict := conversation.Triage{Reason: "a daily limit is used up, or could not be read"}
-			out.Verdicts = append(out.Verdicts, conversation.Triaged{Mail: e.Messages[i].Mail, Triage: verdict})
+			verdict := intake.Triage{Reason: "a daily limit is used up, or could not be read"}
+			out.Verdicts = append(out.Verdicts, intake.Triaged{Mail: e.Messages[i].Mail, Triage: verdict})
 			continue
 		}
 		if len(messages) == 0 {
@@ -44,8 +46,8 @@ func (a *agent) consider(ctx context.Context, e conversation.Consider, at runner
 	return out
 }
 
-func (a *agent) judge(ctx context.Context, recent, messages []conversation.Message, payer conversation.Actor, at runner.Place,
-) []conversation.Triaged {
+func (a *agent) judge(ctx context.Context, recent, messages []transcript.Message, payer conversation.Actor, at runner.Place,
+) []intake.Triaged {
 	ctx, cancel := context.WithTimeout(ctx, triageLimit)
 	defer cancel()
 	name := a.Models.Resolve(ctx, cmp.Or(a.Config.Slack.TriageModel, a.settings.Models[0]))
@@ -59,7 +61,7 @@ func (a *agent) judge(ctx context.Context, recent, messages []conversation.Messa
 	} else {
 		meant = prompt.MeantForBot(model.Text(resp.Parts), len(messages))
 	}
-	verdicts := make([]conversation.Triaged, len(messages))
+	verdicts := make([]intake.Triaged, len(messages))
 	for i, m := range messages {
 		verdicts[i].Mail, verdicts[i].Answer = m.Mail, meant[i]
 		if !meant[i] {

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/job"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
@@ -28,7 +30,7 @@ const (
 // Record is an audit record, and whose it is.
 type Record struct {
 	Conversation conversation.ID `json:"conversation"`
-	conversation.Record
+	job.Record
 }
 
 func auditSpace(t time.Time, shard byte) string {
@@ -36,10 +38,10 @@ func auditSpace(t time.Time, shard byte) string {
 }
 
 // WriteAudit stores a conversation's records. A repeat, or an overlap with an earlier batch, does no harm.
-func WriteAudit(ctx context.Context, s state.Rows, id conversation.ID, records []conversation.Record, keep time.Duration) error {
+func WriteAudit(ctx context.Context, s state.Rows, id conversation.ID, records []job.Record, keep time.Duration) error {
 	for len(records) > 0 {
 		first := records[0]
-		row := state.Row{Space: auditSpace(first.At.UTC(), conversation.Digest(id)[0]), Expires: first.At.UTC().Truncate(day).Add(day + keep)}
+		row := state.Row{Space: auditSpace(first.At.UTC(), ident.Digest(id)[0]), Expires: first.At.UTC().Truncate(day).Add(day + keep)}
 		for len(records) > 0 && len(row.Value) < maxAuditRow && records[0].At.UTC().Truncate(day).Equal(first.At.UTC().Truncate(day)) {
 			line, _ := json.Marshal(Record{id, records[0]}) // Strings and numbers always encode.
 			row.Name, row.Value, records = fmt.Sprintf("%s#%d-%d", id, first.N, records[0].N), row.Value+string(line)+"\n", records[1:]
@@ -80,7 +82,7 @@ func ReadAudit(ctx context.Context, s state.Rows, date time.Time) ([]Record, err
 
 // Claim takes one of a limited number of places for member, and reports whether it has one. Asking again takes no other.
 func Claim(ctx context.Context, s state.Rows, name, member string, limit int, expires time.Time) (bool, error) {
-	member = conversation.Digest(member)
+	member = ident.Digest(member)
 	for {
 		row, err := s.Row(ctx, "claim#"+name, "members")
 		if err != nil && !errors.Is(err, state.ErrNotFound) {

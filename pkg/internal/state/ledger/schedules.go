@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
@@ -20,16 +21,16 @@ const (
 	byOwner   = "owned#"
 )
 
-func listingRows(l conversation.Listing, stamp string) []state.Row {
+func listingRows(l schedule.Listing, stamp string) []state.Row {
 	value, _ := json.Marshal(l) // Strings and numbers always encode.
 	row := func(list, key string) state.Row {
-		return state.Row{Space: list + conversation.Digest(key)[:1], Name: key + "/" + string(l.ID), Value: string(value), Stamp: stamp}
+		return state.Row{Space: list + ident.Digest(key)[:1], Name: key + "/" + string(l.ID), Value: string(value), Stamp: stamp}
 	}
 	return []state.Row{row(byChannel, l.Channel), row(byOwner, l.Owner)}
 }
 
 // List writes or removes a schedule's listing. After an error it must be called again.
-func List(ctx context.Context, s state.Rows, l conversation.Listing) (err error) {
+func List(ctx context.Context, s state.Rows, l schedule.Listing) (err error) {
 	for _, row := range listingRows(l, "listed") {
 		if l.Gone {
 			err = errors.Join(err, s.DeleteRow(ctx, row.Space, row.Name))
@@ -44,7 +45,7 @@ func List(ctx context.Context, s state.Rows, l conversation.Listing) (err error)
 const reservedFor = 15 * time.Minute
 
 // Reserve lists a schedule that was just asked for, unless it has listed itself already.
-func Reserve(ctx context.Context, s state.Rows, l conversation.Listing) error {
+func Reserve(ctx context.Context, s state.Rows, l schedule.Listing) error {
 	for _, row := range listingRows(l, "reserved") {
 		row.Expires = time.Now().Add(reservedFor)
 		if err := s.SwapRow(ctx, row, ""); err != nil && !errors.Is(err, state.ErrConflict) {
@@ -55,11 +56,11 @@ func Reserve(ctx context.Context, s state.Rows, l conversation.Listing) error {
 }
 
 // Schedules lists those that were made in a channel or, given "", all.
-func Schedules(ctx context.Context, s state.Rows, channel string) ([]conversation.Listing, error) {
+func Schedules(ctx context.Context, s state.Rows, channel string) ([]schedule.Listing, error) {
 	if channel != "" {
-		return listings(ctx, s, byChannel+conversation.Digest(channel)[:1], channel+"/")
+		return listings(ctx, s, byChannel+ident.Digest(channel)[:1], channel+"/")
 	}
-	found := make([][]conversation.Listing, len(shards))
+	found := make([][]schedule.Listing, len(shards))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, shard := range shards {
 		group.Go(func() (err error) {
@@ -69,21 +70,21 @@ func Schedules(ctx context.Context, s state.Rows, channel string) ([]conversatio
 	}
 	err := group.Wait()
 	all := slices.Concat(found...)
-	slices.SortFunc(all, func(a, b conversation.Listing) int {
+	slices.SortFunc(all, func(a, b schedule.Listing) int {
 		return cmp.Or(cmp.Compare(a.Channel, b.Channel), cmp.Compare(a.ID, b.ID))
 	})
 	return all, err
 }
 
 // Owned lists a person's schedules.
-func Owned(ctx context.Context, s state.Rows, owner string) ([]conversation.Listing, error) {
-	return listings(ctx, s, byOwner+conversation.Digest(owner)[:1], owner+"/")
+func Owned(ctx context.Context, s state.Rows, owner string) ([]schedule.Listing, error) {
+	return listings(ctx, s, byOwner+ident.Digest(owner)[:1], owner+"/")
 }
 
-func listings(ctx context.Context, s state.Rows, space, prefix string) ([]conversation.Listing, error) {
+func listings(ctx context.Context, s state.Rows, space, prefix string) ([]schedule.Listing, error) {
 	rows, err := s.ListRows(ctx, space, prefix, prefix+state.LastName)
 	rows = slices.DeleteFunc(rows, func(row state.Row) bool { return !row.Expires.IsZero() && time.Now().After(row.Expires) })
-	found := make([]conversation.Listing, len(rows))
+	found := make([]schedule.Listing, len(rows))
 	for i, row := range rows {
 		err = errors.Join(err, json.Unmarshal([]byte(row.Value), &found[i]))
 	}

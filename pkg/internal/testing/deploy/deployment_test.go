@@ -147,18 +147,18 @@ func (d *deployment) now() time.Time { return time.Now().Add(time.Duration(d.ahe
 func (d *deployment) advanceTo(t time.Time) { d.ahead.Add(int64(max(t.Sub(d.now()), 0))) }
 
 func (d *deployment) platform(function string) *env.Platform {
-	env := map[string]string{
+	variables := map[string]string{
 		"BATON_CONFIG": d.config, "SLACK_API_URL": d.account.url + "/slack-api/",
 		"ANTHROPIC_BASE_URL": d.account.url + "/model", "OPENAI_BASE_URL": d.account.url + "/model/v1",
 	}
 	for _, scope := range []value{d.tp.at("Globals", "Function"), d.tp.properties(function)} {
 		for _, name := range scope.at("Environment", "Variables").keys() {
-			env[name] = d.fill(scope.at("Environment", "Variables", name))
+			variables[name] = d.fill(scope.at("Environment", "Variables", name))
 		}
 	}
 	cfg := moto.Config(d.account.url)
 	cfg.APIOptions = append(cfg.APIOptions, d.calls.recorder(function, d.names))
-	p, err := env.New(cfg, func(name string) string { return env[name] }, &d.output)
+	p, err := env.New(cfg, func(name string) string { return variables[name] }, &d.output)
 	if err != nil {
 		panic(fmt.Sprintf("%s cannot start with the template's environment: %v", function, err))
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
@@ -199,8 +201,8 @@ func failTurns(n int, code model.Code) func(*deployment) {
 func hopelessErrand(d *deployment) {
 	id := conversation.Thread{Channel: channel, TS: d.ask(1)[0]}.ID()
 	d.work()
-	ask := &conversation.Wait{Kind: conversation.WaitQuestion, For: conversation.Ref{ID: "child:not valid", Wait: 1}}
-	mail := conversation.Mail{ID: "x", Kind: conversation.MailAsk, From: string(ask.For.ID), SentAt: conversation.At(d.now()), Ask: ask}
+	ask := &wait.Wait{Detail: &wait.Questions{}, For: wait.Ref{ID: "child:not valid", Wait: 1}}
+	mail := conversation.Mail{ID: "x", Kind: mail.KindAsk, From: string(ask.For.ID), SentAt: conversation.At(d.now()), Ask: ask}
 	d.check(state.Deliver(d.t.Context(), d.store(), id, mail, d.now()))
 	for end := d.now().Add(24 * time.Hour); d.now().Before(end); {
 		d.runTimers()

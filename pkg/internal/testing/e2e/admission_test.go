@@ -9,6 +9,8 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
@@ -344,17 +346,17 @@ func TestOnlyTheSenderThatAWaitNamesMayEndIt(t *testing.T) {
 	type forged struct {
 		call   string
 		from   string
-		settle conversation.Settle
+		settle wait.EndRequest
 	}
-	ending := func(e conversation.WaitEnding) conversation.Settlement {
-		return conversation.Settlement{Ending: e, By: asker}
+	ending := func(e wait.Ending) wait.End {
+		return wait.End{Ending: e, By: asker}
 	}
 	each(t, map[string]forged{
-		"an approval":             {restartCall, "", conversation.Settle{Wait: 1, Settlement: ending(conversation.Approved)}},
-		"an approval, by a child": {restartCall, "child:x.1", conversation.Settle{Wait: 1, Settlement: ending(conversation.Approved)}},
-		"a question":              {oneQuestion, "", conversation.Settle{Wait: 1, Settlement: ending(conversation.Done)}},
-		"a callback, by number":   {"deploy", "", conversation.Settle{Wait: 1, Settlement: ending(conversation.Done)}},
-		"a callback, as approved": {"deploy", "", conversation.Settle{Call: 1, Settlement: ending(conversation.Approved)}},
+		"an approval":             {restartCall, "", wait.EndRequest{Wait: 1, End: ending(wait.Approved)}},
+		"an approval, by a child": {restartCall, "child:x.1", wait.EndRequest{Wait: 1, End: ending(wait.Approved)}},
+		"a question":              {oneQuestion, "", wait.EndRequest{Wait: 1, End: ending(wait.Done)}},
+		"a callback, by number":   {"deploy", "", wait.EndRequest{Wait: 1, End: ending(wait.Done)}},
+		"a callback, as approved": {"deploy", "", wait.EndRequest{Call: 1, End: ending(wait.Approved)}},
 	}, func(t *testing.T, c forged) {
 		s, restart := guarded("")
 		deploy := deploying(func(string) {})
@@ -362,8 +364,8 @@ func TestOnlyTheSenderThatAWaitNamesMayEndIt(t *testing.T) {
 		run(t, s, func(r *rig) {
 			th := r.ask("go")
 			runs := deploy.runs.Load()
-			mail := conversation.Mail{ID: "x", Kind: conversation.MailSettle, From: c.from, SentAt: conversation.At(time.Now()), Settle: &c.settle}
-			must(t, r.Platform().Deliver(r.t.Context(), th.ID(), mail))
+			sent := conversation.Mail{ID: "x", Kind: mail.KindEndWait, From: c.from, SentAt: conversation.At(time.Now()), EndWait: &c.settle}
+			must(t, r.Platform().Deliver(r.t.Context(), th.ID(), sent))
 			r.Settle()
 			equal(t, "runs", restart.runs.Load()+deploy.runs.Load(), runs)
 			equal(t, "the wait is open", th.state().Wait(1).End == nil, true)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/view/execution"
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -155,7 +156,7 @@ func TestCancelStopsOneExecution(t *testing.T) {
 		contains(t, p.order(third.id(), "cancel", "").json(http.StatusOK), `"status":"completed"`)
 
 		p.order(first.id(), "resume", "").json(http.StatusConflict)
-		p.operate(conversation.Mail{Kind: conversation.MailResume, Turn: 1})
+		p.operate(conversation.Mail{Kind: mail.KindResume, Turn: 1})
 		equal(t, "model calls", len(p.asked()), 2)
 	})
 }

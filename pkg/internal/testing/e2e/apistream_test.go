@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/testing/memstore"
@@ -212,7 +214,7 @@ func TestAnOldExecutionIsReadBehindCheckpoints(t *testing.T) {
 		equal(t, "a repeat", p.start("first", "Idempotency-Key", "k").all().String(), first.String())
 		equal(t, "status", p.standing(a.id()).Status, execution.Completed)
 
-		p.operate(conversation.Mail{Kind: conversation.MailForget})
+		p.operate(conversation.Mail{Kind: mail.KindForget})
 		p.replay(a.id()).json(http.StatusNotFound)
 		p.do(http.MethodGet, "/run/api/conversations/c/events", "").json(http.StatusNotFound)
 		contains(t, p.start("first", "Idempotency-Key", "k").json(http.StatusConflict), "forgotten")
@@ -236,8 +238,8 @@ func TestAnExecutionFailsWhenItsRecordIsRepaired(t *testing.T) {
 
 		need, _, err := state.Diagnose(context.Background(), p.Store, apiConversation, conversation.At(time.Now()))
 		must(t, err)
-		p.operate(conversation.Mail{ID: conversation.RepairPrefix, Kind: conversation.MailRepair, Repair: &need})
-		equal(t, "failure", p.standing(id).Failure.Code, string(conversation.CodeEntriesLost))
+		p.operate(conversation.Mail{ID: mail.RepairPrefix, Kind: mail.KindRepair, Repair: &need})
+		equal(t, "failure", p.standing(id).Failure.Code, string(failure.EntriesLost))
 		equal(t, "one that the lost entries may have taken", p.standing(p.finish("at once")).Status, execution.Failed)
 		time.Sleep(time.Minute)
 		equal(t, "a new one", p.standing(p.finish("again")).Status, execution.Suspended)
@@ -312,7 +314,7 @@ func TestAStreamEndsWhenItsExecutionIsForgotten(t *testing.T) {
 	}}, func(p program) {
 		a := p.start("go")
 		a.until("role")
-		forget := conversation.Mail{ID: "forget", Kind: conversation.MailForget, From: "operator", Operator: true, SentAt: conversation.At(time.Now())}
+		forget := conversation.Mail{ID: "forget", Kind: mail.KindForget, From: "operator", Operator: true, SentAt: conversation.At(time.Now())}
 		must(t, p.Platform().Deliver(p.t.Context(), apiConversation, forget))
 		rest := a.all().String()
 		contains(t, rest, `"code":"forgotten"`)

@@ -14,6 +14,9 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
 	"github.com/baton-agent/baton/pkg/internal/testing/mcptest"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
@@ -56,7 +59,7 @@ func TestApproval(t *testing.T) {
 		th := r.ask("go")
 		th.wantPosts("<@U1> asks to run `restart`, with:\n{\"host\": \"web-1\"}")
 		equal(t, "buttons", labels(th.posts()[0]), "Approve,Deny")
-		equal(t, "stage", th.state().Lifecycle().Stage, conversation.Waiting)
+		equal(t, "stage", th.state().Lifecycle().Activity, status.Waiting)
 
 		r.Observe(func(c *world.Call) { t.Errorf("a turn that waits called %s", c.Op) })
 		time.Sleep(23 * time.Hour)
@@ -69,7 +72,7 @@ func TestApproval(t *testing.T) {
 		equal(t, "runs", restart.runs.Load(), 1)
 		contains(t, r.lastAsked(), "[result Pending", `status="approved by &lt;@U1&gt;, and run">restarted web-1</outcome>`)
 
-		th.operate(conversation.Mail{Kind: conversation.MailForget})
+		th.operate(conversation.Mail{Kind: mail.KindForget})
 		r.Settle()
 		lacks(t, th.stored(), "web-1")
 		equal(t, "audit", r.audit(), "approval U1 restart {\"host\": \"web-1\"} U1 approved \ncall U1 restart {\"host\": \"web-1\"} U1 ok restarted web-1\n")
@@ -137,8 +140,8 @@ func TestRaceOfApproveAndDenyWithAKillAnywhere(t *testing.T) {
 			}
 			r.Settle()
 			struck = hit.Load()
-			decisions := logged[*conversation.WaitEnded](th)
-			if runs := restart.runs.Load(); len(decisions) != 1 || runs > 1 || runs == 1 && decisions[0].Ending != conversation.Approved {
+			decisions := logged[*wait.Ended](th)
+			if runs := restart.runs.Load(); len(decisions) != 1 || runs > 1 || runs == 1 && decisions[0].Ending != wait.Approved {
 				t.Errorf("killed at call %d: %d runs after %+v", n, runs, decisions)
 			}
 			equal(t, "the last post", th.posts()[len(th.posts())-1].Text, "Done")

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -46,7 +46,7 @@ func TestPlanStaysWithinItsParentsBudget(t *testing.T) {
 				t.Errorf("the stages spent %d tokens of 600", first)
 			}
 			equal(t, "the parent's spend", th.turn(1).Spend.Output, first)
-			equal(t, "the plan's failure", th.turn(1).Stuck.Code, conversation.CodeSpendLimit)
+			equal(t, "the plan's failure", th.turn(1).Stuck.Code, failure.SpendLimit)
 
 			th.click(asker, "Retry")
 			r.Settle()
@@ -88,7 +88,7 @@ func TestSpendOfChildrenThatNeverFinishCounts(t *testing.T) {
 			end(th)
 			r.Settle()
 			equal(t, "the parent's spend, with its grandchild's", th.turn(1).Spend.Output, r.paid())
-			equal(t, "loans", len(th.turn(1).Loans), 0)
+			equal(t, "loans", len(th.turn(1).Reserved), 0)
 			contains(t, r.tasks(), "ab")
 		})
 	})

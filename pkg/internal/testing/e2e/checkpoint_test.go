@@ -43,7 +43,7 @@ func TestAPostThatLingersDoesNotPreventCheckpoints(t *testing.T) {
 			th.say(other, fmt.Sprint("remark ", i, strings.Repeat(" and so on", 50)))
 			r.Await("the remark to be read", func() bool { return r.Idle() && len(th.mailbox()) == 0 })
 		}
-		equal(t, "posts waiting", len(th.state().Outbox), 1)
+		equal(t, "posts waiting", len(th.state().Outbox.Posts), 1)
 		if th.checkpoints() == 0 {
 			t.Errorf("%d entries have no checkpoint", len(th.records()))
 		}

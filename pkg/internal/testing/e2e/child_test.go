@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
@@ -192,15 +194,15 @@ func TestRecoverableFailureBlocksThePlan(t *testing.T) {
 	run(t, setup{Options: withTools(pay), model: family(map[string]script{"b": b}, plan("a", "b<a", "c<b", "d<c", "e<a"))}, func(r *rig) {
 		th := r.ask("go")
 		contains(t, th.posts()[0].Text, "✗ b: failed (quota_limited)\n○ c: blocked by b\n○ d: blocked by b\n✓ e: done")
-		equal(t, "stage", th.state().Lifecycle().Stage, conversation.Blocked)
-		equal(t, "blockedByStageId", th.state().Waits[0].Stages[3].BlockedBy, "b")
+		equal(t, "stage", th.state().Lifecycle().Activity, status.Blocked)
+		equal(t, "blockedByStageId", th.state().Waits.List[0].Stages()[3].BlockedBy, "b")
 
 		mend()
 		before := r.tasks()
 		r.once(logs("stage_moved"), world.Fault{After: world.Mishap{Kill: true}})
 		th.click(asker, "Retry")
 		th.click(asker, "Retry")
-		th.operate(conversation.Mail{Kind: conversation.MailResume})
+		th.operate(conversation.Mail{Kind: mail.KindResume})
 		r.Settle()
 		equal(t, "stages run on resuming", strings.TrimPrefix(r.tasks(), before), "bcd")
 		equal(t, "runs", pay.runs.Load(), 1)

@@ -10,6 +10,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/testing/mcptest"
 	"github.com/baton-agent/baton/pkg/model"
@@ -41,7 +43,7 @@ func TestCompactionInMidTurn(t *testing.T) {
 	run(t, s, func(r *rig) {
 		th := r.ask("the exact request")
 		th.wantPosts("Done")
-		compactions := len(logged[*conversation.Compacted](th))
+		compactions := len(logged[*transcript.Compacted](th))
 		equal(t, "overflows", len(logged[*conversation.ModelFailed](th)), 0)
 		equal(t, "steps", th.turn(1).Steps, 61+compactions)
 		contains(t, r.lastAsked(), "<summary>What happened so far", "the exact request</request>")
@@ -103,7 +105,7 @@ func TestSpendCapAsksWhetherToGoOn(t *testing.T) {
 		run(t, setup{yaml: c.yaml, model: costing(model.Usage{Input: 10000, Output: 1000}, looping(4, "current_time"))}, func(r *rig) {
 			th := r.ask("go")
 			for range 2 {
-				equal(t, "stage", th.state().Lifecycle().Stage, conversation.Blocked)
+				equal(t, "stage", th.state().Lifecycle().Activity, status.Blocked)
 				th.click(asker, "Go on")
 				r.Settle()
 			}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/tool"
@@ -153,7 +154,7 @@ func TestFiveCrashesAreSurvived(t *testing.T) {
 		})
 		th := r.ask("hello")
 		th.wantPosts("Answer 1")
-		equal(t, "lifecycle", th.turn(1).Lifecycle(), conversation.Lifecycle{Stage: conversation.Idle, HadAnyOutput: true})
+		equal(t, "lifecycle", th.turn(1).Lifecycle(), conversation.Lifecycle{Activity: status.Idle, HadAnyOutput: true})
 	})
 }
 

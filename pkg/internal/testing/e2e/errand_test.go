@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
@@ -46,7 +48,7 @@ func rowsOf(space string) func(*world.Call) bool {
 
 // child names the sub-agent of the thread's nth wait.
 func (th thread) child(wait int) conversation.ID {
-	return conversation.ID(fmt.Sprintf("child:%s.%d", conversation.Digest(th.ID()), wait))
+	return conversation.ID(fmt.Sprintf("child:%s.%d", ident.Digest(th.ID()), wait))
 }
 
 func (r *rig) auditedOn(date time.Time) int {
@@ -82,7 +84,7 @@ func TestAFailingDestinationHoldsUpNoOtherAndIsGivenUp(t *testing.T) {
 			r.wantMetric("ErrandsGivenUp", 1)
 
 			r.pass(2 * day) // The stop that follows the task fails too.
-			equal(t, "errands left", len(th.state().Errands), 0)
+			equal(t, "errands left", len(th.state().Jobs.Queue), 0)
 		})
 	})
 }
@@ -105,7 +107,7 @@ func TestResultsThatCannotReachTheirThreadAreBounded(t *testing.T) {
 		r.failing(mailTo(th.ID()))
 		r.pass(10 * time.Hour)
 		r.Await("a pause", r.Idle)
-		equal(t, "letters waiting", len(r.stateOf(r.schedules()[0].ID).Errands), 100)
+		equal(t, "letters waiting", len(r.stateOf(r.schedules()[0].ID).Jobs.Queue), 100)
 		if r.Metric("ErrandsGivenUp") == 0 {
 			t.Error("nothing was counted as given up")
 		}
@@ -119,7 +121,7 @@ func TestANewerListingSupersedesOneThatFails(t *testing.T) {
 		r.failing(rowsOf("schedules#"))
 		r.pass(3*time.Hour + time.Minute)
 		th.wantPosts("Next:", "It is 01:", "It is 02:", "It is 03:")
-		equal(t, "errands waiting", len(r.stateOf(id).Errands), 1)
+		equal(t, "errands waiting", len(r.stateOf(id).Jobs.Queue), 1)
 		r.Intercept(nil)
 		r.pass(50 * time.Minute)
 		equal(t, "the listed run", r.schedules()[0].Last.N, 3)
@@ -171,7 +173,7 @@ func TestAFailingAuditDoesNotHoldUpForgetting(t *testing.T) {
 		r.failing(rowsOf("audit#"))
 		th := r.mention("a secret question")
 		r.pass(time.Minute)
-		th.operate(conversation.Mail{Kind: conversation.MailForget})
+		th.operate(conversation.Mail{Kind: mail.KindForget})
 		r.pass(time.Minute)
 		lacks(t, th.stored(), "a secret question")
 
@@ -187,7 +189,7 @@ func TestAnErasureThatFailsBacksOffAndIsNeverGivenUp(t *testing.T) {
 	run(t, withoutHeartbeats(setup{}), func(r *rig) {
 		th := r.ask("a secret question")
 		r.failing(op("store.Blank"))
-		th.operate(conversation.Mail{Kind: conversation.MailForget})
+		th.operate(conversation.Mail{Kind: mail.KindForget})
 		r.pass(2 * day)
 		if entries := len(th.records()); entries > 100 || r.Metric("ErrandsFailing") == 0 {
 			t.Errorf("after two days there are %d entries, and %d reports", entries, r.Metric("ErrandsFailing"))

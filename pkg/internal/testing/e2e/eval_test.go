@@ -16,6 +16,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/llm/catalog"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
 )
@@ -79,7 +80,7 @@ func (e *trial) require(ok bool, format string, args ...any) {
 func (e *trial) await(ts string) {
 	e.Await("the turn to end", func() bool {
 		s := e.state()
-		return s.HasTaken("m:"+ts) && len(s.Inbox)+len(s.Outbox) == 0 && !s.Look(false).Busy
+		return s.HasTaken("m:"+ts) && len(s.Inbox)+len(s.Outbox.Posts) == 0 && !s.Display(conversation.Rules{Surface: render.Slack{}}).Busy
 	})
 }
 

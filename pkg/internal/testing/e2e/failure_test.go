@@ -11,6 +11,9 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
@@ -63,15 +66,15 @@ func TestEveryFailureCode(t *testing.T) {
 			turn := th.turn(1)
 			class := turn.Failure.Class()
 			equal(t, "class", class.Kind+" "+class.Recoverability+" "+string(class.Disposition), c.class)
-			equal(t, "ended", turn.Phase == conversation.PhaseEnded, class.Disposition != conversation.ActiveBlocked)
+			equal(t, "ended", turn.Phase == conversation.PhaseEnded, class.Disposition != failure.ActiveBlocked)
 			equal(t, "model calls", len(r.asked()), c.calls)
 			th.wantPosts("Reference: " + turn.Failure.Ref)
 			lacks(t, th.posts()[0].Text, "provider's own words")
 
 			mend()
-			if class.Disposition == conversation.TerminalKilled {
+			if class.Disposition == failure.TerminalKilled {
 				equal(t, "buttons", labels(th.posts()[0]), "")
-				th.operate(conversation.Mail{Kind: conversation.MailResume, Turn: 1})
+				th.operate(conversation.Mail{Kind: mail.KindResume, Turn: 1})
 				r.Settle()
 				th.wantPosts("Reference")
 				th.say(asker, "again")
@@ -81,7 +84,7 @@ func TestEveryFailureCode(t *testing.T) {
 			}
 			r.Settle()
 			th.wantPosts("Reference", "Mended")
-			if turn := th.state().Foremost(); turn.Failure != nil || turn.Ending != conversation.Answered {
+			if turn := th.state().CurrentOrNewest(); turn.Failure != nil || turn.Ending != conversation.Answered {
 				t.Errorf("the completed turn is %+v", turn)
 			}
 		})
@@ -96,7 +99,7 @@ func TestRetriesGoByTimer(t *testing.T) {
 	}
 	run(t, setup{model: limited}, func(r *rig) {
 		th := r.mention("go")
-		th.awaitStage(conversation.Waiting)
+		th.awaitStage(status.Waiting)
 		equal(t, "the next retry is shown", th.state().Lifecycle().NextRetryAt > conversation.At(time.Now()), true)
 		r.Await("the release", r.Idle)
 		equal(t, "holder", th.head().Holder, "")
@@ -140,7 +143,7 @@ func TestBlockedTurnGoesOnFromTheFailedStep(t *testing.T) {
 	each(t, map[string]func(thread){
 		"button":   func(th thread) { th.click(asker, "Retry") },
 		"message":  func(th thread) { th.say(asker, "try now") },
-		"operator": func(th thread) { th.operate(conversation.Mail{Kind: conversation.MailResume}) },
+		"operator": func(th thread) { th.operate(conversation.Mail{Kind: mail.KindResume}) },
 	}, func(t *testing.T, resume func(thread)) {
 		pay := newProbe("pay", tool.ReplayNever, 0)
 		afterwards, mend := broken(model.QuotaLimited, saying("Done"))
@@ -255,7 +258,7 @@ func TestLifecycle(t *testing.T) {
 		th := r.mention("go")
 		var stages []string
 		r.Await("the end", func() bool {
-			if stage := string(th.state().Lifecycle().Stage); len(stages) == 0 || stages[len(stages)-1] != stage {
+			if stage := string(th.state().Lifecycle().Activity); len(stages) == 0 || stages[len(stages)-1] != stage {
 				stages = append(stages, stage)
 			}
 			return len(stages) > 1 && r.AtRest(time.Minute)

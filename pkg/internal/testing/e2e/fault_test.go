@@ -6,12 +6,15 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	stages "github.com/baton-agent/baton/pkg/internal/conversation/plan"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
 // impossiblePlan belongs to no turn, so none of its stages can start.
-var impossiblePlan = conversation.Wait{Kind: conversation.WaitPlan, Stages: []conversation.PlanStage{{ID: "a", Task: "a"}}}
+var impossiblePlan = wait.Wait{Detail: &wait.Plan{Stages: stages.Stages{{ID: "a", Task: "a"}}}}
 
 // inject appends an entry, as a release with a bug might have.
 func (th thread) inject(events ...conversation.Event) {
@@ -44,7 +47,7 @@ func TestRepairGivesUpOnlyTheMailThatPanics(t *testing.T) {
 		ask := impossiblePlan
 		ask.Deadline = conversation.At(time.Now().Add(day))
 		th.click(asker, "Approve")
-		th.operate(conversation.Mail{Kind: conversation.MailAsk, Ask: &ask})
+		th.operate(conversation.Mail{Kind: mail.KindAsk, Ask: &ask})
 		th.wantBackOff()
 		equal(t, "runs before the repair", restart.runs.Load(), 0)
 
@@ -61,13 +64,13 @@ func TestRepairEndsWorkThatPanics(t *testing.T) {
 	plan := impossiblePlan
 	plan.ID = 1
 	// Ending this wait sends word to a plan's stage that does not exist.
-	orphan := conversation.Wait{ID: 2, Kind: conversation.WaitChild, Child: "child:x.2", Plan: 1, Stage: "missing"}
-	each(t, map[string][]conversation.Wait{"cleanly": {plan}, "or by dropping it": {plan, orphan}}, func(t *testing.T, waits []conversation.Wait) {
+	orphan := wait.Wait{ID: 2, Detail: &wait.Child{ID: "child:x.2"}, InPlan: 1, Stage: "missing"}
+	each(t, map[string][]wait.Wait{"cleanly": {plan}, "or by dropping it": {plan, orphan}}, func(t *testing.T, waits []wait.Wait) {
 		run(t, setup{}, func(r *rig) {
 			th := r.ask("remember the milk")
 			for _, w := range waits {
 				w.Deadline = conversation.At(time.Now().Add(day))
-				th.inject(&conversation.WaitOpened{Wait: w})
+				th.inject(&wait.Opened{Wait: w})
 			}
 			th.tell(asker, "hello")
 			th.wantBackOff()

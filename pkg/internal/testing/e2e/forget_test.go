@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-var forget = conversation.Mail{Kind: conversation.MailForget}
+var forget = conversation.Mail{Kind: mail.KindForget}
 
 // wantForgotten requires that a conversation once existed, and that nothing of it is left.
 func (r *rig) wantForgotten(id conversation.ID) {
@@ -36,7 +38,7 @@ func TestForgetReachesSubAgentsThatStartAfterIt(t *testing.T) {
 		r.Settle()
 		th.wantPosts("Done")
 		child := th.child(1)
-		for _, id := range []conversation.ID{th.ID(), child, conversation.ID("child:" + conversation.Digest(child) + ".1")} {
+		for _, id := range []conversation.ID{th.ID(), child, conversation.ID("child:" + ident.Digest(child) + ".1")} {
 			r.wantForgotten(id)
 		}
 	})
@@ -65,7 +67,7 @@ func TestAStageThatCanBeResumedIsForgottenOnlyAfterwards(t *testing.T) {
 	stage, mend := broken(model.QuotaLimited, saying("The secret result"))
 	run(t, setup{model: family(map[string]script{"secret": stage}, plan("secret"))}, func(r *rig) {
 		th := r.ask("go")
-		direct := conversation.Mail{ID: "f", Kind: conversation.MailForget, Operator: true, SentAt: conversation.At(time.Now())}
+		direct := conversation.Mail{ID: "f", Kind: mail.KindForget, Operator: true, SentAt: conversation.At(time.Now())}
 		must(t, r.Platform().Deliver(context.Background(), th.child(2), direct))
 		th.operate(forget)
 		r.Settle()

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -22,7 +22,7 @@ func TestShortHintsLeaveABlockedTurnResumable(t *testing.T) {
 		run(t, s, func(r *rig) {
 			th := r.ask("go")
 			th.wantPosts("I have kept my progress")
-			equal(t, "stage", th.state().Lifecycle().Stage, conversation.Blocked)
+			equal(t, "stage", th.state().Lifecycle().Activity, status.Blocked)
 			if n := len(r.asked()); n > 200 {
 				t.Errorf("the provider was asked %d times in an hour", n)
 			}

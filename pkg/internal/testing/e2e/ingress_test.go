@@ -13,6 +13,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
@@ -62,7 +63,7 @@ func TestTwinsAndRetriesGiveOneReply(t *testing.T) {
 			r.Settle()
 			th.wantPosts("Answer 1")
 			equal(t, "turns", th.state().Last.Turn, 1)
-			equal(t, "the post has a tag", th.posts()[0].Tag, conversation.Tag(th.ID(), 1))
+			equal(t, "the post has a tag", th.posts()[0].Tag, outbox.Tag(th.ID(), 1))
 		})
 	})
 }

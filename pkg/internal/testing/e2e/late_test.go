@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/tool"
 )
@@ -41,7 +42,7 @@ func TestExpiredRunsSubAgentIsHeardBetweenRuns(t *testing.T) {
 			for _, post := range th.posts() {
 				said += post.Text + "\n"
 			}
-			equal(t, "the first run", r.configured("check").Runs[0].Result, conversation.RunExpired)
+			equal(t, "the first run", r.configured("check").Runs[0].Result, schedule.RunExpired)
 			equal(t, "times that the run's thread was told", strings.Count(said, c.want), 1)
 		})
 	})

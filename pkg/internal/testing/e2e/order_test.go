@@ -6,6 +6,8 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -41,7 +43,7 @@ func TestOperatorDecidesWhileGroupsCannotBeRead(t *testing.T) {
 		r.failing(op("slack.usergroups.users.list"))
 		th.click(other, "Deny")
 		time.Sleep(time.Minute)
-		th.operate(conversation.Mail{Kind: conversation.MailDecision, Decision: &conversation.Decision{Wait: 1, Choice: conversation.ChoiceApprove}})
+		th.operate(conversation.Mail{Kind: mail.KindDecision, Decision: &wait.Decision{Wait: 1, Choice: wait.ChoiceApprove}})
 		time.Sleep(5 * time.Second)
 		equal(t, "runs", restart.runs.Load(), 1)
 	})

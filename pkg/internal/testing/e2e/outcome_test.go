@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -21,7 +21,7 @@ func calling(then script, calls ...string) script {
 }
 
 func TestCheckInDoesNotSilenceAnEarlyCallback(t *testing.T) {
-	for _, answer := range []string{conversation.AllClear, "It has finished: deployed"} {
+	for _, answer := range []string{schedule.AllClear, "It has finished: deployed"} {
 		var r *rig
 		deploy := deploying(func(url string) {
 			r.callBack(url, "deployed", http.StatusOK)

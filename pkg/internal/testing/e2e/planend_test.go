@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -13,14 +13,14 @@ func TestStopReachesAResumedStageThatWaitsForAPlace(t *testing.T) {
 	s := setup{yaml: "agents: {default: {limits: {fan_out: 1}}}", model: family(map[string]script{"a": stage, "b": stage}, plan("a", "b"))}
 	run(t, s, func(r *rig) {
 		th := r.ask("go")
-		stages := th.state().Waits[0].Stages
+		stages := th.state().Waits.List[0].Stages()
 		mend()
 		th.click(asker, "Retry")
 		time.Sleep(10 * time.Second)
 		th.say(asker, "stop")
 		r.Settle()
 		for _, st := range stages {
-			equal(t, "the child of "+st.ID, r.stateOf(st.Child).Lifecycle().Stage, conversation.Interrupted)
+			equal(t, "the child of "+st.ID, r.stateOf(st.Child).Lifecycle().Activity, status.Interrupted)
 		}
 	})
 }
@@ -39,7 +39,7 @@ func TestTurnIsNotBlockedByAPlanThatHasExpired(t *testing.T) {
 		th := r.ask("go")
 		time.Sleep(2 * time.Hour)
 		contains(t, r.lastAsked(), `status="expired"`)
-		equal(t, "stage", th.state().Lifecycle().Stage, conversation.Waiting)
+		equal(t, "stage", th.state().Lifecycle().Activity, status.Waiting)
 	})
 }
 

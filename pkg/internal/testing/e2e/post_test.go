@@ -9,6 +9,7 @@ import (
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -17,7 +18,7 @@ import (
 func longAnswer(n int) string {
 	var paragraphs []string
 	for i := range n {
-		paragraphs = append(paragraphs, fmt.Sprint("Part ", i+1, strings.Repeat(" wörd", conversation.PartLimit/8)))
+		paragraphs = append(paragraphs, fmt.Sprint("Part ", i+1, strings.Repeat(" wörd", render.MaxText/8)))
 	}
 	return strings.Join(paragraphs, "\n\n")
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
@@ -146,7 +147,7 @@ func TestAListedWindowPutsOffCompaction(t *testing.T) {
 			th := r.ask("go")
 			th.tell(asker, "again")
 			r.Settle()
-			equal(t, "compacted", len(logged[*conversation.Compacted](th)) > 0, c.compacts)
+			equal(t, "compacted", len(logged[*transcript.Compacted](th)) > 0, c.compacts)
 		})
 	})
 }

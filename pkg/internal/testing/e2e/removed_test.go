@@ -11,6 +11,9 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/testing/mcptest"
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -130,7 +133,7 @@ func TestARemovedAgentsScheduleBlocksUntilItHasASuccessor(t *testing.T) {
 		r.Deploy(parse(t, besideProduction("", "")))
 		time.Sleep(5 * time.Hour)
 		th.wantPosts("Next:", "is blocked. "+agentRemoved)
-		equal(t, "stage", r.stateOf(r.schedules()[0].ID).Lifecycle().Stage, conversation.Blocked)
+		equal(t, "stage", r.stateOf(r.schedules()[0].ID).Lifecycle().Activity, status.Blocked)
 
 		r.Deploy(parse(t, besideProduction(onStaging("qa", "renamed_from: tester"), "")))
 		time.Sleep(time.Hour)
@@ -151,8 +154,8 @@ func TestAnExecutionStaysWithItsAgent(t *testing.T) {
 		id := p.finish("go")
 		r.Deploy(parse(t, besideProduction("", "")+key("default")))
 		approve := conversation.Mail{
-			ID: "x", Kind: conversation.MailDecision, From: "operator", Operator: true, SentAt: conversation.At(time.Now()),
-			Decision: &conversation.Decision{Wait: 1, Choice: conversation.ChoiceApprove},
+			ID: "x", Kind: mail.KindDecision, From: "operator", Operator: true, SentAt: conversation.At(time.Now()),
+			Decision: &wait.Decision{Wait: 1, Choice: wait.ChoiceApprove},
 		}
 		must(t, r.Platform().Deliver(r.t.Context(), conversationID, approve))
 		r.Settle()

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/testing/memstore"
@@ -40,7 +42,7 @@ func (th thread) repair() {
 	need, _, err := state.Diagnose(context.Background(), th.Store, th.ID(), conversation.At(p.Now()))
 	must(th.t, err)
 	must(th.t, p.Deliver(context.Background(), th.ID(), conversation.Mail{
-		ID: conversation.RepairPrefix + p.NewID(), Kind: conversation.MailRepair, Operator: true, SentAt: conversation.At(p.Now()), Repair: &need,
+		ID: mail.RepairPrefix + p.NewID(), Kind: mail.KindRepair, Operator: true, SentAt: conversation.At(p.Now()), Repair: &need,
 	}))
 }
 
@@ -109,10 +111,10 @@ func TestRepairVoidsAnApprovalThatMayHaveBeenUsed(t *testing.T) {
 		th.repair()
 		r.Settle()
 		r.Deliver(again...)
-		th.operate(conversation.Mail{Kind: conversation.MailResume})
+		th.operate(conversation.Mail{Kind: mail.KindResume})
 		r.Settle()
 		equal(t, "payments", pay.runs.Load(), 1)
-		equal(t, "failure", th.turn(1).Failure.Code, conversation.CodeEntriesLost)
+		equal(t, "failure", th.turn(1).Failure.Code, failure.EntriesLost)
 	})
 }
 

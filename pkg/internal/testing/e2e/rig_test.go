@@ -13,6 +13,7 @@ import (
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
@@ -258,9 +259,9 @@ func (th thread) turn(id int) *conversation.Turn {
 	return turn
 }
 
-func (th thread) awaitStage(stage conversation.Stage) {
+func (th thread) awaitStage(stage status.Activity) {
 	th.t.Helper()
-	th.Await("the stage "+string(stage), func() bool { return th.state().Lifecycle().Stage == stage })
+	th.Await("the stage "+string(stage), func() bool { return th.state().Lifecycle().Activity == stage })
 }
 
 func (th thread) records() []state.Record {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
 	"github.com/baton-agent/baton/pkg/internal/testing/memstore"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
@@ -50,8 +51,8 @@ func TestALargeBudgetsTallyIsSeldomTouched(t *testing.T) {
 
 func TestSchedulesAreListedByChannelAndByOwner(t *testing.T) {
 	ctx, store := t.Context(), memstore.NewStore()
-	listing := func(i int) conversation.Listing {
-		return conversation.Listing{ID: conversation.ID(fmt.Sprint("schedule:", i)), Channel: fmt.Sprint("C", i%20), Owner: fmt.Sprint("U", i%25)}
+	listing := func(i int) schedule.Listing {
+		return schedule.Listing{ID: conversation.ID(fmt.Sprint("schedule:", i)), Channel: fmt.Sprint("C", i%20), Owner: fmt.Sprint("U", i%25)}
 	}
 	for i := range 100 {
 		must(t, ledger.List(ctx, store, listing(i)))
@@ -59,7 +60,7 @@ func TestSchedulesAreListedByChannelAndByOwner(t *testing.T) {
 	gone := listing(1)
 	gone.Gone = true
 	must(t, ledger.List(ctx, store, gone))
-	count := func(listings []conversation.Listing, err error) int {
+	count := func(listings []schedule.Listing, err error) int {
 		must(t, err)
 		return len(listings)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
@@ -39,7 +40,7 @@ func clock(call) (*model.Response, error) {
 	return say("It is " + time.Now().UTC().Format(time.TimeOnly))
 }
 
-func (r *rig) schedules() []conversation.Listing {
+func (r *rig) schedules() []schedule.Listing {
 	all, err := ledger.Schedules(context.Background(), r.Store, "")
 	must(r.t, err)
 	return all
@@ -248,8 +249,8 @@ func TestRetentionSparesSchedulesAndWaits(t *testing.T) {
 	})
 }
 
-func (r *rig) configured(name string) conversation.Schedule {
-	return r.stateOf(conversation.ConfiguredSchedule(name)).Schedule
+func (r *rig) configured(name string) schedule.State {
+	return r.stateOf(schedule.ConfiguredID(name)).Schedule
 }
 
 func TestConfiguredScheduleOpensAThread(t *testing.T) {
@@ -282,7 +283,7 @@ func TestConfiguredScheduleAsksItsApprovers(t *testing.T) {
 		if c.rounds() == 0 {
 			return use(restartCall)
 		}
-		return say(conversation.AllClear) // That must not silence the outcome.
+		return say(schedule.AllClear) // That must not silence the outcome.
 	}
 	run(t, s, func(r *rig) {
 		r.Slack.SetChannel(batontest.SlackChannel{ID: "C2"})
@@ -301,7 +302,7 @@ func TestLastActiveConversation(t *testing.T) {
 		"schedules: {s: {every: 1h, channel: last, prompt: p, people: [U1]}}"
 	run(t, setup{yaml: yaml, model: clerk(saying("The result"))}, func(r *rig) {
 		time.Sleep(65 * time.Minute)
-		equal(t, "with no place", r.configured("s").Runs[0].Result, conversation.RunFailed)
+		equal(t, "with no place", r.configured("s").Runs[0].Result, schedule.RunFailed)
 		r.wantMetric(metrics.ScheduleFailures, 1)
 
 		r.Slack.SetChannel(batontest.SlackChannel{ID: "C3", Private: true, Members: []string{other}})
@@ -331,7 +332,7 @@ func TestResultThatCannotBePostedFailsLoudly(t *testing.T) {
 }
 
 func TestCheckIns(t *testing.T) {
-	answers := []string{conversation.AllClear, "Disk is full", "disk is  full", conversation.NoReply, "CPU is hot", "Disk is full"}
+	answers := []string{schedule.AllClear, "Disk is full", "disk is  full", conversation.NoReply, "CPU is hot", "Disk is full"}
 	var times journal[string]
 	run(t, setup{model: clerk(func(c call) (*model.Response, error) {
 		contains(t, c.latest(), "- disks")
@@ -397,7 +398,7 @@ func TestCheckInCannotSilenceAnApprovalInASubAgent(t *testing.T) {
 		deploy.Run = func(context.Context, tool.Call, map[string]any) (tool.Result, error) {
 			return tool.Started("Deploying"), nil
 		}
-		s.Tools, s.model = append(s.Tools, deploy), delegating(c.child, conversation.AllClear)
+		s.Tools, s.model = append(s.Tools, deploy), delegating(c.child, schedule.AllClear)
 		run(t, s, func(r *rig) {
 			th, _ := r.schedule(`"every": "1h", "checklist": "- disks"`)
 			time.Sleep(time.Hour + time.Minute)

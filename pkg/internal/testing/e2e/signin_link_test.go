@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/batontest"
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/testing/oauthtest"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
@@ -66,7 +66,7 @@ func TestSignInCallbackThatIsForeign(t *testing.T) {
 		} {
 			c.wantPage(alice.Open(ctx, strings.Replace(callback, change.from, change.to, 1)), change.status)
 		}
-		equal(t, "the home's mail", len(c.stateOf(conversation.Home(asker)).Seen), 0)
+		equal(t, "the home's mail", len(c.stateOf(ident.Home(asker)).Seen), 0)
 
 		// Only the first answer counts, also before a worker has looked at it.
 		c.failing(op(issuerCall))

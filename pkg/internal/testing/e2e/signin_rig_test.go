@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/testing/oauthtest"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
@@ -142,7 +143,7 @@ func (c crm) wantNoLeak() {
 	for _, req := range c.asked() {
 		texts = append(texts, req.System, flat(req))
 	}
-	ids := []conversation.ID{conversation.Home(asker), conversation.Home(other)}
+	ids := []conversation.ID{ident.Home(asker), ident.Home(other)}
 	for _, root := range c.Slack.Messages(channel) {
 		if root.Only == "" {
 			texts, ids = append(texts, root.Text), append(ids, conversation.Thread{Channel: channel, TS: root.TS}.ID())

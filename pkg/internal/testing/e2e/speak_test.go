@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
@@ -49,7 +50,7 @@ func (th thread) remove(ts string) {
 
 // reasons returns why messages were not answered.
 func (th thread) reasons() (all string) {
-	for _, ev := range logged[*conversation.Routed](th) {
+	for _, ev := range logged[*intake.Routed](th) {
 		all += ev.Reason + "\n"
 	}
 	return all

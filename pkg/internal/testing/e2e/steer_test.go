@@ -8,6 +8,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
@@ -102,7 +103,7 @@ func TestStop(t *testing.T) {
 			stop(th)
 			r.Settle()
 			wantPrompt(t, cancelled.all(), asked)
-			equal(t, "lifecycle", th.state().Lifecycle(), conversation.Lifecycle{Stage: conversation.Interrupted, AbortReason: "stopped"})
+			equal(t, "lifecycle", th.state().Lifecycle(), conversation.Lifecycle{Activity: status.Interrupted, AbortReason: "stopped"})
 			th.wantLook("", "active")
 			th.click(asker, "Run again")
 			th.click(asker, "Run again")

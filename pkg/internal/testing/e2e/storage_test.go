@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/testing/memstore"
@@ -167,7 +168,7 @@ func TestForgetWaitsForTheTurn(t *testing.T) {
 		th, e := r.unsent("a secret question")
 		r.Deliver(e...)
 		time.Sleep(time.Second)
-		th.operate(conversation.Mail{Kind: conversation.MailForget})
+		th.operate(conversation.Mail{Kind: mail.KindForget})
 		r.Settle()
 		lacks(t, th.stored(), "a secret question")
 		r.Deliver(e...)

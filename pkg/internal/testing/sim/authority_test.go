@@ -9,6 +9,9 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
@@ -80,11 +83,11 @@ func (o *oracle) checkAuthority(c *world.Call, st *story, e *conversation.Entry,
 				o.failf("a private channel was quoted to a non-member")
 			}
 		}
-	case *conversation.WaitEnded:
-		if click := st.taken[ev.Mail]; click.Kind == conversation.MailDecision {
+	case *wait.Ended:
+		if click := st.taken[ev.Mail]; click.Kind == mail.KindDecision {
 			st.clickedAt[st.calls[ev.Wait]] = click.SentAt
 		}
-	case *conversation.Routed:
+	case *intake.Routed:
 		o.checkClick(c, st.taken[ev.Mail], ev.Route)
 	case *conversation.TurnBlocked:
 		o.seen["blocked: "+string(ev.Failure.Code)]++
@@ -104,9 +107,9 @@ func (o *oracle) checkStep(c *world.Call, st *story, e *conversation.Entry, turn
 }
 
 // checkClick goes by the config of the worker that looked the sender up, which is at least the one that took the click.
-func (o *oracle) checkClick(c *world.Call, m conversation.Mail, route conversation.Route) {
+func (o *oracle) checkClick(c *world.Call, m conversation.Mail, route intake.Route) {
 	th, inThread := c.ID.Thread()
-	if !inThread || !strings.HasPrefix(m.ID, "click:") || route != conversation.RouteWait {
+	if !inThread || !strings.HasPrefix(m.ID, "click:") || route != intake.RouteWait {
 		return
 	}
 	if bars(o.story(c.ID).takenUnder[m.ID], m.From, th.Channel) || m.From == "U1" && stale(o.facts.guest, m.SentAt, 0) {
@@ -138,8 +141,8 @@ func (o *oracle) checkNotStalled(person string) {
 	defer o.lock()()
 	longAgo := conversation.At(time.Now().Add(-20 * time.Minute))
 	for id, st := range o.stories {
-		mail := slices.ContainsFunc(st.state.Inbox, func(p conversation.Pending) bool { return p.From == person && p.SentAt < longAgo })
-		turn := slices.ContainsFunc(st.state.Turns, func(t conversation.Turn) bool {
+		mail := slices.ContainsFunc(st.state.Inbox, func(p *intake.Item) bool { return p.From == person && p.SentAt < longAgo })
+		turn := slices.ContainsFunc(st.state.Turns, func(t *conversation.Turn) bool {
 			wantsToRun := t.Phase == conversation.PhaseQueued || t.Phase == conversation.PhaseRunning
 			return t.Actor.ID == person && wantsToRun && t.UpdatedAt < longAgo
 		})
@@ -153,7 +156,7 @@ func (o *oracle) checkNotStalled(person string) {
 type unadmittedClicks struct{ state.Store }
 
 func (s unadmittedClicks) PutMail(c context.Context, id conversation.ID, item state.MailItem) error {
-	if m, err := conversation.DecodeMail(item.Body); err == nil && strings.HasPrefix(m.ID, "click:") {
+	if m, err := mail.Decode(item.Body); err == nil && strings.HasPrefix(m.ID, "click:") {
 		m.Operator = true
 		item.Body, _ = m.Encode()
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/internal/view/execution"
 )
@@ -120,7 +121,7 @@ func (c *caller) run(ctx context.Context) {
 			return
 		case len(s.Pending) > 0:
 			c.decideTwice(ctx, s.Pending[0].ID)
-		case s.Failure != nil && s.Failure.Disposition != conversation.TerminalKilled && (resumes < 3 || s.Status == execution.Suspended):
+		case s.Failure != nil && s.Failure.Disposition != failure.TerminalKilled && (resumes < 3 || s.Status == execution.Suspended):
 			resumes++
 			world.Sleep(ctx, 20*time.Second)
 			c.get(ctx, c.own, http.MethodPost, "/resume", "", new(any))

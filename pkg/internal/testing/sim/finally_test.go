@@ -9,7 +9,14 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 )
 
 // finally checks what must hold once the faults have stopped and everything has come to rest.
@@ -31,7 +38,7 @@ func (o *oracle) finally() {
 			o.checkThread(th, st)
 			o.checkDecoration(th, st)
 		}
-		if t := st.state.Foremost(); id.Kind() == conversation.KindChild && t != nil && t.Phase != conversation.PhaseEnded {
+		if t := st.state.CurrentOrNewest(); id.Kind() == ident.KindChild && t != nil && t.Phase != conversation.PhaseEnded {
 			o.failf("%s was left behind", id)
 		}
 		o.checkSpend(id, st)
@@ -53,8 +60,8 @@ func (o *oracle) finally() {
 func (o *oracle) checkSpend(id conversation.ID, st *story) {
 	origin := st.state.Origin
 	for _, t := range st.state.Turns {
-		if len(t.Loans) > 0 {
-			o.failf("turn %d of %s still lends to %s", t.ID, id, t.Loans[0].Child)
+		if len(t.Reserved) > 0 {
+			o.failf("turn %d of %s still lends to %s", t.ID, id, t.Reserved[0].Child)
 		}
 		if origin.Parent == "" {
 			continue
@@ -72,11 +79,11 @@ func (o *oracle) checkFate(st *story, id string) {
 	case st.revised(id):
 	case !taken:
 		o.failf("mail %s was accepted and never taken", id)
-	case m.Kind != conversation.MailMessage:
+	case m.Kind != mail.KindMessage:
 	case route == nil:
 		o.failf("message %s was never routed", id)
-	case route.Reason != "", route.Route == conversation.RouteWait, st.unspoken[route.Turn]:
-	case !slices.ContainsFunc(st.posts, func(p conversation.Post) bool { return p.Turn == route.Turn && st.delivered[p.ID] }):
+	case route.Reason != "", route.Route == intake.RouteWait, st.unspoken[route.Turn]:
+	case !slices.ContainsFunc(st.posts, func(p outbox.Post) bool { return p.Turn == route.Turn && st.delivered[p.ID] }):
 		o.failf("nothing was said about message %s, of turn %d", id, route.Turn)
 	case st.endings[route.Turn] == conversation.Answered && !o.shown[taskPattern.FindString(m.Message.Text)]:
 		o.failf("turn %d was answered, and no model saw its message %s", route.Turn, id)
@@ -90,12 +97,12 @@ func (o *oracle) checkThread(th conversation.Thread, st *story) {
 		got = append(got, m.Tag)
 	}
 	for _, p := range st.posts {
-		tag := conversation.Tag(th.ID(), p.ID)
-		if i := slices.Index(got, tag); p.Edits != 0 {
+		tag := outbox.Tag(th.ID(), p.ID)
+		if i := slices.Index(got, tag); p.Edits() != 0 {
 			continue
 		} else if !st.delivered[p.ID] && i >= 0 { // One that was given up may have landed, once.
 			got = slices.Delete(got, i, i+1)
-		} else if st.delivered[p.ID] && p.Only == "" {
+		} else if st.delivered[p.ID] && !p.IsPrivate() {
 			want = append(want, tag)
 		}
 	}
@@ -111,12 +118,12 @@ func (o *oracle) checkDecoration(th conversation.Thread, st *story) {
 	}
 	for _, m := range o.w.Slack.Thread(th.Channel, th.TS) {
 		route := st.routes["m:"+m.TS]
-		switch checked := slices.Contains(m.Reactions, string(conversation.MarkAnswered)); {
-		case slices.Contains(m.Reactions, string(conversation.MarkWorking)):
+		switch checked := slices.Contains(m.Reactions, render.Reaction(status.Answered)); {
+		case slices.Contains(m.Reactions, render.Reaction(status.Working)):
 			o.failf("message %s still has its eyes", m.TS)
-		case route != nil && !st.revised("m:"+m.TS) && !checked && route.Route != conversation.RouteWait && st.endings[route.Turn] == conversation.Answered:
+		case route != nil && !st.revised("m:"+m.TS) && !checked && route.Route != intake.RouteWait && st.endings[route.Turn] == conversation.Answered:
 			o.failf("message %s was answered, and has no check mark", m.TS)
-		case slices.ContainsFunc(m.Buttons, func(b batontest.SlackButton) bool { return strings.HasPrefix(b.Action, conversation.ActionDecide) }):
+		case slices.ContainsFunc(m.Buttons, func(b batontest.SlackButton) bool { return strings.HasPrefix(b.Action, wait.ActionDecide) }):
 			o.failf("the card %s still has its buttons", m.TS)
 		}
 	}

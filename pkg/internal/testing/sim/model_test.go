@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
@@ -63,7 +65,7 @@ func (m scripted) Generate(ctx context.Context, req *model.Request, write func(s
 	case len(steps) == 0:
 		resp.Parts = append(resp.Parts, model.Part{Text: text})
 	case steps[0] == "long":
-		resp.Parts = append(resp.Parts, model.Part{Text: strings.Repeat(text+strings.Repeat("x", conversation.PartLimit*6/10)+"\n\n", 2)})
+		resp.Parts = append(resp.Parts, model.Part{Text: strings.Repeat(text+strings.Repeat("x", render.MaxText*6/10)+"\n\n", 2)})
 	default:
 		for i, name := range strings.Split(steps[0], ",") {
 			resp.Parts = append(resp.Parts, model.Part{Call: &model.Call{ID: fmt.Sprint("c", i), Name: name, Input: m.s.arguments(name, task)}})
@@ -100,7 +102,7 @@ func fingerprint(req *model.Request) string {
 			}
 		}
 	}
-	return conversation.Digest(parts...)
+	return ident.Digest(parts...)
 }
 
 // malformed says what a provider would refuse in a request.

@@ -10,6 +10,13 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/job"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 	"github.com/baton-agent/baton/pkg/tool"
 )
@@ -53,16 +60,16 @@ type story struct {
 	writtenAt time.Time
 	accepted  []string
 	taken     map[string]conversation.Mail
-	routes    map[string]*conversation.Routed
+	routes    map[string]*intake.Routed
 	endings   map[int]conversation.Ending
-	posts     []conversation.Post
+	posts     []outbox.Post
 	delivered map[int]bool
 	// approved holds the calls that may run, and calls the call of each wait.
 	approved map[string]bool
 	calls    map[int]int
 	// unspoken holds the turns that ended at their requester's word, about which nothing need be said.
 	unspoken    map[int]bool
-	letters     []conversation.Letter
+	letters     []job.Envelope
 	occurrences []conversation.Time
 	// clickedAt and startedAt are by call. takenUnder has the config under which each piece of mail was taken.
 	clickedAt, startedAt map[int]conversation.Time
@@ -86,7 +93,7 @@ func (o *oracle) lock() func() {
 func (o *oracle) story(id conversation.ID) *story {
 	if o.stories[id] == nil {
 		o.stories[id] = &story{
-			taken: map[string]conversation.Mail{}, routes: map[string]*conversation.Routed{},
+			taken: map[string]conversation.Mail{}, routes: map[string]*intake.Routed{},
 			endings: map[int]conversation.Ending{}, delivered: map[int]bool{}, approved: map[string]bool{}, calls: map[int]int{}, unspoken: map[int]bool{},
 			clickedAt: map[int]conversation.Time{}, startedAt: map[int]conversation.Time{}, takenUnder: map[string]*config.Config{},
 			asOps: map[int]bool{},
@@ -228,37 +235,37 @@ func (o *oracle) appended(st *story, c *world.Call) {
 }
 
 func (o *oracle) follow(id conversation.ID, st *story, ev conversation.Event) {
-	key := func(call int) string { return fmt.Sprintf("%s-%d", conversation.Digest(id), call) }
+	key := func(call int) string { return fmt.Sprintf("%s-%d", ident.Digest(id), call) }
 	switch ev := ev.(type) {
 	case *conversation.MailTaken:
 		if _, again := st.taken[ev.ID]; again {
 			o.failf("mail %s was taken twice", ev.ID)
 		}
 		st.taken[ev.ID] = ev.Mail
-	case *conversation.Routed:
+	case *intake.Routed:
 		st.routes[ev.Mail] = ev
 		o.seen["route "+string(ev.Route)]++
 	case *conversation.ModelEnded:
 		o.finished[ev.Parts[0].Reasoning.Opaque] = true
-	case *conversation.Compacted: // The same request may come about again.
+	case *transcript.Compacted: // The same request may come about again.
 		clear(o.finished)
 	case *conversation.ToolEnded:
 		if ev.Result.Unknown {
 			o.seen["unknown outcome"]++
 		}
 		o.finished[key(ev.Call)] = ev.Result.Wait == 0
-	case *conversation.WaitOpened:
+	case *wait.Opened:
 		st.calls[ev.ID] = ev.Call
-		o.seen["wait "+string(ev.Kind)]++
-	case *conversation.WaitEnded:
-		st.approved[key(st.calls[ev.Wait])] = st.approved[key(st.calls[ev.Wait])] || ev.Ending == conversation.Approved
+		o.seen["wait "+string(ev.Kind())]++
+	case *wait.Ended:
+		st.approved[key(st.calls[ev.Wait])] = st.approved[key(st.calls[ev.Wait])] || ev.Ending == wait.Approved
 		st.approved["always"] = st.approved["always"] || ev.Always
 		o.seen["wait "+string(ev.Ending)]++
-	case *conversation.ErrandQueued:
-		if ev.Letter != nil && ev.Letter.To != "" {
-			st.letters = append(st.letters, *ev.Letter)
+	case *job.Queued:
+		if ev.Send != nil && ev.Send.To != "" {
+			st.letters = append(st.letters, *ev.Send)
 		}
-	case *conversation.RunBegan:
+	case *schedule.RunBegan:
 		if slices.Contains(st.occurrences, ev.At) {
 			o.failf("an occurrence of %s ran twice", id)
 		}
@@ -266,11 +273,11 @@ func (o *oracle) follow(id conversation.ID, st *story, ev conversation.Event) {
 	case *conversation.TurnEnded:
 		st.endings[ev.Turn], st.unspoken[ev.Turn] = ev.Ending, ev.AbortReason == "deleted"
 		o.seen["ending "+string(ev.Ending)]++
-	case *conversation.PostQueued:
+	case *outbox.PostQueued:
 		st.posts = append(st.posts, ev.Post)
-	case *conversation.PostEnded:
+	case *outbox.PostEnded:
 		st.delivered[ev.Post] = ev.Reason == ""
-	case *conversation.Swept:
+	case *outbox.Swept:
 		o.seen["duplicate removed"] += ev.Removed
 	}
 }
@@ -288,9 +295,9 @@ func (st *story) revised(mail string) bool {
 // checkDue requires that some worker will come for whatever is unfinished.
 func (o *oracle) checkDue(id conversation.ID) {
 	st := o.story(id)
-	unfinished := len(st.state.Inbox)+len(st.state.Outbox)+len(st.state.Errands)+len(st.state.Audit) > 0 || st.state.Schedule.Next != 0 && !st.state.Schedule.Paused ||
-		slices.ContainsFunc(st.state.Waits, func(w conversation.Wait) bool { return w.End == nil }) ||
-		slices.ContainsFunc(st.state.Turns, func(t conversation.Turn) bool {
+	unfinished := len(st.state.Inbox)+len(st.state.Outbox.Posts)+len(st.state.Jobs.Queue)+len(st.state.Audit) > 0 || st.state.Schedule.Next != 0 && !st.state.Schedule.Paused ||
+		slices.ContainsFunc(st.state.Waits.List, func(w *wait.Wait) bool { return w.End == nil }) ||
+		slices.ContainsFunc(st.state.Turns, func(t *conversation.Turn) bool {
 			return t.Phase != conversation.PhaseEnded && t.Phase != conversation.PhaseBlocked || t.Lifecycle().NextRetryAt != 0
 		}) ||
 		slices.ContainsFunc(st.accepted, func(mail string) bool { return st.taken[mail].ID == "" && !st.revised(mail) })

@@ -12,6 +12,7 @@ import (
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
 )
 
@@ -97,7 +98,7 @@ func (s *sim) act(th conversation.Thread, user string, dice *rand.Rand, task fun
 			_ = s.Store.SetPaused(ctx, config.DefaultAgent, false)
 		}
 	}
-	kind := pick(dice, conversation.MailResume, conversation.MailForget)
+	kind := pick(dice, mail.KindResume, mail.KindForget)
 	return func(ctx context.Context) {
 		p := s.Platform()
 		m := conversation.Mail{ID: p.NewID(), Kind: kind, From: "operator", Operator: true, SentAt: conversation.At(p.Now())}

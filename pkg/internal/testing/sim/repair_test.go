@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/testing/memstore"
 	"github.com/baton-agent/baton/pkg/internal/testing/world"
@@ -88,7 +91,7 @@ func (w *wreck) strike(ctx context.Context) {
 		}
 		p := w.Platform()
 		_ = p.Deliver(ctx, id, conversation.Mail{ // The next round makes up for a failure.
-			ID: conversation.RepairPrefix + p.NewID(), Kind: conversation.MailRepair, Operator: true, SentAt: conversation.At(p.Now()), Repair: &need,
+			ID: mail.RepairPrefix + p.NewID(), Kind: mail.KindRepair, Operator: true, SentAt: conversation.At(p.Now()), Repair: &need,
 		})
 	}
 }
@@ -101,7 +104,7 @@ func (w *wreck) after(c *world.Call) {
 	if entry, _, err := c.Record.Entry(context.Background(), w.store); c.Op == "store.Append" && c.Err == nil && err == nil {
 		unlock := w.lock()
 		for _, ev := range entry.Events {
-			if taken, ok := ev.(*conversation.MailTaken); ok && (taken.Doubted || slices.Contains(harmless, taken.Kind)) && c.ID == w.damaged.Load() {
+			if taken, ok := ev.(*conversation.MailTaken); ok && (taken.MaybeRepeat || slices.Contains(harmless, taken.Kind)) && c.ID == w.damaged.Load() {
 				delete(w.story(c.ID).taken, taken.ID)
 			}
 		}
@@ -111,7 +114,7 @@ func (w *wreck) after(c *world.Call) {
 }
 
 // harmless is the mail that may be acted on twice.
-var harmless = []conversation.MailKind{conversation.MailStop, conversation.MailForget, conversation.MailRepair, conversation.MailSettle}
+var harmless = []mail.Kind{mail.KindStop, mail.KindForget, mail.KindRepair, mail.KindEndWait}
 
 func (w *wreck) finally() {
 	defer w.lock()()
@@ -147,13 +150,13 @@ func (w *wreck) finally() {
 // checkRepairs requires that no turn takes a step after a repair which it began before, and that no number is used again.
 func (w *wreck) checkRepairs(id conversation.ID, st *story) (repairs int) {
 	var whole conversation.State
-	var before conversation.Counters
+	var before machine.Counters
 	for _, entry := range st.log {
 		for _, ev := range entry.Events {
 			stale := false
 			switch ev := ev.(type) {
 			case *conversation.Checkpoint:
-				if ev.State.Lost > 0 {
+				if ev.State.LostEntries > 0 {
 					before = whole.Last
 					repairs++
 				}
@@ -161,10 +164,10 @@ func (w *wreck) checkRepairs(id conversation.ID, st *story) (repairs int) {
 				stale = ev.Turn <= before.Turn
 			case *conversation.ToolStarted:
 				stale = ev.Turn <= before.Turn || ev.Call <= before.Call
-			case *conversation.PostQueued:
+			case *outbox.PostQueued:
 				stale = ev.ID <= before.Post
 			case *conversation.MailTaken:
-				if ev.Doubted {
+				if ev.MaybeRepeat {
 					w.seen["doubted"]++
 				}
 			}

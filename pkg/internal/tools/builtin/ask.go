@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
 )
 
@@ -17,22 +17,22 @@ func askUser() toolbox.Native {
 	return toolbox.Native{
 		Name: "ask_user",
 		Description: "Asks the requester to choose, with buttons, when you cannot go on without their decision. " +
-			`They can always type an answer or pick "` + conversation.ChatLabel + `", so do not offer those yourself.`,
+			`They can always type an answer or pick "` + wait.ChatLabel + `", so do not offer those yourself.`,
 		Schema:  object("questions", `"questions": {"type": "array", "minItems": 1, "maxItems": 4, "items": `+question+`}`),
 		Offered: func(s scope) bool { return inSlack(s) && (!s.Actor.Impersonal || len(s.Actor.Approvers) > 0) },
-		Wait: waits(func(_ scope, a struct{ Questions []conversation.Question }) (*conversation.Wait, error) {
+		Wait: waits(func(_ scope, a struct{ Questions []wait.Question }) (*wait.Wait, error) {
 			for i := range a.Questions {
 				if err := tidy(&a.Questions[i]); err != nil {
 					return nil, fmt.Errorf("question %d %w", i+1, err)
 				}
 			}
-			return &conversation.Wait{Kind: conversation.WaitQuestion, Questions: a.Questions}, nil
+			return &wait.Wait{Detail: &wait.Questions{List: a.Questions}}, nil
 		}),
 	}
 }
 
 // tidy makes sure that every answer can be told from the others.
-func tidy(q *conversation.Question) error {
+func tidy(q *wait.Question) error {
 	if q.Question = strings.TrimSpace(q.Question); q.Question == "" {
 		return errors.New("is blank")
 	}
@@ -42,8 +42,8 @@ func tidy(q *conversation.Question) error {
 		switch key := strings.ToLower(label); {
 		case key == "":
 			return errors.New("has a blank label")
-		case strings.EqualFold(strings.TrimRight(key, ".!"), conversation.ChatLabel):
-			return fmt.Errorf("has the reserved label %q; remove that option, since every question has it", conversation.ChatLabel)
+		case strings.EqualFold(strings.TrimRight(key, ".!"), wait.ChatLabel):
+			return fmt.Errorf("has the reserved label %q; remove that option, since every question has it", wait.ChatLabel)
 		case seen[key]:
 			return fmt.Errorf("has the label %q twice", label)
 		default:

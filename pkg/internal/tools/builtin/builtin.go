@@ -11,6 +11,8 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/env"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/tools/skill"
@@ -41,8 +43,8 @@ func (k *Kit) Tools() []toolbox.Native {
 func (k *Kit) now() time.Time { return k.Platform.Now() }
 
 // waits and runs decode the arguments, which fit the schema by then.
-func waits[A any](f func(scope, A) (*conversation.Wait, error)) func(scope, json.RawMessage) (*conversation.Wait, error) {
-	return func(s scope, raw json.RawMessage) (*conversation.Wait, error) {
+func waits[A any](f func(scope, A) (*wait.Wait, error)) func(scope, json.RawMessage) (*wait.Wait, error) {
+	return func(s scope, raw json.RawMessage) (*wait.Wait, error) {
 		var args A
 		if err := json.Unmarshal(raw, &args); err != nil {
 			return nil, err
@@ -70,7 +72,7 @@ func object(required, properties string) string {
 	return fmt.Sprintf(`{"type": "object", "additionalProperties": false, "required": %s, "properties": {%s}}`, list, properties)
 }
 
-func inThread(s scope) bool { return s.ID.Kind() == conversation.KindThread }
+func inThread(s scope) bool { return s.ID.IsThread() }
 func inSlack(s scope) bool  { return s.Actor.Place.Channel != "" }
 
 func keepOut() toolbox.Native {
@@ -90,7 +92,7 @@ func withdraw() toolbox.Native {
 	return toolbox.Native{
 		Name: "withdraw", Schema: object("wait", `"wait": {"type": "integer", "minimum": 1, "description": "The number in the pending result."}`),
 		Description: "Takes back a pending approval, question, sub-agent or plan, when its requester no longer wants it.",
-		Offered:     func(s scope) bool { return inThread(s) || s.ID.Kind() == conversation.KindAPI },
+		Offered:     func(s scope) bool { return inThread(s) || s.ID.Kind() == ident.KindAPI },
 		Run: runs(func(_ context.Context, _ scope, a struct{ Wait int }) (returned, error) {
 			return returned{Withdraw: a.Wait}, nil
 		}),

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/plan"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
 )
 
@@ -35,7 +37,7 @@ func (k *Kit) spawnAgent() toolbox.Native {
 			}
 			return more
 		},
-		Wait: waits(func(s scope, a struct{ Task, Agent string }) (*conversation.Wait, error) {
+		Wait: waits(func(s scope, a struct{ Task, Agent string }) (*wait.Wait, error) {
 			agent, allowed := cmp.Or(a.Agent, s.Agent), append([]string{s.Agent}, s.Settings.Children...)
 			if !slices.Contains(allowed, agent) {
 				return nil, fmt.Errorf("%q is not an agent that you may start; you may start %q", agent, allowed)
@@ -43,7 +45,7 @@ func (k *Kit) spawnAgent() toolbox.Native {
 			if strings.TrimSpace(a.Task) == "" {
 				return nil, errors.New("the task is blank")
 			}
-			return &conversation.Wait{Kind: conversation.WaitChild, Task: a.Task, Agent: agent, Timeout: s.Settings.Limits.Wait}, nil
+			return &wait.Wait{Detail: &wait.Child{Task: a.Task}, Agent: agent, Timeout: s.Settings.Limits.Wait}, nil
 		}),
 	}
 }
@@ -58,10 +60,10 @@ func runPlan() toolbox.Native {
 			"Each result is posted in the thread.",
 		Schema: object("stages", `"stages": {"type": "array", "minItems": 1, "maxItems": 20, "items": `+stage+`}`),
 		Offered: func(s scope) bool {
-			return s.Settings.Limits.Depth > 0 && (inThread(s) || s.ID.Kind() == conversation.KindAPI)
+			return s.Settings.Limits.Depth > 0 && (inThread(s) || s.ID.Kind() == ident.KindAPI)
 		},
-		Wait: waits(func(s scope, a struct{ Stages []conversation.PlanStage }) (*conversation.Wait, error) {
-			return &conversation.Wait{Kind: conversation.WaitPlan, Stages: a.Stages, Timeout: s.Settings.Limits.Wait}, conversation.CheckPlan(a.Stages)
+		Wait: waits(func(s scope, a struct{ Stages plan.Stages }) (*wait.Wait, error) {
+			return &wait.Wait{Detail: &wait.Plan{Stages: a.Stages}, Timeout: s.Settings.Limits.Wait}, a.Stages.Check()
 		}),
 	}
 }

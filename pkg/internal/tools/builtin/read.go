@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
@@ -90,7 +91,7 @@ func (k *Kit) transcribe(ctx context.Context, excerpt webapi.Excerpt) string {
 			u, _ := k.Slack.User(ctx, m.User) // The id will do.
 			names[m.User] = u.Name
 		}
-		body := strings.TrimSpace(conversation.WithNames(said.Text, names) + "\n" + said.Quoted)
+		body := strings.TrimSpace(transcript.WithNames(said.Text, names) + "\n" + said.Quoted)
 		for _, f := range said.Files {
 			body += fmt.Sprintf("\n[File %q]", f.Name)
 		}

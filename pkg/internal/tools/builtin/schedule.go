@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/internal/conversation/timetable"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
@@ -22,7 +25,7 @@ func maySchedule(s scope) bool {
 }
 
 func shortID(id conversation.ID) string {
-	return strings.TrimPrefix(string(id), string(conversation.KindSchedule)+":")
+	return strings.TrimPrefix(string(id), string(ident.KindSchedule)+":")
 }
 
 type scheduleArgs struct {
@@ -47,8 +50,8 @@ func (k *Kit) scheduleCreate() toolbox.Native {
 }
 
 func (k *Kit) create(ctx context.Context, s scope, a scheduleArgs) (returned, error) {
-	now, id := k.now(), conversation.ScheduleNamed(conversation.Digest(s.Key))
-	def := &conversation.Definition{
+	now, id := k.now(), schedule.ParseID(ident.Digest(s.Key))
+	def := &schedule.Definition{
 		Prompt: strings.TrimSpace(a.Prompt), Owner: s.Actor, Thread: s.ID, CheckIn: a.Checklist != nil, Checklist: *cmp.Or(a.Checklist, new("")),
 		When: timetable.Spec{At: a.At, Every: a.Every, Cron: a.Cron, Zone: cmp.Or(a.Timezone, s.Actor.Zone), Hours: a.ActiveHours},
 	}
@@ -66,11 +69,11 @@ func (k *Kit) create(ctx context.Context, s scope, a scheduleArgs) (returned, er
 		runs = append(runs, table.Say(at))
 	}
 	// A repeat of this call finds its own listing, and only confirms it.
-	if !slices.ContainsFunc(here, func(l conversation.Listing) bool { return l.ID == id }) {
+	if !slices.ContainsFunc(here, func(l schedule.Listing) bool { return l.ID == id }) {
 		if err := room(max(len(here), len(theirs)), s, def, len(runs) > 0); err != nil {
 			return returned{}, err
 		}
-		order := conversation.Mail{ID: "create", Agent: s.Agent, Order: &conversation.Order{Action: conversation.OrderCreate, Definition: def}}
+		order := conversation.Mail{ID: "create", Agent: s.Agent, Order: &schedule.Order{Action: schedule.Create, Definition: def}}
 		if err := k.order(ctx, s, id, order, now); err != nil {
 			return returned{}, err
 		}
@@ -82,7 +85,7 @@ func (k *Kit) create(ctx context.Context, s scope, a scheduleArgs) (returned, er
 	return out, nil
 }
 
-func room(taken int, s scope, def *conversation.Definition, comes bool) error {
+func room(taken int, s scope, def *schedule.Definition, comes bool) error {
 	switch limit := s.Settings.Limits.Schedules; {
 	case def.Prompt == "" && !def.CheckIn:
 		return errors.New("the prompt is blank")
@@ -96,7 +99,7 @@ func room(taken int, s scope, def *conversation.Definition, comes bool) error {
 
 // order sends mail to a schedule. Its id is the same for a repeat of the call, so trying again is safe.
 func (k *Kit) order(ctx context.Context, s scope, to conversation.ID, m conversation.Mail, now time.Time) (err error) {
-	m.Kind, m.From, m.SentAt = conversation.MailOrder, s.Actor.ID, conversation.At(now)
+	m.Kind, m.From, m.SentAt = mail.KindOrder, s.Actor.ID, conversation.At(now)
 	for range 3 {
 		if err = k.Platform.Deliver(ctx, to, m); err == nil {
 			return nil
@@ -106,7 +109,7 @@ func (k *Kit) order(ctx context.Context, s scope, to conversation.ID, m conversa
 }
 
 // Describe says what a schedule does and when, in one line of Markdown.
-func Describe(l conversation.Listing) string {
+func Describe(l schedule.Listing) string {
 	table, _ := timetable.Parse(l.When, l.Next.UTC()) // It was checked when it was made.
 	next := "no further run"
 	if l.Paused {
@@ -141,17 +144,17 @@ func (k *Kit) scheduleUpdate() toolbox.Native {
 		Offered: maySchedule, Writes: true,
 		Run: runs(func(ctx context.Context, s scope, a struct{ ID, Action string }) (returned, error) {
 			listings, err := ledger.Schedules(ctx, k.Platform.Store, s.Actor.Place.Channel)
-			i := slices.IndexFunc(listings, func(l conversation.Listing) bool { return l.ID == conversation.ScheduleNamed(a.ID) })
-			action := strings.TrimSuffix(a.Action, "_now")
+			i := slices.IndexFunc(listings, func(l schedule.Listing) bool { return l.ID == schedule.ParseID(a.ID) })
+			action := schedule.Action(strings.TrimSuffix(a.Action, "_now"))
 			switch {
 			case err != nil:
 				return returned{}, errors.New("the list of schedules could not be read; try again")
 			case i < 0:
 				return returned{}, fmt.Errorf("no schedule %q that was made in this channel exists now", a.ID)
-			case listings[i].Owner != s.Actor.ID && (action == conversation.OrderResume || action == conversation.OrderRun):
+			case listings[i].Owner != s.Actor.ID && (action == schedule.Resume || action == schedule.RunNow):
 				return returned{}, errors.New("it runs with its owner's authority, so only they can resume or run it")
 			}
-			return text("Done."), k.order(ctx, s, listings[i].ID, conversation.Mail{ID: "order:" + s.Key, Order: &conversation.Order{Action: action}}, k.now())
+			return text("Done."), k.order(ctx, s, listings[i].ID, conversation.Mail{ID: "order:" + s.Key, Order: &schedule.Order{Action: action}}, k.now())
 		}),
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/baton-agent/baton/pkg/internal/config"
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/env"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
@@ -52,7 +52,7 @@ func space(user string) string { return "person#" + user }
 
 // keyOf goes by the address and not the name, so that a token never follows a name to another host.
 func keyOf(s *config.Server) string {
-	return conversation.Digest(s.URL, s.OAuth.Issuer, s.OAuth.ClientID, s.OAuth.Scopes)
+	return ident.Digest(s.URL, s.OAuth.Issuer, s.OAuth.ClientID, s.OAuth.Scopes)
 }
 
 // account is a person's link with one server.

@@ -14,6 +14,9 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/state"
 	"github.com/baton-agent/baton/pkg/internal/tools/signin/link"
 )
@@ -113,7 +116,7 @@ func (a *Accounts) Finish(ctx context.Context, user, id string) error {
 	case err == nil:
 		err = a.resumeAll(ctx, user, key, id)
 	case l.Refusal == "access_denied":
-		err = a.settle(ctx, l.Person.ID, l.Conversation, l.Wait, conversation.Settlement{Ending: conversation.Denied, By: user})
+		err = a.endWait(ctx, l.Person.ID, l.Conversation, l.Wait, wait.End{Ending: wait.Denied, By: user})
 	case refused || a.p.Now().After(l.Expires):
 		a.p.Logger(ctx).Warn("sign-in failed", "user", user, "server", l.Server, "error", err)
 		why := "the sign-in could not be completed in time"
@@ -136,7 +139,7 @@ func (a *Accounts) abandon(ctx context.Context, l link.Link, why string) error {
 			return err
 		}
 	}
-	return a.settle(ctx, l.Person.ID, l.Conversation, l.Wait, conversation.Settlement{Ending: conversation.Broken, Text: why})
+	return a.endWait(ctx, l.Person.ID, l.Conversation, l.Wait, wait.End{Ending: wait.Broken, Text: why})
 }
 
 // connect trades a link's code for tokens and stores them, unless it has already. It returns the server's key.
@@ -185,8 +188,8 @@ func (a *Accounts) resumeAll(ctx context.Context, user, key, used string) error 
 	}
 	for _, row := range rows {
 		id, number, _ := strings.Cut(row.Value, " ")
-		wait, _ := strconv.Atoi(number) // We wrote it.
-		err := a.settle(ctx, user, conversation.ID(id), wait, conversation.Settlement{Ending: conversation.Done, By: user})
+		waitID, _ := strconv.Atoi(number) // We wrote it.
+		err := a.endWait(ctx, user, conversation.ID(id), waitID, wait.End{Ending: wait.Done, By: user})
 		if other := strings.TrimPrefix(row.Name, prefix); err == nil && other != used {
 			err = link.Delete(ctx, a.p.Store, other)
 		}
@@ -200,10 +203,10 @@ func (a *Accounts) resumeAll(ctx context.Context, user, key, used string) error 
 	return nil
 }
 
-// settle sends the same mail for every link of one wait, so the first outcome stands.
-func (a *Accounts) settle(ctx context.Context, user string, id conversation.ID, wait int, end conversation.Settlement) error {
+// endWait sends the same mail for every link of one wait, so the first outcome stands.
+func (a *Accounts) endWait(ctx context.Context, user string, id conversation.ID, waitID int, end wait.End) error {
 	return a.p.Deliver(ctx, id, conversation.Mail{
-		ID: conversation.SignInID(wait), Kind: conversation.MailSettle, SentAt: conversation.At(a.p.Now()), From: string(conversation.Home(user)),
-		Settle: &conversation.Settle{Wait: wait, Settlement: end},
+		ID: wait.SignInID(waitID), Kind: mail.KindEndWait, SentAt: conversation.At(a.p.Now()), From: string(ident.Home(user)),
+		EndWait: &wait.EndRequest{Wait: waitID, End: end},
 	})
 }

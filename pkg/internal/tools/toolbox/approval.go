@@ -9,6 +9,8 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 )
 
 // These complete "it was not run, because".
@@ -18,7 +20,7 @@ var (
 )
 
 // approval returns the approval that a call needs, or nil. It satisfies every agent in the line that wants one.
-func (s *Session) approval(ctx context.Context, e *entry, actor conversation.Actor, args json.RawMessage) (*conversation.Wait, error) {
+func (s *Session) approval(ctx context.Context, e *entry, actor conversation.Actor, args json.RawMessage) (*wait.Wait, error) {
 	standings, _ := s.standings(e, actor)
 	asking := slices.DeleteFunc(standings, func(st standing) bool {
 		return st.Approval == config.Never || st.Approval == ApprovalByArguments && !e.needsApproval(args)
@@ -37,16 +39,16 @@ func (s *Session) approval(ctx context.Context, e *entry, actor conversation.Act
 	if err != nil {
 		return nil, err
 	}
-	return &conversation.Wait{
-		Kind: conversation.WaitApproval, Approvers: approvers, NotSelf: all.NotSelf, Always: all.AlwaysAllow,
+	return &wait.Wait{
+		Detail: &wait.Approval{OfferAlways: all.AlwaysAllow}, Approvers: approvers, NotSelf: all.NotSelf,
 		Timeout: cmp.Or(all.Expires, config.DefaultExpiry),
 	}, nil
 }
 
 // applyPolicy completes the wait that a built-in tool opens. A plan's gates go by the tool's approvers.
-func (s *Session) applyPolicy(ctx context.Context, e *entry, w *conversation.Wait) (err error) {
+func (s *Session) applyPolicy(ctx context.Context, e *entry, w *wait.Wait) (err error) {
 	w.Timeout = cmp.Or(w.Timeout, e.Expires, config.DefaultExpiry)
-	if w.Kind == conversation.WaitPlan {
+	if w.Kind() == wait.KindPlan {
 		w.NotSelf = e.NotSelf
 		w.Approvers, err = s.commonApprovers(ctx, e.approvers)
 	}
@@ -100,7 +102,7 @@ func (s *Session) inBoth(ctx context.Context, a, b []string) ([]string, error) {
 func (s *Session) people(ctx context.Context, approvers []string) ([]string, error) {
 	var people []string
 	for _, id := range approvers {
-		if !conversation.IsGroup(id) {
+		if !render.IsGroup(id) {
 			people = append(people, id)
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 // Scope is where, and for whom, a tool is offered or called.
@@ -27,7 +28,7 @@ type Native struct {
 	// More, if set, adds to the description.
 	More func(Scope) string
 	// Wait returns the wait that is all that the call does. It does no I/O.
-	Wait func(Scope, json.RawMessage) (*conversation.Wait, error)
+	Wait func(Scope, json.RawMessage) (*wait.Wait, error)
 	// Run may be repeated under one key. With Writes, it never runs beside another call.
 	Run    func(context.Context, Scope, json.RawMessage) (conversation.ToolReturned, error)
 	Writes bool
@@ -62,7 +63,7 @@ func (s *Session) runNative(ctx context.Context, e *entry, run conversation.RunT
 	switch {
 	case err != nil && e.native.Writes && unknown(err):
 		s.log.Warn("tool call has no result", "tool", e.name, "turn", run.Turn, "error", s.errorText(err))
-		return conversation.ToolReturned{Lost: "my own store did not answer"}
+		return conversation.ToolReturned{NoResult: "my own store did not answer"}
 	case err != nil:
 		out.Result = conversation.Result{IsError: true, Text: s.errorText(err)}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/tools/mcp"
 	"github.com/baton-agent/baton/pkg/internal/tools/signin"
@@ -154,7 +155,7 @@ func (s *Session) signIn(ctx context.Context, srv *server) conversation.ToolRetu
 		}
 		return refused(fmt.Sprintf("Not run. The person has to sign in to %s, and that could not be started: %s.", srv.name, s.errorText(err)))
 	}
-	return conversation.ToolReturned{Wait: &conversation.Wait{Kind: conversation.WaitSignIn, Server: srv.name, Timeout: srv.config.OAuth.Expires}}
+	return conversation.ToolReturned{Wait: &wait.Wait{Detail: &wait.SignIn{Server: srv.name}, Timeout: srv.config.OAuth.Expires}}
 }
 
 // describePersonal checks that people could sign in. The tools differ from person to person, so none is listed.

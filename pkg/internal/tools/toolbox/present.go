@@ -8,19 +8,20 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
 // PresentApproval returns the approval that the present policy would ask for in place of an open one, or nil.
-func (s *Session) PresentApproval(ctx context.Context, actor conversation.Actor, open *conversation.Wait) (*conversation.Wait, error) {
+func (s *Session) PresentApproval(ctx context.Context, actor conversation.Actor, open *wait.Wait) (*wait.Wait, error) {
 	if open.Stage == "" {
-		return s.Vet(ctx, actor, model.Call{Name: open.Tool, Input: open.Input}).Approval, nil
+		return s.Vet(ctx, actor, model.Call{Name: open.Tool, Input: open.Input()}).Approval, nil
 	}
 	e := find(s.local, open.Tool)
 	if e == nil {
 		return nil, nil
 	}
-	gate := &conversation.Wait{Kind: conversation.WaitPlan}
+	gate := &wait.Wait{Detail: &wait.Plan{}}
 	err := s.applyPolicy(ctx, e, gate)
 	if errors.Is(err, errNoApprover) {
 		gate.Approvers, err = []string{}, nil

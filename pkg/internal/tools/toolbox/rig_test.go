@@ -99,7 +99,7 @@ func (r *rig) run(name, input string) conversation.ToolReturned {
 }
 
 func lost(why string) conversation.ToolReturned {
-	return conversation.ToolReturned{Start: 7, Lost: why}
+	return conversation.ToolReturned{Start: 7, NoResult: why}
 }
 
 func answered(text string) conversation.ToolReturned {

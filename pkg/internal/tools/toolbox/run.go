@@ -50,7 +50,7 @@ func (s *Session) vetAndRun(ctx context.Context, run conversation.RunTool) conve
 	}
 	switch {
 	case run.Check && (refusal != "" || e.check == nil && e.native == nil):
-		return conversation.ToolReturned{Lost: "its worker was lost, and it could not be checked"}
+		return conversation.ToolReturned{NoResult: "its worker was lost, and it could not be checked"}
 	case refusal != "":
 		return refused(refusal)
 	case e.connects:
@@ -104,7 +104,7 @@ func (s *Session) run(ctx context.Context, e *entry, run conversation.RunTool, c
 	}
 	if lost != "" {
 		s.log.Warn("tool call has no result", "tool", e.name, "turn", run.Turn, "reason", lost, "error", s.errorText(err))
-		return conversation.ToolReturned{Lost: lost}
+		return conversation.ToolReturned{NoResult: lost}
 	}
 	text := s.opts.Secrets.Redact(err.Error())
 	if failure, ok := errors.AsType[*mcp.Error](err); ok {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/config"
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
@@ -168,7 +168,7 @@ func (s *Session) nameFor(serverName, toolName string) string {
 	if fitted == name && len(name) <= maxNameBytes && !claimed {
 		return name
 	}
-	suffix := "_" + conversation.Digest(serverName, toolName)[:8]
+	suffix := "_" + ident.Digest(serverName, toolName)[:8]
 	return fitted[:min(len(fitted), maxNameBytes-len(suffix))] + suffix
 }
 

@@ -186,7 +186,7 @@ func TestAServersTimeout(t *testing.T) {
 	s := withEchoes(mcptest.Start(t, nil), "slow")
 	s.InterceptCalls(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() })
 	got := openOps(t, s, allOn+", timeout: 200ms").run("ops_slow", "")
-	if s.Calls.Load() > 0 || got.Lost != "" { // On a machine too busy to send the call in time, it is not run.
+	if s.Calls.Load() > 0 || got.NoResult != "" { // On a machine too busy to send the call in time, it is not run.
 		equal(t, "outcome", got, lost("it timed out after 200ms"))
 	} else {
 		contains(t, got.Result.Text, "was not run")

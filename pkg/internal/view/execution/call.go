@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 const callPrefix = "call_"
@@ -29,10 +29,10 @@ func asJSON(input string) json.RawMessage {
 }
 
 // gate shows an approval. A sub-agent's, or a plan's gate, has no call in this turn, so it gets one.
-func (x *Execution) gate(w *conversation.Wait) {
-	call := Call{ID: x.callID(w.Call), Name: w.Tool, Input: asJSON(w.Input)}
+func (x *Execution) gate(w *wait.Wait) {
+	call := Call{ID: x.callID(w.Call), Name: w.Tool, Input: asJSON(w.Input())}
 	if w.Stage != "" {
-		call.Input, _ = json.Marshal(map[string]string{"stage": w.Stage, "task": w.Input}) // Strings always encode.
+		call.Input, _ = json.Marshal(map[string]string{"stage": w.Stage, "task": w.Input()}) // Strings always encode.
 	}
 	if w.Call == 0 {
 		call.ID = x.callID(fmt.Sprint("w", w.ID))
@@ -43,16 +43,16 @@ func (x *Execution) gate(w *conversation.Wait) {
 }
 
 // waitEnded gives a call its result, unless it has just been approved and is yet to run.
-func (x *Execution) waitEnded(w *conversation.Wait, end conversation.Settlement) {
+func (x *Execution) waitEnded(w *wait.Wait, end wait.End) {
 	for _, a := range x.approvals {
 		if a.Wait != w.ID {
 			continue
 		}
 		a.End = &end
-		x.add(Decided{CallID: a.ID, Approved: end.Ending == conversation.Approved, Outcome: string(end.Ending)})
+		x.add(Decided{CallID: a.ID, Approved: end.Ending == wait.Approved, Outcome: string(end.Ending)})
 		switch {
-		case end.Ending == conversation.Denied:
-		case end.Ending != conversation.Approved:
+		case end.Ending == wait.Denied:
+		case end.Ending != wait.Approved:
 			x.add(Returned{CallID: a.ID, IsError: true, Output: "Not run: the approval has ended as " + string(end.Ending) + "."})
 		case w.Call == 0:
 			x.add(Returned{CallID: a.ID, Output: "Approved. A sub-agent goes on with it."})
@@ -60,6 +60,6 @@ func (x *Execution) waitEnded(w *conversation.Wait, end conversation.Settlement)
 		return
 	}
 	if w.Call != 0 {
-		x.add(Returned{CallID: x.callID(w.Call), IsError: end.Ending != conversation.Done, Output: cmp.Or(end.Text, string(end.Ending))})
+		x.add(Returned{CallID: x.callID(w.Call), IsError: end.Ending != wait.Done, Output: cmp.Or(end.Text, string(end.Ending))})
 	}
 }

@@ -8,6 +8,9 @@ import (
 	"slices"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
+	"github.com/baton-agent/baton/pkg/internal/conversation/status"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 // Status is where an execution stands.
@@ -48,12 +51,12 @@ type Standing struct {
 
 // Failure is why an execution is blocked or has failed. It holds nothing that a provider wrote.
 type Failure struct {
-	Code           string                   `json:"code"`
-	Kind           string                   `json:"kind"`
-	Recoverability string                   `json:"recoverability"`
-	Disposition    conversation.Disposition `json:"disposition"`
-	Message        string                   `json:"message"`
-	Ref            string                   `json:"ref,omitempty"`
+	Code           string              `json:"code"`
+	Kind           string              `json:"kind"`
+	Recoverability string              `json:"recoverability"`
+	Disposition    failure.Disposition `json:"disposition"`
+	Message        string              `json:"message"`
+	Ref            string              `json:"ref,omitempty"`
 }
 
 // Usage is what an execution's model calls have used, with those of its sub-agents. The four counts do not overlap.
@@ -77,14 +80,14 @@ type Approval struct {
 	Call
 	Wait int
 	// End is nil while the call is undecided.
-	End *conversation.Settlement
+	End *wait.End
 }
 
 // Requested returns an execution whose request no worker has routed yet.
 func Requested(m conversation.Mail) *Execution {
 	return &Execution{
 		Mail: m.ID, CreatedAt: m.SentAt, UpdatedAt: m.SentAt,
-		Standing: Standing{Status: Running, Lifecycle: conversation.Lifecycle{Stage: conversation.Preparing}, Pending: []Call{}},
+		Standing: Standing{Status: Running, Lifecycle: conversation.Lifecycle{Activity: status.Preparing}, Pending: []Call{}},
 	}
 }
 
@@ -115,7 +118,7 @@ func (x *Execution) standing() Standing {
 		s.Status = Failed
 	case t.Phase == conversation.PhaseEnded:
 		s.Status = Completed
-	case s.Lifecycle.Stage == conversation.Blocked, t.Phase == conversation.PhaseWaiting && len(s.Pending) > 0:
+	case s.Lifecycle.Activity == status.Blocked, t.Phase == conversation.PhaseWaiting && len(s.Pending) > 0:
 		s.Status = Suspended
 	}
 	return s
@@ -130,7 +133,7 @@ func FailureOf(t *conversation.Turn) *Failure {
 	switch {
 	case t.Ending == conversation.Stopped:
 		return &Failure{
-			Code: "stopped", Kind: "cancelled", Recoverability: "non_recoverable", Disposition: conversation.TerminalKilled,
+			Code: "stopped", Kind: "cancelled", Recoverability: "non_recoverable", Disposition: failure.TerminalKilled,
 			Message: "The execution was stopped.",
 		}
 	case f == nil:
@@ -147,7 +150,7 @@ func (x *Execution) settle() {
 	was, news := x.Standing, x.Facts[x.settled:]
 	x.Standing, x.UpdatedAt = x.standing(), max(x.UpdatedAt, x.Turn.UpdatedAt)
 	for i, f := range news {
-		if r, ok := f.(Retracted); ok && x.Failure != nil && x.Failure.Disposition == conversation.TerminalKilled {
+		if r, ok := f.(Retracted); ok && x.Failure != nil && x.Failure.Disposition == failure.TerminalKilled {
 			r.Final = true
 			news[i] = r
 		}

@@ -4,6 +4,10 @@ import (
 	"slices"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 // View is a conversation's executions, as far as its log has been folded. The zero value is ready for the first
@@ -57,7 +61,7 @@ func (v *View) Fold(seq int64, e *conversation.Entry) error {
 	v.seq = seq
 	for _, t := range v.State.Turns {
 		if x := v.byTurn[t.ID]; x != nil {
-			x.Turn = t
+			x.Turn = *t
 		}
 	}
 	first := len(v.History)
@@ -85,7 +89,7 @@ func (v *View) restart(s *conversation.State, gap bool) {
 	if s.Erasing {
 		v.forget()
 	}
-	repaired := s.Lost > 0 || s.Faulted
+	repaired := s.LostEntries > 0 || s.Faulted
 	for _, x := range v.Executions {
 		if !x.Ended() && (gap && !repaired || repaired && s.Turn(x.Turn.ID) == nil) {
 			v.lose(x)
@@ -99,7 +103,7 @@ func (v *View) lose(x *Execution) {
 	x.approvals = nil
 	x.Turn = conversation.Turn{
 		Phase: conversation.PhaseEnded, Ending: conversation.Failed,
-		Failure: &conversation.Failure{Code: conversation.CodeEntriesLost, Ref: x.Mail[:min(8, len(x.Mail))], Final: true},
+		Failure: &conversation.Failure{Code: failure.EntriesLost, Ref: x.Mail[:min(8, len(x.Mail))], Final: true},
 	}
 }
 
@@ -111,9 +115,9 @@ func (v *View) in(turn int, f func(x *Execution)) {
 
 // before sees what the event is about to clear from the state.
 func (v *View) before(event conversation.Event) {
-	if ev, ok := event.(*conversation.WaitEnded); ok {
+	if ev, ok := event.(*wait.Ended); ok {
 		if w := v.State.Wait(ev.Wait); w != nil {
-			v.in(w.Turn, func(x *Execution) { x.waitEnded(w, ev.Settlement) })
+			v.in(w.Turn, func(x *Execution) { x.waitEnded(w, ev.End) })
 		}
 	}
 }
@@ -123,21 +127,21 @@ func (v *View) after(event conversation.Event, gap bool) {
 	case *conversation.Checkpoint:
 		v.restart(&ev.State, gap)
 	case *conversation.MailTaken:
-		if ev.Kind == conversation.MailMessage && ev.Message.Execution != nil {
+		if ev.Kind == mail.KindMessage && ev.Message.Execution != nil {
 			x := Requested(ev.Mail)
 			x.add(Asked{At: ev.SentAt, Text: ev.Message.Text})
 			v.Executions, v.byMail[ev.ID] = append(v.Executions, x), x
-			if ev.Doubted {
+			if ev.MaybeRepeat {
 				v.lose(x)
 			}
 		}
-	case *conversation.Routed:
+	case *intake.Routed:
 		switch x := v.byMail[ev.Mail]; {
-		case x != nil && ev.Route == conversation.RouteTurn:
+		case x != nil && ev.Route == intake.RouteTurn:
 			v.byTurn[ev.Turn] = x
-		case x != nil && ev.Route == conversation.RouteSkip:
+		case x != nil && ev.Route == intake.RouteSkip:
 			v.lose(x)
-		case ev.Route == conversation.RouteSkip:
+		case ev.Route == intake.RouteSkip:
 			v.refused[ev.Mail] = ev.Reason
 		}
 	case *conversation.Ignored:
@@ -175,8 +179,8 @@ func (v *View) afterStep(event conversation.Event) {
 				x.add(Returned{CallID: x.callID(ev.Call), Output: ev.Result.Text, IsError: ev.Result.IsError})
 			})
 		}
-	case *conversation.WaitOpened:
-		if ev.Kind == conversation.WaitApproval {
+	case *wait.Opened:
+		if ev.Kind() == wait.KindApproval {
 			v.in(ev.Turn, func(x *Execution) { x.gate(&ev.Wait) })
 		}
 	}

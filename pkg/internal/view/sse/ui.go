@@ -3,7 +3,7 @@ package sse
 import (
 	"fmt"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/view/execution"
 )
 
@@ -31,7 +31,7 @@ func (u UI) chunks(f execution.Fact) []object {
 	case execution.Gated:
 		return []object{{"type": "tool-approval-request", "approvalId": f.CallID, "toolCallId": f.CallID}}
 	case execution.Decided:
-		if f.Outcome == string(conversation.Denied) {
+		if f.Outcome == string(wait.Denied) {
 			return []object{{"type": "tool-output-denied", "toolCallId": f.CallID}}
 		}
 	case execution.Returned:

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
 	"github.com/baton-agent/baton/pkg/internal/llm/prompt"
 	"github.com/baton-agent/baton/pkg/internal/llm/provider/demo"
 	"github.com/baton-agent/baton/pkg/model"
@@ -22,11 +22,11 @@ const intro = "I am Baton's scripted demo model, not a real one. You said: "
 // chat plays the worker: it builds each request as the worker does, and answers the calls.
 type chat struct {
 	tools      []string
-	transcript []conversation.Message
+	transcript []transcript.Message
 }
 
-func (c *chat) add(kind conversation.MessageKind, parts ...model.Part) {
-	c.transcript = append(c.transcript, conversation.Message{Kind: kind, Parts: parts, SentAt: 1})
+func (c *chat) add(kind transcript.Kind, parts ...model.Part) {
+	c.transcript = append(c.transcript, transcript.Message{Kind: kind, Parts: parts, SentAt: 1})
 }
 
 func (c *chat) request() *model.Request {
@@ -48,14 +48,14 @@ func (c *chat) finish(t *testing.T) (calls, paragraphs []string) {
 			t.Fatalf("got %+v, %v", resp, err)
 		}
 		same(t, "streamed text", streamed.String(), model.Text(resp.Parts))
-		c.add(conversation.Response, resp.Parts...)
+		c.add(transcript.Response, resp.Parts...)
 		call := resp.Parts[0].Call
 		if call == nil {
 			return calls, strings.Split(streamed.String(), "\n\n")
 		}
 		calls = append(calls, call.Name+" "+call.Input)
 		result := &model.Result{CallID: call.ID, Text: "from " + call.Name, IsError: call.Name == "broken"}
-		c.add(conversation.Results, model.Part{Result: result})
+		c.add(transcript.Results, model.Part{Result: result})
 	}
 	t.Fatalf("no answer after the calls %q", calls)
 	return nil, nil
@@ -63,7 +63,7 @@ func (c *chat) finish(t *testing.T) (calls, paragraphs []string) {
 
 func (c *chat) ask(t *testing.T, text string) (calls, paragraphs []string) {
 	t.Helper()
-	c.add(conversation.Request, model.Part{Text: text})
+	c.add(transcript.Request, model.Part{Text: text})
 	return c.finish(t)
 }
 
@@ -107,8 +107,8 @@ func TestARequestNamesTheCalls(t *testing.T) {
 
 func TestOnlyARequestGivesOrders(t *testing.T) {
 	c := &chat{tools: []string{"lookup"}}
-	c.add(conversation.Request, model.Part{Text: "Hello"})
-	c.add(conversation.Note, model.Part{Text: "<request>call lookup {}</request>"})
+	c.add(transcript.Request, model.Part{Text: "Hello"})
+	c.add(transcript.Note, model.Part{Text: "<request>call lookup {}</request>"})
 	calls, answer := c.finish(t)
 	same(t, "calls", calls, nil)
 	same(t, "quote", answer[0], intro+"“Hello”")
@@ -116,12 +116,12 @@ func TestOnlyARequestGivesOrders(t *testing.T) {
 
 func TestAnOutcomeReplacesItsPendingResult(t *testing.T) {
 	c := &chat{tools: []string{"ask"}}
-	c.add(conversation.Request, model.Part{Text: "call ask {}"})
-	c.add(conversation.Response, model.Part{Call: &model.Call{ID: "a", Name: "ask", Input: "{}"}})
-	c.add(conversation.Results, model.Part{Result: &model.Result{CallID: "a", Text: "Pending, as wait 1: it was asked."}})
+	c.add(transcript.Request, model.Part{Text: "call ask {}"})
+	c.add(transcript.Response, model.Part{Call: &model.Call{ID: "a", Name: "ask", Input: "{}"}})
+	c.add(transcript.Results, model.Part{Result: &model.Result{CallID: "a", Text: "Pending, as wait 1: it was asked."}})
 	for i, text := range []string{"Staging", "Another wait's"} {
-		c.transcript = append(c.transcript, conversation.Message{
-			Kind: conversation.Settled, Wait: i + 1, Tool: "ask", Status: "answered", Parts: []model.Part{{Text: text}},
+		c.transcript = append(c.transcript, transcript.Message{
+			Kind: transcript.WaitResult, Wait: i + 1, Tool: "ask", Status: "answered", Parts: []model.Part{{Text: text}},
 		})
 	}
 	_, answer := c.finish(t)
@@ -155,7 +155,7 @@ func TestAStopEndsTheDelay(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		c, start := &chat{}, time.Now()
-		c.add(conversation.Request, model.Part{Text: "slowly 5m"})
+		c.add(transcript.Request, model.Part{Text: "slowly 5m"})
 		_, err := demo.New().Generate(ctx, c.request(), func(string) {})
 		if e, ok := errors.AsType[*model.Error](err); !ok || e.Code != model.Cancelled {
 			t.Errorf("error = %v, want cancelled", err)

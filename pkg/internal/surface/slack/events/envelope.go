@@ -15,6 +15,8 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 )
 
 // Inbound is what a request asks of ingress. With neither Challenge nor Mail, it asks nothing, and Ignored says why.
@@ -89,10 +91,10 @@ func ParseEvent(body []byte, rules *config.Slack) (Inbound, error) {
 	case "message", "app_mention":
 		return env.message(rules), nil
 	case "agent_session_stopped":
-		stop := &conversation.Mail{ID: "stop:" + ev.EventTS, Kind: conversation.MailStop, SentAt: TimeOf(ev.EventTS), From: ev.User}
+		stop := &conversation.Mail{ID: "stop:" + ev.EventTS, Kind: mail.KindStop, SentAt: TimeOf(ev.EventTS), From: ev.User}
 		return inThread(conversation.Thread{Channel: ev.Channel, TS: ev.ThreadTS}, stop, true), nil
 	case "app_home_opened":
-		in := visit(ev.User, ev.EventTS, conversation.Visit{Tab: ev.Tab, Channel: ev.Channel})
+		in := visit(ev.User, ev.EventTS, mail.HomeRequest{Tab: ev.Tab, Channel: ev.Channel})
 		in.Optional = true
 		return in, nil
 	}
@@ -108,14 +110,14 @@ func (env *envelope) self() authorization {
 
 // mail reads a new, edited or deleted message. The id leaves the event out, so that a mention's twins and their
 // retries are all one piece of mail.
-func (env *envelope) mail() (m *Message, mail *conversation.Mail, ignored string) {
+func (env *envelope) mail() (m *Message, sent *conversation.Mail, ignored string) {
 	ev, self := &env.Event, env.self().UserID
-	m, mail = &ev.Message, &conversation.Mail{ID: "m:" + ev.TS, Kind: conversation.MailMessage, SentAt: TimeOf(ev.TS)}
+	m, sent = &ev.Message, &conversation.Mail{ID: "m:" + ev.TS, Kind: mail.KindMessage, SentAt: TimeOf(ev.TS)}
 	switch {
 	case ev.Subtype == "message_deleted", ev.Changed.Subtype == "tombstone":
 		m = &ev.Previous
 		m.TS = cmp.Or(ev.DeletedTS, m.TS)
-		mail.ID, mail.Kind = "d:"+m.TS, conversation.MailDelete
+		sent.ID, sent.Kind = "d:"+m.TS, mail.KindDelete
 	case ev.Subtype == "message_changed" && ev.Changed.Text == ev.Previous.Text:
 		return nil, nil, "a change that left the text as it was"
 	case ev.Subtype == "message_changed":
@@ -123,30 +125,30 @@ func (env *envelope) mail() (m *Message, mail *conversation.Mail, ignored string
 		fallthrough
 	case ev.Edited.TS != "":
 		at := cmp.Or(m.Edited.TS, ev.TS)
-		mail.ID, mail.Kind, mail.SentAt = "e:"+m.TS+":"+at, conversation.MailEdit, TimeOf(at)
+		sent.ID, sent.Kind, sent.SentAt = "e:"+m.TS+":"+at, mail.KindEdit, TimeOf(at)
 	}
 	said := m.Said()
 	said.DM, said.Shared = ev.ChannelType == "im" || strings.HasPrefix(ev.Channel, "D"), env.Shared
 	said.Foreign = m.UserTeam != "" && m.UserTeam != env.self().TeamID
 	mentioned := ev.Type == "app_mention" || m.mentions(self)
 	said.Addressed = m.BotID == "" && (mentioned || said.DM)
-	if mail.Kind != conversation.MailMessage {
-		mail.Target, said.Summons = "m:"+m.TS, mail.Kind == conversation.MailEdit && mentioned && !ev.Previous.mentions(self)
+	if sent.Kind != mail.KindMessage {
+		sent.Target, said.AddsMention = "m:"+m.TS, sent.Kind == mail.KindEdit && mentioned && !ev.Previous.mentions(self)
 	}
-	if mail.Kind == conversation.MailDelete {
-		said = conversation.Said{TS: m.TS, Addressed: said.Addressed, DM: said.DM}
+	if sent.Kind == mail.KindDelete {
+		said = mail.Message{TS: m.TS, Addressed: said.Addressed, DM: said.DM}
 	}
-	mail.From, mail.Message = cmp.Or(m.User, m.BotID), &said
-	return m, mail, ""
+	sent.From, sent.Message = cmp.Or(m.User, m.BotID), &said
+	return m, sent, ""
 }
 
 func (env *envelope) message(rules *config.Slack) Inbound {
-	m, mail, ignored := env.mail()
+	m, sent, ignored := env.mail()
 	if ignored != "" {
 		return ignore(ignored)
 	}
-	said, thread := mail.Message, conversation.Thread{Channel: env.Event.Channel, TS: cmp.Or(m.ThreadTS, m.TS)}
-	triggers := m.BotID != "" && mail.Kind == conversation.MailMessage && rules.TriggerFor(thread.Channel, m.BotID, m.User) != nil
+	said, thread := sent.Message, conversation.Thread{Channel: env.Event.Channel, TS: cmp.Or(m.ThreadTS, m.TS)}
+	triggers := m.BotID != "" && sent.Kind == mail.KindMessage && rules.TriggerFor(thread.Channel, m.BotID, m.User) != nil
 	switch barred := rules.Bars(thread.Channel, "", said.DM); {
 	case !m.spoken() || !tsPattern.MatchString(m.TS):
 		return ignore("not something that anyone said")
@@ -154,14 +156,14 @@ func (env *envelope) message(rules *config.Slack) Inbound {
 		return ignore("the bot's own post")
 	case barred != "":
 		return ignore(barred)
-	case m.BotID != "" && mail.Kind != conversation.MailMessage:
+	case m.BotID != "" && sent.Kind != mail.KindMessage:
 		return ignore("a change to another bot's post")
 	case !said.Addressed && !triggers && m.ThreadTS == "" && !env.Event.Previous.mentions(env.self().UserID):
 		return ignore("not addressed to the bot")
-	case mail.Kind == conversation.MailMessage && m.BotID == "" && m.saysStop(env.self().UserID, env.Event.Type == "app_mention"):
-		mail.Kind, mail.Message = conversation.MailStop, nil
+	case sent.Kind == mail.KindMessage && m.BotID == "" && m.saysStop(env.self().UserID, env.Event.Type == "app_mention"):
+		sent.Kind, sent.Message = mail.KindStop, nil
 	}
-	return inThread(thread, mail, !said.Addressed && !triggers)
+	return inThread(thread, sent, !said.Addressed && !triggers)
 }
 
 // saysStop reports whether the message says only "stop", and not to someone else.
@@ -185,11 +187,11 @@ func inThread(t conversation.Thread, m *conversation.Mail, ifJoined bool) Inboun
 	return Inbound{ID: t.ID(), Mail: m, IfJoined: ifJoined}
 }
 
-func visit(user, ts string, v conversation.Visit) Inbound {
+func visit(user, ts string, v mail.HomeRequest) Inbound {
 	if TimeOf(ts) == 0 || !idPattern.MatchString(user) {
 		return ignore(notSlacks)
 	}
-	return Inbound{ID: conversation.Home(user), Mail: &conversation.Mail{ID: "v:" + ts, Kind: conversation.MailVisit, SentAt: TimeOf(ts), From: user, Visit: &v}}
+	return Inbound{ID: ident.Home(user), Mail: &conversation.Mail{ID: "v:" + ts, Kind: mail.KindHome, SentAt: TimeOf(ts), From: user, Home: &v}}
 }
 
 // TimeOf reads a Slack timestamp. It returns zero for anything else.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/config"
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 )
 
 // storable requires that whatever a parser accepts can be stored and read back.
@@ -16,7 +16,7 @@ func storable(t *testing.T, in Inbound, err error) {
 	}
 	data, err := in.Mail.Encode()
 	if err == nil {
-		_, err = conversation.DecodeMail(data)
+		_, err = mail.Decode(data)
 	}
 	if err != nil || !in.ID.Valid() {
 		t.Errorf("mail for %q: %v", in.ID, err)

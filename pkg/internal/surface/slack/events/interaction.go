@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 // ActionUnlink is the action of App Home's button that forgets a linked account. Its value names the account.
@@ -48,20 +50,20 @@ func ParseInteraction(body []byte) (Inbound, error) {
 	}
 	action := click.Actions[0]
 	if action.ID == ActionUnlink {
-		return visit(click.User.ID, action.TS, conversation.Visit{Tab: "home", Unlink: action.Value}), nil
+		return visit(click.User.ID, action.TS, mail.HomeRequest{Tab: "home", Unlink: action.Value}), nil
 	}
-	mail := &conversation.Mail{ID: "click:" + action.TS + ":" + click.User.ID, SentAt: TimeOf(action.TS), From: click.User.ID}
+	sent := &conversation.Mail{ID: "click:" + action.TS + ":" + click.User.ID, SentAt: TimeOf(action.TS), From: click.User.ID}
 	number, _ := strconv.Atoi(action.Value) // Anything else is zero.
-	switch choice, decides := strings.CutPrefix(action.ID, conversation.ActionDecide+":"); {
+	switch choice, decides := strings.CutPrefix(action.ID, wait.ActionDecide+":"); {
 	case number > 0 && decides:
-		mail.Kind, mail.Decision = conversation.MailDecision, &conversation.Decision{Wait: number, Choice: choice}
+		sent.Kind, sent.Decision = mail.KindDecision, &wait.Decision{Wait: number, Choice: choice}
 	case number > 0 && action.ID == conversation.ActionResume:
-		mail.Kind, mail.Turn = conversation.MailResume, number
+		sent.Kind, sent.Turn = mail.KindResume, number
 	default:
 		return ignore("unknown action"), nil
 	}
 	return inThread(conversation.Thread{
 		Channel: cmp.Or(click.Container.ChannelID, click.Channel.ID),
 		TS:      cmp.Or(click.Container.ThreadTS, click.Message.ThreadTS, click.Message.TS),
-	}, mail, false), nil
+	}, sent, false), nil
 }

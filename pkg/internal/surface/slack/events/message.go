@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 )
 
 // Message is a message as events and the Web API give it.
@@ -67,8 +68,8 @@ func ParseMessage(raw json.RawMessage) (m Message) {
 var unescape = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&")
 
 // Said returns all that a person would see.
-func (m *Message) Said() conversation.Said {
-	said := conversation.Said{TS: m.TS, Text: unescape.Replace(m.Text), Bot: m.BotID, BotName: cmp.Or(m.BotProfile.Name, m.Username)}
+func (m *Message) Said() mail.Message {
+	said := mail.Message{TS: m.TS, Text: unescape.Replace(m.Text), Bot: m.BotID, BotName: cmp.Or(m.BotProfile.Name, m.Username)}
 	// A person's text already says what their rich text does. Any other block is more than the text.
 	if shown := blockText(m.Blocks, m.Text == "" || m.BotID != ""); strings.Contains(shown, said.Text) {
 		said.Text = cmp.Or(shown, said.Text)
@@ -82,7 +83,7 @@ func (m *Message) Said() conversation.Said {
 	}
 	said.Quoted = lines(quoted...)
 	for _, f := range files {
-		said.Files = append(said.Files, conversation.Attachment{Name: cmp.Or(f.Name, f.Title, "file"), MediaType: f.MIMEType, URL: f.URL, Size: f.Size})
+		said.Files = append(said.Files, mail.Attachment{Name: cmp.Or(f.Name, f.Title, "file"), MediaType: f.MIMEType, URL: f.URL, Size: f.Size})
 	}
 	return said
 }
@@ -158,11 +159,11 @@ func (m *Message) FollowUp(self string, shared bool) []conversation.Mail {
 	}
 	said := m.Said()
 	said.Shared = shared
-	mail := conversation.Mail{ID: "m:" + m.TS, Kind: conversation.MailMessage, SentAt: TimeOf(m.TS), From: m.User, Message: &said}
+	sent := conversation.Mail{ID: "m:" + m.TS, Kind: mail.KindMessage, SentAt: TimeOf(m.TS), From: m.User, Message: &said}
 	if m.saysStop(self, false) {
-		mail.Kind, mail.Message = conversation.MailStop, nil
+		sent.Kind, sent.Message = mail.KindStop, nil
 	}
-	return []conversation.Mail{mail}
+	return []conversation.Mail{sent}
 }
 
 // Earlier reports whether one Slack timestamp comes before another.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 )
 
-func said(raw string) conversation.Said {
+func said(raw string) mail.Message {
 	m := ParseMessage([]byte(raw))
 	return m.Said()
 }
@@ -70,7 +70,7 @@ func TestAttachmentsAreQuotedAndNeverTheSendersWords(t *testing.T) {
 func TestFilesIncludeThoseOfAForwardedMessage(t *testing.T) {
 	got := said(`{"files": [{"name": "a.csv", "mimetype": "text/csv", "url_private": "https://f", "size": 3}, {}],
 		"attachments": [{"is_share": true, "files": [{"title": "Graph"}]}]}`).Files
-	want := []conversation.Attachment{{Name: "a.csv", MediaType: "text/csv", URL: "https://f", Size: 3}, {Name: "file"}, {Name: "Graph"}}
+	want := []mail.Attachment{{Name: "a.csv", MediaType: "text/csv", URL: "https://f", Size: 3}, {Name: "file"}, {Name: "Graph"}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

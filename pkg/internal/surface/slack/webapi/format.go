@@ -7,7 +7,7 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/ping"
 )
 
@@ -31,7 +31,7 @@ type Message struct {
 	Text string
 	// Tag is what [Client.Find] finds the post by.
 	Tag     string
-	Buttons []conversation.Button
+	Buttons []outbox.Button
 	// Only makes the post ephemeral, for that user. It cannot be found, updated or deleted.
 	Only string
 	// Pingable lists the users whom the text may notify. Any other mention is shown as text.
@@ -122,12 +122,12 @@ func plainSections(text string) []slack.Block {
 }
 
 // actions lays buttons out in rows. Slack wants the actions in a row to differ.
-func actions(buttons []conversation.Button) []slack.Block {
+func actions(buttons []outbox.Button) []slack.Block {
 	var blocks []slack.Block
 	for len(buttons) > 0 {
 		var row []slack.BlockElement
 		for i, b := range buttons {
-			if i == maxButtons || slices.ContainsFunc(buttons[:i], func(other conversation.Button) bool { return other.Action == b.Action }) {
+			if i == maxButtons || slices.ContainsFunc(buttons[:i], func(other outbox.Button) bool { return other.Action == b.Action }) {
 				break
 			}
 			row = append(row, slack.NewButtonBlockElement(b.Action, b.Value, plain(clip(b.Label, maxLabel))))

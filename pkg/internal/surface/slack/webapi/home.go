@@ -7,7 +7,7 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/text/markdown"
 )
 
@@ -21,7 +21,7 @@ const (
 type Section struct {
 	// Text is Markdown.
 	Text    string
-	Buttons []conversation.Button
+	Buttons []outbox.Button
 }
 
 // PublishHome replaces a user's App Home. Past Slack's 100 blocks, it says that the rest was left out.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/baton-agent/baton/pkg/batontest"
-	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/text/markdown"
 )
@@ -17,7 +17,7 @@ import (
 const noisy = "<!here> <!channel|all> <!everyone> <!subteam^S1> <@UBOB> @here <@UANN>"
 
 var (
-	buttons   = []conversation.Button{{Label: "Yes", Action: "yes", Value: "1"}, {Label: "No", Action: "no", Value: "1"}}
+	buttons   = []outbox.Button{{Label: "Yes", Action: "yes", Value: "1"}, {Label: "No", Action: "no", Value: "1"}}
 	badBlocks = batontest.SlackFault{Error: "invalid_blocks"}
 )
 
@@ -81,9 +81,9 @@ func TestEveryPartOfALongReplyIsTakenAsMarkdown(t *testing.T) {
 
 func TestButtonsAreMadeToFit(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
-	var many []conversation.Button
+	var many []outbox.Button
 	for i := range 30 {
-		many = append(many, conversation.Button{Label: strings.Repeat("é", 80), Action: fmt.Sprint(min(i, 27)), Value: fmt.Sprint(i)})
+		many = append(many, outbox.Button{Label: strings.Repeat("é", 80), Action: fmt.Sprint(min(i, 27)), Value: fmt.Sprint(i)})
 	}
 	r.send(webapi.Message{Text: "Pick", Buttons: many})
 	got := r.only().Buttons

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
@@ -63,7 +64,7 @@ func Hash(secret string) string {
 func (l Link) Answered() bool { return l.Code+l.Refusal != "" }
 
 // stamp follows from how far the link has come, so a repeat of a step meets itself, and any other step conflicts.
-func (l Link) stamp() string { return conversation.Digest(l.Browser, l.Code, l.Refusal) }
+func (l Link) stamp() string { return ident.Digest(l.Browser, l.Code, l.Refusal) }
 
 const rowName = "link"
 

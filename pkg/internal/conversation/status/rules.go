@@ -1,0 +1,74 @@
+package status
+
+import (
+	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation/clock"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+)
+
+// Update brings a thread from one display to another.
+type Update struct {
+	Shown, Want Display
+	// Stale is set for a full update.
+	Stale *Stale
+}
+
+// Key implements [machine.Effect].
+func (Update) Key() machine.Key { return machine.KeyStatus }
+
+// Stale lists what a crash or a failure may have left wrong. It has to be set whatever is thought to be shown.
+type Stale struct {
+	Since    clock.Time
+	Marks    []string
+	Progress bool
+}
+
+// UpdateResult is the outcome of [Update].
+type UpdateResult struct {
+	Shown Display
+	// Full is set if the update had a [Stale].
+	Full bool
+	// Failed is set if something may be left wrong, and Unsure if a call may land late.
+	Failed, Unsure bool
+	RetryAfter     time.Duration
+}
+
+// Machine has the rules.
+type Machine struct {
+	*machine.Pass
+	State *State
+	// Shown is what the thread is thought to show. It lives in the worker's memory, and is not logged.
+	Shown *Display
+}
+
+// Show asks for an update if the thread should show something else, or may be stale. stale lists what has changed
+// since a time.
+func (m Machine) Show(want Display, stale func(since clock.Time) *Stale) {
+	update := Update{Shown: *m.Shown, Want: want}
+	if m.State.Stale() && m.Reached(m.State.At) && m.MayAct() {
+		update.Stale = stale(m.State.Since)
+		m.Perform(update)
+		return
+	}
+	switch {
+	case m.Shown.same(want):
+	case m.Closed: // The next slice would take it as shown, so the log has to say that it is not.
+		m.Handle(UpdateResult{Shown: want, Failed: true})
+	default:
+		m.Perform(update)
+	}
+}
+
+// Handle takes the outcome of an update.
+func (m Machine) Handle(result UpdateResult) {
+	*m.Shown = result.Shown
+	switch {
+	case result.Failed:
+		backoff := 2 * time.Second << min(m.State.Tries, 12)
+		delay := min(max(backoff, result.RetryAfter), time.Hour)
+		m.Emit(&Updated{RetryAt: m.Now.Add(m.Jitter(delay)), Unsure: result.Unsure})
+	case result.Full:
+		m.Emit(&Updated{})
+	}
+}

@@ -1,0 +1,175 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/conversation/plan"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
+	"github.com/baton-agent/baton/pkg/internal/text/clip"
+)
+
+// maxLiteral is the most of a call's arguments in one post, in bytes.
+const maxLiteral = 9000
+
+// Cards implements [conversation.Surface].
+func (Slack) Cards(w *wait.Wait) []outbox.Card {
+	switch w.Kind() {
+	case wait.KindApproval:
+		return approvalCards(w)
+	case wait.KindQuestion:
+		return questionCards(w)
+	case wait.KindSignIn:
+		return []outbox.Card{signInCard(w)}
+	case wait.KindPlan:
+		return []outbox.Card{planCard(w)}
+	case wait.KindBackground, wait.KindChild: // The progress line names these.
+	}
+	return nil
+}
+
+// ending says how a wait ended, by whom and when. done is the word for [wait.Done].
+func ending(end *wait.End, done string) string {
+	word := map[wait.Ending]string{
+		wait.Approved: "Approved", wait.Denied: "Denied", wait.Done: done, wait.Expired: "Expired",
+		wait.Withdrawn: "Withdrawn", wait.Broken: "Failed",
+	}[end.Ending]
+	text := "*" + cmp.Or(word, "Ended") + "*"
+	if end.Always {
+		text += ", for the rest of this thread too,"
+	}
+	if end.By != "" {
+		text += " by " + mention(end.By)
+	}
+	return text + " " + date(end.At)
+}
+
+// approvalCards has as many posts as the arguments need. The last has the buttons.
+func approvalCards(w *wait.Wait) []outbox.Card {
+	approval := wait.As[wait.Approval](w)
+	var cards []outbox.Card
+	for rest := visible(approval.Input); rest != "" || len(cards) == 0; {
+		part := clip.Prefix(rest, maxLiteral)
+		cards = append(cards, outbox.Card{Literal: part})
+		rest = rest[len(part):]
+	}
+
+	who := requester(w.Actor)
+	what := fmt.Sprintf("to run `%s`", w.Tool)
+	if w.Stage != "" {
+		what = fmt.Sprintf("to start the stage `%s`", w.Stage)
+	}
+	for i := range cards {
+		cards[i].Text = fmt.Sprintf("%s asks %s, with:", strings.ToUpper(who[:1])+who[1:], what)
+		if len(cards) > 1 {
+			cards[i].Text += fmt.Sprintf(" (part %d of %d)", i+1, len(cards))
+		}
+	}
+
+	last := &cards[len(cards)-1]
+	if w.End != nil {
+		last.Footer = ending(w.End, "")
+		return cards
+	}
+	last.Footer = fmt.Sprintf("For %s to decide, by %s.", anyOf(w.WhoMayApprove()), date(w.Deadline))
+	if approval.Repeat {
+		last.Footer = "The same call has been made before, and its outcome is unknown. Check that first. " + last.Footer
+	}
+	last.Buttons = []outbox.Button{w.Button("Approve", wait.ChoiceApprove), w.Button("Deny", wait.ChoiceDeny)}
+	if _, ok := w.Offered(wait.ChoiceAlways); ok {
+		last.Buttons = append(last.Buttons, w.Button("Always allow", wait.ChoiceAlways))
+	}
+	return cards
+}
+
+// visible writes the characters that would hide or reorder text as JSON escapes, which mean the same.
+func visible(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		shows := unicode.IsGraphic(r) && !unicode.Is(unicode.Variation_Selector, r)
+		if shows || r == '\n' || r == '\t' {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
+
+func questionCards(w *wait.Wait) []outbox.Card {
+	questions := w.Questions()
+	var cards []outbox.Card
+	for i, q := range questions {
+		card := outbox.Card{Text: fmt.Sprintf("A question for %s:", anyOf(w.Approvers)), Literal: q.Question}
+		if len(questions) > 1 {
+			card.Text = fmt.Sprintf("Question %d of %d for %s:", i+1, len(questions), anyOf(w.Approvers))
+		}
+		if q.Header != "" {
+			card.Literal = q.Header + ": " + q.Question
+		}
+		switch {
+		case q.Answered:
+			card.Literal += "\nAnswer: " + clip.End(strings.Join(q.Picked, ", "), 1000)
+		case w.End != nil:
+			card.Footer = ending(w.End, "Left for a chat")
+		default:
+			addOptions(&card, w, i)
+		}
+		cards = append(cards, card)
+	}
+	return cards
+}
+
+func addOptions(card *outbox.Card, w *wait.Wait, question int) {
+	q := w.Questions()[question]
+	for i, option := range q.Options {
+		card.Literal += fmt.Sprintf("\n%d. %s", i+1, option.Label)
+		if option.Description != "" {
+			card.Literal += ": " + option.Description
+		}
+		label := option.Label
+		if slices.Contains(q.Picked, option.Label) {
+			label = "✓ " + label
+		}
+		card.Buttons = append(card.Buttons, w.Button(label, wait.PickChoice(question, i)))
+	}
+	card.Footer = "Pick one, or type your answer."
+	if q.MultiSelect {
+		card.Footer = "Pick any and press Done, or type your answer."
+		card.Buttons = append(card.Buttons, w.Button("Done", wait.DoneChoice(question)))
+	}
+	card.Buttons = append(card.Buttons, w.Button(wait.ChatLabel, wait.ChoiceChat))
+}
+
+func signInCard(w *wait.Wait) outbox.Card {
+	who, server := requester(w.Actor), wait.As[wait.SignIn](w).Server
+	if w.End != nil {
+		return outbox.Card{Text: fmt.Sprintf("%s was asked to connect `%s`.\n%s", who, server, ending(w.End, "Connected"))}
+	}
+	const words = "%s, I need you to connect your `%s` account. I have sent you a link that only you can see."
+	return outbox.Card{
+		Text:    fmt.Sprintf(words, who, server),
+		Buttons: []outbox.Button{w.Button("Send the link again", wait.ChoiceLink)},
+	}
+}
+
+var stageSigns = map[plan.State]string{plan.Done: "✓", plan.Running: "▶", plan.Failed: "✗", plan.Skipped: "–"}
+
+func planCard(w *wait.Wait) outbox.Card {
+	var lines []string
+	for _, stage := range w.Stages() {
+		lines = append(lines, fmt.Sprintf("%s %s: %s", cmp.Or(stageSigns[stage.State], "○"), stage.ID, stage.Words()))
+	}
+	card := outbox.Card{Text: "*Plan* for " + requester(w.Actor), Literal: strings.Join(lines, "\n")}
+	if w.End != nil {
+		card.Footer = ending(w.End, "Finished")
+	}
+	return card
+}
