@@ -60,13 +60,16 @@ func (m *mind) Generate(_ context.Context, req *model.Request, _ func(string)) (
 	if strings.HasPrefix(model.Text(req.Messages[0].Parts), "<transcript>") {
 		m.summaries.Add(1)
 	} else if n := m.called.Add(1); n <= int64(s.calls) {
-		part = model.Part{Call: &model.Call{ID: fmt.Sprint("call_", n), Name: "desk_" + s.tool, Input: fmt.Sprintf(`{"bytes": %d}`, s.bytes)}}
+		// Each call names another drawer, since the same call with the same result is stopped as a loop.
+		input := fmt.Sprintf(`{"drawer": %d, "bytes": %d}`, n, s.bytes)
+		part = model.Part{Call: &model.Call{ID: fmt.Sprint("call_", n), Name: "desk_" + s.tool, Input: input}}
 	}
 	return &model.Response{Parts: []model.Part{part}, Stop: model.Finished, Usage: model.Usage{Input: size / bytesPerToken, Output: 10}}, nil
 }
 
 type search struct {
-	Bytes int `json:"bytes"`
+	Drawer int `json:"drawer"`
+	Bytes  int `json:"bytes"`
 }
 
 // desk is an MCP server. The config lets its tool "search" run at once, and "shred" only with an approval.
