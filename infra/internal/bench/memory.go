@@ -60,7 +60,7 @@ type heavyTurn struct {
 
 func (b bench) heavyImages(ctx context.Context) (rows []row) {
 	for _, size := range []int{1_500_000, largestImage} {
-		turn := heavyTurn{images: 10, imageBytes: size, rounds: 15, calls: 1, result: &mcp.TextContent{Text: prose(200)}}
+		turn := heavyTurn{images: 10, imageBytes: size, rounds: 15, calls: 1, result: textOf(200)}
 		what := fmt.Sprintf("Ten images of %g MB, and fifteen tool calls", float64(size)/1e6)
 		rows = append(rows, peakRow(what, b.peakOfEachAPI(ctx, turn)))
 	}
@@ -73,9 +73,9 @@ func (b bench) heavyResults(ctx context.Context) (rows []row) {
 		what   string
 		result mcp.Content
 	}{
-		{"5 MB of text", &mcp.TextContent{Text: prose(5_000_000)}},
+		{"5 MB of text", textOf(5_000_000)},
 		{"an image that is 5 MB encoded", &mcp.ImageContent{MIMEType: "image/png", Data: screenshot(largestImage)}},
-		{"16 MB of text", &mcp.TextContent{Text: prose(16_000_000)}},
+		{"16 MB of text", textOf(16_000_000)},
 	} {
 		streamed := heavyTurn{rounds: 1, calls: 40, result: c.result}
 		plain := streamed
@@ -84,9 +84,11 @@ func (b bench) heavyResults(ctx context.Context) (rows []row) {
 			{"as events", b.peakOf(ctx, "anthropic", streamed)}, {"as JSON", b.peakOf(ctx, "anthropic", plain)},
 		}))
 	}
-	both := heavyTurn{images: 10, imageBytes: largestImage, rounds: 1, calls: 40, result: &mcp.TextContent{Text: prose(5_000_000)}}
+	both := heavyTurn{images: 10, imageBytes: largestImage, rounds: 1, calls: 40, result: textOf(5_000_000)}
 	return append(rows, peakRow("Ten images of 3.75 MB, and then forty results of 5 MB", b.peakOfEachAPI(ctx, both)))
 }
+
+func textOf(bytes int) mcp.Content { return &mcp.TextContent{Text: prose(bytes)} }
 
 // peakOfEachAPI is for turns with images, which each API's SDK encodes in its own way.
 func (b bench) peakOfEachAPI(ctx context.Context, turn heavyTurn) (peaks []peak) {
@@ -126,15 +128,18 @@ func (b bench) peakOf(ctx context.Context, api string, turn heavyTurn) (mib int)
 	b.with(ctx, setup{lease: time.Minute, config: config}, func(r *rig) {
 		message := batontest.SlackMessage{Channel: dm, User: person, Text: question}
 		for n := range turn.images {
-			message.Files = append(message.Files, batontest.SlackFile{Name: fmt.Sprintf("%d.png", n), Data: screenshot(turn.imageBytes)})
+			file := batontest.SlackFile{Name: fmt.Sprintf("%d.png", n), Data: screenshot(turn.imageBytes)}
+			message.Files = append(message.Files, file)
 		}
 		thread, events := r.slack.Post(message)
 		r.send(events...)
 		require(len(r.answers(dm, thread)) == 1, "the turn was not answered: %+v", r.slack.BotPosts(dm, thread))
-		require(mind.results.Load() == int64(turn.rounds*turn.calls), "the model got %d good results", mind.results.Load())
+		results := int(mind.results.Load())
+		require(results == turn.rounds*turn.calls, "the model got %d good results", results)
 		if turn.images > 0 {
 			fit := min(turn.images, requestFiles/turn.imageBytes)
-			require(mind.images.Load() == int64(fit), "the last request had %d images, not %d", mind.images.Load(), fit)
+			images := int(mind.images.Load())
+			require(images == fit, "the last request had %d images, not %d", images, fit)
 		}
 		mib = r.workerPeak()
 	})
@@ -182,7 +187,8 @@ func (m *heavyMind) Generate(_ context.Context, req *model.Request, _ func(strin
 	}
 	for n := range m.turn.calls {
 		id := fmt.Sprintf("call_%d_%d", round, n)
-		resp.Parts = append(resp.Parts, model.Part{Call: &model.Call{ID: id, Name: "store_fetch", Input: fmt.Sprintf(`{"item": %q}`, id)}})
+		call := &model.Call{ID: id, Name: "store_fetch", Input: fmt.Sprintf(`{"item": %q}`, id)}
+		resp.Parts = append(resp.Parts, model.Part{Call: call})
 	}
 	return resp, nil
 }
@@ -190,10 +196,10 @@ func (m *heavyMind) Generate(_ context.Context, req *model.Request, _ func(strin
 // store is an MCP server whose tool "fetch" returns the turn's result.
 func store(turn heavyTurn) http.Handler {
 	server := mcp.NewServer(&mcp.Implementation{Name: "store", Version: "1"}, nil)
-	server.AddTool(&mcp.Tool{Name: "fetch", Description: "Fetches an item.", InputSchema: map[string]any{"type": "object"}},
-		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return &mcp.CallToolResult{Content: []mcp.Content{turn.result}}, nil
-		})
+	fetch := &mcp.Tool{Name: "fetch", Description: "Fetches an item.", InputSchema: map[string]any{"type": "object"}}
+	server.AddTool(fetch, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{turn.result}}, nil
+	})
 	options := &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: turn.plainJSON}
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, options)
 }
