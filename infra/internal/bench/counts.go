@@ -223,18 +223,40 @@ func (b bench) besides(ctx context.Context) (rows []row) {
 		r.mu.Unlock()
 		calls := len(r.slack.Calls())
 		t := r.ask("", question)
-		var methods []string
-		for _, call := range r.slack.Calls()[calls:] {
-			methods = append(methods, "`"+call.Method+"`")
-		}
-		slices.Sort(methods)
+		methods := r.slackCallsAfter(calls)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		rows = []row{
-			{"A plain DM turn's calls to Slack", "", strings.Join(methods, ", "), true},
+			{"A plain DM turn's calls to Slack", "", methods, true},
 			{"What it leaves", "", fmt.Sprintf("%.1f KB written, %.1f KB of logs, %d event from Slack about its own post",
 				float64(total(t.requests).bytesWritten)/1000, float64(r.logged-logged)/1000, len(r.echoes)-echoes), true},
 		}
 	})
 	return rows
+}
+
+// mentionCalls lists what a mention at the top of a channel asks of Slack.
+func (b bench) mentionCalls(ctx context.Context) (rows []row) {
+	b.with(ctx, setup{}, func(r *rig) {
+		mention := func() string {
+			calls := len(r.slack.Calls())
+			thread, events := r.slack.Mention(channel, "", person, question)
+			r.send(events...)
+			require(len(r.answers(channel, thread)) == 1, "a mention did not get exactly one answer")
+			return r.slackCallsAfter(calls)
+		}
+		mention() // A new worker has yet to look up itself, the person and the channel.
+		rows = []row{{"A mention's calls to Slack, at the top of a channel", "", mention(), true}}
+	})
+	return rows
+}
+
+// slackCallsAfter names the methods of all calls to Slack but the first n.
+func (r *rig) slackCallsAfter(n int) string {
+	var methods []string
+	for _, call := range r.slack.Calls()[n:] {
+		methods = append(methods, "`"+call.Method+"`")
+	}
+	slices.Sort(methods)
+	return strings.Join(methods, ", ")
 }

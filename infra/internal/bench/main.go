@@ -64,7 +64,8 @@ var (
 		{"ack", bench.acknowledgement}, {"turn", bench.plainTurns}, {"steps", bench.longTurn}, {"age", bench.age},
 		{"heartbeat", bench.idleHeartbeat}, {"wait", bench.waiting},
 	}
-	apart = []measurement{{"seconds", bench.byTheSecond}, {"besides", bench.besides}, {"growth", bench.growth}}
+	apart = []measurement{{"seconds", bench.byTheSecond}, {"besides", bench.besides}, {"mention", bench.mentionCalls}}
+	long  = []measurement{{"growth", bench.growth}}
 	timed = []measurement{
 		{"reply", bench.reply}, {"start", bench.startUp}, {"memory", bench.memory}, {"burst", bench.bursts},
 	}
@@ -99,7 +100,7 @@ func main() {
 }
 
 func names() (all []string) {
-	for _, m := range slices.Concat(counted, apart, timed, heavy) {
+	for _, m := range slices.Concat(counted, apart, long, timed, heavy) {
 		all = append(all, m.name)
 	}
 	return all
@@ -118,7 +119,7 @@ func (b bench) report(chosen []string) error {
 
 	fmt.Printf("Measured on %s, %d cores, %s/%s, %s.\n", processor(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	var errs []error
-	for _, table := range [][]measurement{slices.Concat(counted, apart), timed, heavy} {
+	for _, table := range [][]measurement{slices.Concat(counted, apart), long, timed, heavy} {
 		header := "\n| What | Target | Measured |\n| --- | --- | --- |\n"
 		for _, m := range table {
 			if !slices.Contains(chosen, m.name) || ctx.Err() != nil {
