@@ -32,6 +32,8 @@ type usage struct {
 type request struct {
 	op   string
 	body []byte
+	// checkpoint is set if the request appends one to a log.
+	checkpoint bool
 	usage
 }
 
@@ -164,6 +166,7 @@ func (m *meter) tableRequest(ctx context.Context, made *request, forward func() 
 		made.bytesWritten += after[i].size()
 	}
 	made.writes = 1
+	made.checkpoint = strings.HasPrefix(in.Item.text("sk"), "log#") && in.Item.number("checkpoint") == 1
 	return answer, err
 }
 
