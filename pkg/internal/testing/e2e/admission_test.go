@@ -16,7 +16,7 @@ import (
 	"github.com/baton-agent/baton/pkg/tool"
 )
 
-// bars has the ways in which the asker can lose her standing. yaml is the config that stands.
+// bars has the ways in which the asker can lose her access. yaml is the present config.
 var bars = map[string]func(r *rig, yaml string){
 	"taken out of allow_users": func(r *rig, yaml string) { r.Deploy(parse(r.t, yaml+"\nslack: {allow_users: [U2]}")) },
 	"her channel is taken out": func(r *rig, yaml string) { r.Deploy(parse(r.t, yaml+"\nslack: {allow_channels: [C9]}")) },
@@ -29,9 +29,9 @@ const (
 	notAdmitted  = "I may no longer work for whoever made it"
 )
 
-func (th thread) wantWhispers(user string, texts ...string) {
+func (th thread) wantNotices(user string, texts ...string) {
 	th.t.Helper()
-	got := th.whispers(user)
+	got := th.privateNotices(user)
 	equal(th.t, "private posts", len(got), len(texts))
 	contains(th.t, strings.Join(got, "\n"), texts...)
 }
@@ -58,14 +58,14 @@ func TestAClickPassesTheSameAdmissionAsAMessage(t *testing.T) {
 				if time.Sleep(time.Second); b.offer != nil {
 					b.offer(th)
 				}
-				time.Sleep(3 * time.Second) // Her standing is still in the worker's cache.
+				time.Sleep(3 * time.Second) // Her admission is still in the worker's cache.
 				asked := len(r.asked())
 				bar(r, s.yaml)
 				th.click(asker, b.label)
 				r.Settle()
 				equal(t, b.label+": runs", restart.runs.Load(), 0)
 				equal(t, b.label+": model calls", len(r.asked()), asked)
-				th.wantWhispers(asker, refusedClick)
+				th.wantNotices(asker, refusedClick)
 			})
 		}
 	})
@@ -164,7 +164,7 @@ func TestAClickMustSatisfyThePresentApproversToo(t *testing.T) {
 			th.click(c.refused, "Approve")
 			r.Settle()
 			equal(t, "runs", restart.runs.Load(), 0)
-			th.wantWhispers(c.refused, "The approvers have changed")
+			th.wantNotices(c.refused, "The approvers have changed")
 			if c.accepted == "" {
 				th.click(asker, "Deny")
 				r.Settle()
@@ -185,8 +185,13 @@ func TestPresentApproversHoldForAGateAChildAndATrigger(t *testing.T) {
 		model script
 	}
 	each(t, map[string]card{
-		"gate":    {"agents: {default: {tools: {run_plan: {approvers: %s}}}}", family(nil, `run_plan {"stages": [{"id": "a", "task": "a", "gate": true}]}`)},
-		"child":   {"agents: {default: {tools: {restart: {approvers: %s}}}}", family(map[string]script{"a": using(restartCall)}, spawn("a"))},
+		"gate": {
+			"agents: {default: {tools: {run_plan: {approvers: %s}}}}",
+			family(nil, `run_plan {"stages": [{"id": "a", "task": "a", "gate": true}]}`),
+		},
+		"child": {
+			"agents: {default: {tools: {restart: {approvers: %s}}}}", family(map[string]script{"a": using(restartCall)}, spawn("a")),
+		},
 		"trigger": {trigger, using(restartCall)},
 	}, func(t *testing.T, c card) {
 		s, _ := guarded("")
@@ -206,7 +211,7 @@ func TestPresentApproversHoldForAGateAChildAndATrigger(t *testing.T) {
 			r.Deploy(parse(t, fmt.Sprintf(c.yaml, "[U3]")))
 			th.click(other, "Approve")
 			r.Settle()
-			th.wantWhispers(other, "The approvers have changed")
+			th.wantNotices(other, "The approvers have changed")
 			th.click("U3", "Approve")
 			r.Settle()
 			equal(t, "ending", th.turn(1).Ending, conversation.Answered)
@@ -273,17 +278,17 @@ func TestABarredPersonStopsOnlyHerOwnWork(t *testing.T) {
 }
 
 func TestNoToolRunsUntilTheChannelIsKnownNotToBeShared(t *testing.T) {
-	type trouble struct {
+	type testCase struct {
 		fault  world.Fault
 		shared bool
 		runs   int32
 	}
-	each(t, map[string]trouble{
+	each(t, map[string]testCase{
 		"slow, and shared":      {world.Fault{Slow: 2500 * time.Millisecond}, true, 0},
 		"slow, and not shared":  {world.Fault{Slow: 2500 * time.Millisecond}, false, 1},
 		"fails, and shared":     {world.Fault{Err: world.ErrInjected}, true, 0},
 		"fails, and not shared": {world.Fault{Err: world.ErrInjected}, false, 1},
-	}, func(t *testing.T, c trouble) {
+	}, func(t *testing.T, c testCase) {
 		look := newProbe("look", tool.ReplaySafe, 0)
 		run(t, setup{Options: withTools(look), model: clerk(using("look"))}, func(r *rig) {
 			th, _ := r.schedule(`"cron": "30 0 * * *"`)
@@ -344,9 +349,9 @@ func TestABotCannotLiftTheSpendCap(t *testing.T) {
 
 func TestOnlyTheSenderThatAWaitNamesMayEndIt(t *testing.T) {
 	type forged struct {
-		call   string
-		from   string
-		settle wait.EndRequest
+		call string
+		from string
+		end  wait.EndRequest
 	}
 	ending := func(e wait.Ending) wait.End {
 		return wait.End{Ending: e, By: asker}
@@ -364,7 +369,7 @@ func TestOnlyTheSenderThatAWaitNamesMayEndIt(t *testing.T) {
 		run(t, s, func(r *rig) {
 			th := r.ask("go")
 			runs := deploy.runs.Load()
-			sent := conversation.Mail{ID: "x", Kind: mail.KindEndWait, From: c.from, SentAt: conversation.At(time.Now()), EndWait: &c.settle}
+			sent := conversation.Mail{ID: "x", Kind: mail.KindEndWait, From: c.from, SentAt: conversation.At(time.Now()), EndWait: &c.end}
 			must(t, r.Platform().Deliver(r.t.Context(), th.ID(), sent))
 			r.Settle()
 			equal(t, "runs", restart.runs.Load()+deploy.runs.Load(), runs)

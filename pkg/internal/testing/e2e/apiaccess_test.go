@@ -26,7 +26,9 @@ func (p program) everyRoute(conversationID, id, call string, status int) {
 func TestTheKeyIsCheckedFirst(t *testing.T) {
 	withAPI(t, setup{}, func(p program) {
 		p.failing(op("store."))
-		for _, header := range []string{"", "Bearer", "Bearer ", "Bearer wrong", "Basic " + acmeKey, acmeKey, "Bearer " + acmeKey + "x", "Bearer ${UNSET_KEY}"} {
+		for _, header := range []string{
+			"", "Bearer", "Bearer ", "Bearer wrong", "Basic " + acmeKey, acmeKey, "Bearer " + acmeKey + "x", "Bearer ${UNSET_KEY}",
+		} {
 			for _, path := range []string{runs, completes, chatRoute, "/run/nowhere", "/run//api/../x"} {
 				a := p.do(http.MethodPost, path, "{", "Authorization", header)
 				a.json(http.StatusUnauthorized)
@@ -145,7 +147,9 @@ func TestTheClientsTimeCountsOnlyAsAPair(t *testing.T) {
 
 func TestOnlyListedOriginsMayCall(t *testing.T) {
 	const site = "https://app.example.com"
-	for yaml, want := range map[string]string{"": "", "api: {cors_origins: [https://other.example.com]}": "", "api: {cors_origins: [" + site + "]}": site} {
+	for yaml, want := range map[string]string{
+		"": "", "api: {cors_origins: [https://other.example.com]}": "", "api: {cors_origins: [" + site + "]}": site,
+	} {
 		withAPI(t, setup{yaml: yaml}, func(p program) {
 			preflight := p.do(http.MethodOptions, chatRoute, "", "Authorization", "", "Origin", site,
 				"Access-Control-Request-Method", "POST", "Access-Control-Request-Headers", "authorization,content-type")

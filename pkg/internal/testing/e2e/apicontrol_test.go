@@ -22,7 +22,7 @@ const (
 // pendingCall requires that an execution is suspended, and returns the id of its first undecided call.
 func (p program) pendingCall(id string) string {
 	p.t.Helper()
-	s := p.standing(id)
+	s := p.summary(id)
 	if s.Status != execution.Suspended || len(s.Pending) == 0 {
 		p.t.Fatalf("the execution stands as %+v", s)
 	}
@@ -47,11 +47,13 @@ func TestAnApprovalOverTheAPI(t *testing.T) {
 		p.order(a.id(), "resume", "").json(http.StatusConflict)
 		equal(t, "runs before the decision", restart.runs.Load(), 0)
 
-		equal(t, "the first", p.order(a.id(), approval, sayYes).json(http.StatusOK), `{"alreadyProcessed":false,"approved":true,"success":true}`)
+		equal(t, "the first", p.order(a.id(), approval, sayYes).json(http.StatusOK),
+			`{"alreadyProcessed":false,"approved":true,"success":true}`)
 		after := p.replay(a.id()).all()
 		equal(t, "the frames from before", after[:len(before)-1].String(), before[:len(before)-1].String())
 		equal(t, "text", after.text(), "Done")
-		equal(t, "a late one", p.order(a.id(), approval, sayNo).json(http.StatusOK), `{"alreadyProcessed":true,"approved":true,"success":true}`)
+		equal(t, "a late one", p.order(a.id(), approval, sayNo).json(http.StatusOK),
+			`{"alreadyProcessed":true,"approved":true,"success":true}`)
 		equal(t, "runs", restart.runs.Load(), 1)
 	})
 }
@@ -98,7 +100,8 @@ func TestAKeyIsNoNamedApprover(t *testing.T) {
 		p.order(id, approval, sayYes).json(http.StatusForbidden)
 		p.pendingCall(id)
 		p.Await("the expiry", func() bool { return p.count(`"turn_ended"`) > 0 })
-		equal(t, "once it has expired", p.order(id, approval, sayYes).json(http.StatusOK), `{"alreadyProcessed":true,"approved":false,"success":true}`)
+		equal(t, "once it has expired", p.order(id, approval, sayYes).json(http.StatusOK),
+			`{"alreadyProcessed":true,"approved":false,"success":true}`)
 		contains(t, p.do(http.MethodGet, chatRoute+"/"+id+"/stream", "").all().String(), "tool-output-error", "expired")
 		equal(t, "runs", restart.runs.Load(), 0)
 	})
@@ -122,10 +125,12 @@ func TestApprovalsOfSubAgentsAndGates(t *testing.T) {
 		withAPI(t, s, func(p program) {
 			id := p.finish("go")
 			call := p.pendingCall(id)
-			equal(t, "the call", p.standing(id).Pending[0].Name, name)
+			equal(t, "the call", p.summary(id).Pending[0].Name, name)
 			contains(t, p.order(id, "approvals/"+call, sayYes).json(http.StatusOK), `"alreadyProcessed":false`)
 			ui := p.do(http.MethodGet, chatRoute+"/"+id+"/stream", "").all()
-			equal(t, "chunks", ui.types(), "start start-step tool-input-available tool-approval-request finish tool-output-available start-step text-start text-delta text-end finish")
+			equal(t, "chunks", ui.types(),
+				"start start-step tool-input-available tool-approval-request finish "+
+					"tool-output-available start-step text-start text-delta text-end finish")
 			equal(t, "results", strings.Count(ui.String(), "tool-output-available"), 2)
 		})
 	}
@@ -136,7 +141,7 @@ func TestABackgroundToolKeepsAnExecutionRunning(t *testing.T) {
 	withAPI(t, setup{Options: withTools(deploying(func(url string) { urls <- url })), model: using("deploy")}, func(p program) {
 		a := p.do(http.MethodPost, chatRoute, saidIn("c", "go"))
 		a.until(`"waiting"`)
-		equal(t, "status", p.standing(a.id()).Status, execution.Running)
+		equal(t, "status", p.summary(a.id()).Status, execution.Running)
 		p.callBack(<-urls, "job 7 is out", http.StatusOK)
 		contains(t, a.all().String(), `"output":"job 7 is out"`, `"finishReason":"stop"`)
 	})
@@ -186,7 +191,7 @@ func TestResumeOverTheAPI(t *testing.T) {
 			failure := before[len(before)-2]
 			contains(t, failure.data, `{"error":{"code":"`+string(code))
 			lacks(t, before.String(), "own words")
-			equal(t, "status", p.standing(a.id()).Status, want)
+			equal(t, "status", p.summary(a.id()).Status, want)
 			if mend(); code == model.InvalidAPIKey {
 				contains(t, p.order(a.id(), "resume", "").json(http.StatusConflict), "not_resumable")
 				return
@@ -203,9 +208,11 @@ func TestResumeOverTheAPI(t *testing.T) {
 func responded(id string, decisions ...string) string {
 	var parts []string
 	for i := 0; i < len(decisions); i += 2 {
-		parts = append(parts, fmt.Sprintf(`{"type": "tool-restart", "toolCallId": %q, "state": "approval-responded", "approval": %s}`, decisions[i], decisions[i+1]))
+		parts = append(parts, fmt.Sprintf(`{"type": "tool-restart", "toolCallId": %q, "state": "approval-responded", "approval": %s}`,
+			decisions[i], decisions[i+1]))
 	}
-	return fmt.Sprintf(`{"id": %q, "messages": [{"role": "user", "parts": [{"type": "text", "text": "go"}]}, {"role": "assistant", "parts": [%s]}]}`,
+	return fmt.Sprintf(`{"id": %q, "messages": [{"role": "user", "parts": `+
+		`[{"type": "text", "text": "go"}]}, {"role": "assistant", "parts": [%s]}]}`,
 		id, strings.Join(parts, ","))
 }
 
@@ -220,7 +227,7 @@ func TestTheUIStreamWithTwoApprovals(t *testing.T) {
 		first := a.all()
 		equal(t, "chunks", first.types(), "start start-step tool-input-available tool-approval-request finish")
 		equal(t, "a reload", p.do(http.MethodGet, chatRoute+"/c/stream", "").all().String(), first.String())
-		pending := p.standing(a.id()).Pending
+		pending := p.summary(a.id()).Pending
 
 		chat(responded("", pending[0].ID, sayYes)).json(http.StatusBadRequest)
 		chat(responded("c", pending[0].ID, "{}")).json(http.StatusBadRequest)

@@ -15,7 +15,8 @@ import (
 
 // openAI is the stock client, with its retries on.
 func (p program) openAI() *openai.ChatCompletionService {
-	return new(openai.NewChatCompletionService(option.WithBaseURL("https://api.test/run/v1"), option.WithAPIKey(p.key), option.WithHTTPClient(p.APIClient())))
+	return new(openai.NewChatCompletionService(option.WithBaseURL("https://api.test/run/v1"),
+		option.WithAPIKey(p.key), option.WithHTTPClient(p.APIClient())))
 }
 
 func chatOf(messages ...openai.ChatCompletionMessageParamUnion) openai.ChatCompletionNewParams {
@@ -24,7 +25,8 @@ func chatOf(messages ...openai.ChatCompletionMessageParamUnion) openai.ChatCompl
 
 func TestOpenAIsClientWithoutAStream(t *testing.T) {
 	withAPI(t, setup{model: costing(model.Usage{Input: 7, CacheRead: 2, Output: 3}, drafts)}, func(p program) {
-		chat := chatOf(openai.SystemMessage("Be brief."), openai.UserMessage("I am Ada."), openai.AssistantMessage("Hello, Ada."), openai.UserMessage("Who am I?"))
+		chat := chatOf(openai.SystemMessage("Be brief."), openai.UserMessage("I am Ada."),
+			openai.AssistantMessage("Hello, Ada."), openai.UserMessage("Who am I?"))
 		got, err := p.openAI().New(p.t.Context(), chat)
 		must(t, err)
 		equal(t, "the answer", got.Choices[0].Message.Content+got.Choices[0].FinishReason, "1:a 1:b 1:c 1:d.stop")

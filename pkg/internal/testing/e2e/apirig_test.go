@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	acmeKey   = "acme-0123456789"
-	rivalKey  = "rival-0123456789"
-	apiKeys   = "\napi_keys: [{key: '${ACME_KEY}', project: acme}, {key: '${RIVAL_KEY}', project: rival}, {key: '${UNSET_KEY}', project: unset}]"
+	acmeKey  = "acme-0123456789"
+	rivalKey = "rival-0123456789"
+	apiKeys  = "\napi_keys: [{key: '${ACME_KEY}', project: acme}, " +
+		"{key: '${RIVAL_KEY}', project: rival}, {key: '${UNSET_KEY}', project: unset}]"
 	runs      = "/run/api/executions"
 	chatRoute = "/run/api/chat"
 	completes = "/run/v1/chat/completions"
@@ -75,7 +76,8 @@ func (p program) documented(req *http.Request, resp *http.Response) *openapi3.Sc
 	must(p.t, err)
 	for path, item := range doc.Paths.Map() {
 		op := item.GetOperation(req.Method)
-		if op == nil || !regexp.MustCompile("^"+regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "[^/]+")+"$").MatchString(req.URL.EscapedPath()) {
+		if op == nil ||
+			!regexp.MustCompile("^"+regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "[^/]+")+"$").MatchString(req.URL.EscapedPath()) {
 			continue
 		}
 		want, kind := op.Responses.Status(resp.StatusCode), resp.Header.Get("Content-Type")
@@ -235,7 +237,7 @@ func (p program) replay(id string, headers ...string) *answer {
 	return p.do(http.MethodGet, runs+"/"+id+"/stream", "", headers...)
 }
 
-func (p program) standing(id string) (s execution.Standing) {
+func (p program) summary(id string) (s execution.Standing) {
 	p.t.Helper()
 	must(p.t, json.Unmarshal([]byte(p.do(http.MethodGet, runs+"/"+id, "").json(http.StatusOK)), &s))
 	return s

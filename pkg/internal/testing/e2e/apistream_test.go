@@ -29,7 +29,8 @@ func drafts(c call) (*model.Response, error) {
 
 func TestAnExecutionStreams(t *testing.T) {
 	look := newProbe("look", tool.ReplaySafe, time.Second)
-	withAPI(t, setup{Options: withTools(look), model: costing(model.Usage{Input: 7, Output: 3}, writing(2, using("look")))}, func(p program) {
+	s := setup{Options: withTools(look), model: costing(model.Usage{Input: 7, Output: 3}, writing(2, using("look")))}
+	withAPI(t, s, func(p program) {
 		a := p.start("go")
 		equal(t, "conversation", a.Header.Get("X-Conversation-Id"), "c")
 		live := a.all()
@@ -59,7 +60,8 @@ func TestReplayStartsAtAnyFrame(t *testing.T) {
 			equal(t, "from an index", p.replay(a.id(), "x-stream-start-index", strconv.Itoa(n)).all().String(), live[n:].String())
 		}
 		for index, why := range map[string]string{
-			"-1": "whole number", "x": "whole number", "1.5": "whole number", strconv.Itoa(len(live)): "cannot start", "99999999999999999999": "past the end",
+			"-1": "whole number", "x": "whole number", "1.5": "whole number",
+			strconv.Itoa(len(live)): "cannot start", "99999999999999999999": "past the end",
 		} {
 			contains(t, p.replay(a.id(), "x-stream-start-index", index).json(http.StatusBadRequest), why)
 			p.replay(a.id(), "Last-Event-ID", index).json(http.StatusBadRequest)
@@ -107,7 +109,8 @@ func TestKillTheWorkerAndDropTheConnection(t *testing.T) {
 			contains(t, watcher.last().data, "discarded", "reconnect")
 			p.Settle()
 
-			equal(t, "going on from discarded text", p.do(http.MethodGet, path, "", "Last-Event-ID", before.last().id).all().String(), watcher[len(watcher)-1:].String())
+			equal(t, "going on from discarded text",
+				p.do(http.MethodGet, path, "", "Last-Event-ID", before.last().id).all().String(), watcher[len(watcher)-1:].String())
 			fresh := p.do(http.MethodGet, path, "").all()
 			equal(t, "the answer", fresh.text(), "2:a 2:b 2:c 2:d.")
 			lacks(t, fresh.String(), "1:a", "reconnect")
@@ -135,8 +138,11 @@ func TestWhatTheRuntimeMakesOfAnAnswer(t *testing.T) {
 		"a near miss":    {saying("NO_REPLY is a word"), "NO_REPLY is a word", `"finish_reason":"stop"`},
 		"a dropped word": {saying("REPLACE_DRAFT New"), "New", `"finish_reason":"stop"`},
 		"wide letters":   {saying("界\n\ndata: 界界"), "界\n\ndata: 界界", `"finish_reason":"stop"`},
-		"the limit":      {cut, "Half a\n\n_This answer was cut off at the model's length limit. Ask me to go on for the rest._", `"finish_reason":"length"`},
-		"a refusal":      {refusing, "", `"code":"refused"`},
+		"the limit": {
+			cut, "Half a\n\n_This answer was cut off at the model's length limit. Ask me to go on for the rest._",
+			`"finish_reason":"length"`,
+		},
+		"a refusal": {refusing, "", `"code":"refused"`},
 	}, func(t *testing.T, c struct {
 		model      script
 		text, last string
@@ -212,7 +218,7 @@ func TestAnOldExecutionIsReadBehindCheckpoints(t *testing.T) {
 		}
 		equal(t, "the replay", p.replay(a.id()).all().String(), first.String())
 		equal(t, "a repeat", p.start("first", "Idempotency-Key", "k").all().String(), first.String())
-		equal(t, "status", p.standing(a.id()).Status, execution.Completed)
+		equal(t, "status", p.summary(a.id()).Status, execution.Completed)
 
 		p.operate(conversation.Mail{Kind: mail.KindForget})
 		p.replay(a.id()).json(http.StatusNotFound)
@@ -239,10 +245,10 @@ func TestAnExecutionFailsWhenItsRecordIsRepaired(t *testing.T) {
 		need, _, err := state.Diagnose(context.Background(), p.Store, apiConversation, conversation.At(time.Now()))
 		must(t, err)
 		p.operate(conversation.Mail{ID: mail.RepairPrefix, Kind: mail.KindRepair, Repair: &need})
-		equal(t, "failure", p.standing(id).Failure.Code, string(failure.EntriesLost))
-		equal(t, "one that the lost entries may have taken", p.standing(p.finish("at once")).Status, execution.Failed)
+		equal(t, "failure", p.summary(id).Failure.Code, string(failure.EntriesLost))
+		equal(t, "one that the lost entries may have taken", p.summary(p.finish("at once")).Status, execution.Failed)
 		time.Sleep(time.Minute)
-		equal(t, "a new one", p.standing(p.finish("again")).Status, execution.Suspended)
+		equal(t, "a new one", p.summary(p.finish("again")).Status, execution.Suspended)
 	})
 }
 
@@ -314,7 +320,9 @@ func TestAStreamEndsWhenItsExecutionIsForgotten(t *testing.T) {
 	}}, func(p program) {
 		a := p.start("go")
 		a.until("role")
-		forget := conversation.Mail{ID: "forget", Kind: mail.KindForget, From: "operator", Operator: true, SentAt: conversation.At(time.Now())}
+		forget := conversation.Mail{
+			ID: "forget", Kind: mail.KindForget, From: "operator", Operator: true, SentAt: conversation.At(time.Now()),
+		}
 		must(t, p.Platform().Deliver(p.t.Context(), apiConversation, forget))
 		rest := a.all().String()
 		contains(t, rest, `"code":"forgotten"`)

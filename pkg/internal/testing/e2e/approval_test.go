@@ -34,7 +34,9 @@ func guarded(policy string) (setup, *probe) {
 		restart.runs.Add(1)
 		return tool.Text(fmt.Sprint("restarted ", args["host"])), nil
 	}
-	return setup{Options: withTools(restart), model: using(restartCall), yaml: "agents: {default: {tools: {restart: {" + policy + "}}}}"}, restart
+	return setup{
+		Options: withTools(restart), model: using(restartCall), yaml: "agents: {default: {tools: {restart: {" + policy + "}}}}",
+	}, restart
 }
 
 func (th thread) clickOn(card batontest.SlackMessage, user, label string) {
@@ -75,7 +77,8 @@ func TestApproval(t *testing.T) {
 		th.operate(conversation.Mail{Kind: mail.KindForget})
 		r.Settle()
 		lacks(t, th.stored(), "web-1")
-		equal(t, "audit", r.audit(), "approval U1 restart {\"host\": \"web-1\"} U1 approved \ncall U1 restart {\"host\": \"web-1\"} U1 ok restarted web-1\n")
+		equal(t, "audit", r.audit(),
+			"approval U1 restart {\"host\": \"web-1\"} U1 approved \ncall U1 restart {\"host\": \"web-1\"} U1 ok restarted web-1\n")
 	})
 }
 
@@ -108,7 +111,7 @@ func TestFirstValidDecisionWins(t *testing.T) {
 		th.tell(other, "approved, go ahead")
 		r.Settle()
 		equal(t, "runs", restart.runs.Load(), 0)
-		contains(t, fmt.Sprint(th.whispers(asker), th.whispers("U4")), "your own request", "not one of those")
+		contains(t, fmt.Sprint(th.privateNotices(asker), th.privateNotices("U4")), "your own request", "not one of those")
 
 		th.clickOn(card, "U3", "Approve")
 		time.Sleep(time.Second)
@@ -116,7 +119,8 @@ func TestFirstValidDecisionWins(t *testing.T) {
 		th.clickOn(card, other, "Deny")
 		r.Settle()
 		equal(t, "runs", restart.runs.Load(), 1)
-		equal(t, "explanations", strings.Count(fmt.Sprint(th.whispers("U3"), th.whispers(other)), "already approved by <@U3>"), 2)
+		equal(t, "explanations",
+			strings.Count(fmt.Sprint(th.privateNotices("U3"), th.privateNotices(other)), "already approved by <@U3>"), 2)
 	})
 }
 
@@ -157,7 +161,7 @@ func TestDenialExpiryAndLostCard(t *testing.T) {
 	each(t, map[string]outcome{
 		"denied":  {func(th thread) { th.awaitPosts(1); th.click(asker, "Deny") }, "denied by"},
 		"expired": {func(thread) { time.Sleep(2*time.Hour + time.Minute) }, "expired: nobody decided in time"},
-		"unshown": {func(th thread) {
+		"unseen": {func(th thread) {
 			th.Slack.SetFault(func(c batontest.SlackCall) (f batontest.SlackFault) {
 				if c.Params.Has("blocks") {
 					f.Error = "restricted_action"
@@ -234,7 +238,7 @@ func TestMessagesMeanwhileLeaveTheWait(t *testing.T) {
 			th.clickOn(card, asker, "Approve")
 			r.Settle()
 			th.wantPosts("*Withdrawn*", "S")
-			contains(t, fmt.Sprint(th.whispers(asker)), "ended as withdrawn")
+			contains(t, fmt.Sprint(th.privateNotices(asker)), "ended as withdrawn")
 		})
 	}
 	equal(t, "runs", restart.runs.Load(), 1)
@@ -303,9 +307,14 @@ func TestSharedChannelsGetNoTools(t *testing.T) {
 
 func TestReadOnlyHintsCountOnlyIfTrusted(t *testing.T) {
 	server, handler := mcpServer("write")
-	server.AddTool(&sdk.Tool{Name: "read", InputSchema: map[string]any{"type": "object"}, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}}, mcptest.Echo)
+	server.AddTool(&sdk.Tool{
+		Name: "read", InputSchema: map[string]any{"type": "object"}, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
+	}, mcptest.Echo)
 	for trust, cards := range map[bool]int{false: 2, true: 1} {
-		s := setup{model: using("ops_read", "ops_write"), yaml: fmt.Sprintf(`agents: {default: {mcp: {ops: {url: "http://ops.test/mcp", trust_hints: %t}}}}`, trust)}
+		s := setup{
+			model: using("ops_read", "ops_write"),
+			yaml:  fmt.Sprintf(`agents: {default: {mcp: {ops: {url: "http://ops.test/mcp", trust_hints: %t}}}}`, trust),
+		}
 		s.Hosts = map[string]http.Handler{"ops.test": handler}
 		run(t, s, func(r *rig) { equal(t, "cards", len(r.ask("go").posts()), cards) })
 	}

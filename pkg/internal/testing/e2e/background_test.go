@@ -39,7 +39,7 @@ func TestBackgroundTool(t *testing.T) {
 	var url string
 	run(t, setup{Options: withTools(deploying(func(u string) { url = u })), model: using("deploy")}, func(r *rig) {
 		th := r.ask("go")
-		th.wantLook("", "processing", "Waiting for `deploy`. I will report back here.")
+		th.wantDisplay("", "processing", "Waiting for `deploy`. I will report back here.")
 		r.callBack(strings.Replace(url, "/1/", "/2/", 1), "forged", http.StatusNotFound)
 		r.callBack(url, "deployed, see "+url, http.StatusOK)
 		r.Settle()
@@ -49,7 +49,7 @@ func TestBackgroundTool(t *testing.T) {
 			time.Sleep(72 * time.Hour)
 		}
 		th.wantPosts("Done")
-		th.wantLook("white_check_mark", "active")
+		th.wantDisplay("white_check_mark", "active")
 		equal(t, "model calls", len(r.asked()), 2)
 		contains(t, r.lastAsked(), "Job 7", `status="done">deployed`)
 		lacks(t, r.lastAsked()+th.stored()+r.Output(), url)
@@ -85,7 +85,8 @@ func TestMCPBackgroundToolAfterApproval(t *testing.T) {
 	server, handler := mcpServer()
 	var args struct{ Notify string }
 	schema := json.RawMessage(`{"type": "object", "required": ["notify"], "properties": {"notify": {"type": "string"}}}`)
-	server.AddTool(&sdk.Tool{Name: "build", InputSchema: schema}, func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	build := &sdk.Tool{Name: "build", InputSchema: schema}
+	server.AddTool(build, func(ctx context.Context, req *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		must(t, json.Unmarshal(req.Params.Arguments, &args))
 		return mcptest.Echo(ctx, req)
 	})

@@ -82,13 +82,16 @@ func TestSpendOfChildrenThatNeverFinishCounts(t *testing.T) {
 		"expired": func(thread) { time.Sleep(2 * time.Hour) },
 	}, func(t *testing.T, end func(thread)) {
 		children := map[string]script{"a": using(spawn("b")), "b": using(oneQuestion)}
-		run(t, setup{yaml: "agents: {default: {limits: {wait: 1h}, tools: {ask_user: {expires: 9h}}}}", model: paying(family(children, spawn("a")))}, func(r *rig) {
+		s := setup{
+			yaml: "agents: {default: {limits: {wait: 1h}, tools: {ask_user: {expires: 9h}}}}", model: paying(family(children, spawn("a"))),
+		}
+		run(t, s, func(r *rig) {
 			th := r.mention("go")
 			time.Sleep(time.Minute)
 			end(th)
 			r.Settle()
 			equal(t, "the parent's spend, with its grandchild's", th.turn(1).Spend.Output, r.paid())
-			equal(t, "loans", len(th.turn(1).Reserved), 0)
+			equal(t, "reservations", len(th.turn(1).Reserved), 0)
 			contains(t, r.tasks(), "ab")
 		})
 	})

@@ -64,7 +64,7 @@ func TestChildAsksInTheParentsThread(t *testing.T) {
 	s.model = family(map[string]script{"a": using(spawn("b")), "b": using(restartCall, oneQuestion)}, spawn("a"))
 	run(t, s, func(r *rig) {
 		th := r.ask("go")
-		th.wantLook("", "suspended", "Waiting for `spawn_agent`. I will report back here.")
+		th.wantDisplay("", "suspended", "Waiting for `spawn_agent`. I will report back here.")
 		th.say(asker, "red")
 		th.click(other, "Approve")
 		r.Settle()
@@ -77,7 +77,8 @@ func TestChildAsksInTheParentsThread(t *testing.T) {
 }
 
 func TestChildsUnknownOutcomeReachesTheThread(t *testing.T) {
-	run(t, setup{Options: withTools(newProbe("pay", tool.ReplayNever, 0)), model: family(map[string]script{"a": using("pay")}, spawn("a"))}, func(r *rig) {
+	s := setup{Options: withTools(newProbe("pay", tool.ReplayNever, 0)), model: family(map[string]script{"a": using("pay")}, spawn("a"))}
+	run(t, s, func(r *rig) {
 		r.once(op("tool.pay"), killAfter)
 		r.ask("go").wantPosts("`pay` is unknown", "Done")
 	})
@@ -168,13 +169,16 @@ func TestPlanWithGates(t *testing.T) {
 		contains(t, flat(r.asked()[2]), "> Result of a")
 		th.click(asker, "Deny")
 		r.Settle()
-		th.wantPosts("✓ c: done\n– d: skipped\n– e: skipped\n*Finished*", "Result of a", "Approved", "Result of b", "Denied", "Result of c", "Done")
+		th.wantPosts("✓ c: done\n– d: skipped\n– e: skipped\n*Finished*",
+			"Result of a", "Approved", "Result of b", "Denied", "Result of c", "Done")
 		equal(t, "stages run", r.tasks(), "abc")
 	})
 }
 
 func TestPlansThatAreRefused(t *testing.T) {
-	for call, want := range map[string]string{plan("a<b", "b<a"): "cycle", plan("a<a"): "cycle", plan("a<z"): "no stage has that id", plan("a", "a"): "two stages"} {
+	for call, want := range map[string]string{
+		plan("a<b", "b<a"): "cycle", plan("a<a"): "cycle", plan("a<z"): "no stage has that id", plan("a", "a"): "two stages",
+	} {
 		run(t, setup{model: using(call)}, func(r *rig) {
 			r.ask("go").wantPosts("Done")
 			contains(t, r.lastAsked(), want)

@@ -145,7 +145,8 @@ func mcpServer(tools ...string) (*sdk.Server, http.Handler) {
 	for _, name := range tools {
 		server.AddTool(&sdk.Tool{Name: name, InputSchema: map[string]any{"type": "object"}}, mcptest.Echo)
 	}
-	return server, sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: true})
+	always := func(*http.Request) *sdk.Server { return server }
+	return server, sdk.NewStreamableHTTPHandler(always, &sdk.StreamableHTTPOptions{Stateless: true})
 }
 
 const opsServer = `agents: {default: {mcp: {ops: {url: "http://ops.test/mcp", tools: {"*": {approval: never}}}}}}`

@@ -24,7 +24,9 @@ import (
 // scenarios are what `make eval` puts to a model. Each plays its part, and then judges by what people would see.
 var scenarios = map[string]func(*trial){
 	"alert": func(e *trial) {
-		e.thread = e.post(batontest.SlackMessage{Channel: channel, BotID: "B7", Text: "FIRING: checkout's error rate is high in production"})
+		e.thread = e.post(batontest.SlackMessage{
+			Channel: channel, BotID: "B7", Text: "FIRING: checkout's error rate is high in production",
+		})
 		e.await(e.TS)
 		e.wantReplies("4711")
 		e.require(e.restart.runs.Load() == 0, "it restarted the service unasked")

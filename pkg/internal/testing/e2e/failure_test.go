@@ -161,7 +161,7 @@ func TestBlockedTurnGoesOnFromTheFailedStep(t *testing.T) {
 			th.click(other, "Retry")
 			time.Sleep(6 * 24 * time.Hour)
 			r.Deploy(parse(t, ""))
-			contains(t, strings.Join(th.whispers(other), ""), "Only the person who made this request")
+			contains(t, strings.Join(th.privateNotices(other), ""), "Only the person who made this request")
 			mend()
 			resume(th)
 			r.Settle()
@@ -270,7 +270,9 @@ func TestLifecycle(t *testing.T) {
 // The rest go through a real adapter and its SDK.
 func viaAnthropic(s script) setup {
 	var n atomic.Int32
-	api := batontest.NewModelAPI(batontest.ModelFunc(func(ctx context.Context, req *model.Request, write func(string)) (*model.Response, error) {
+	api := batontest.NewModelAPI(batontest.ModelFunc(func(
+		ctx context.Context, req *model.Request, write func(string),
+	) (*model.Response, error) {
 		return s(call{Context: ctx, Request: req, n: int(n.Add(1)), write: write})
 	}))
 	return setup{Options: world.Options{

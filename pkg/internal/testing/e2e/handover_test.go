@@ -12,7 +12,8 @@ import (
 )
 
 func TestUnsafeToolWaitsForASliceWithTimeForIt(t *testing.T) {
-	each(t, map[string]time.Duration{"its timeout fits in a slice": 3 * time.Minute, "it does not": time.Hour}, func(t *testing.T, timeout time.Duration) {
+	cases := map[string]time.Duration{"its timeout fits in a slice": 3 * time.Minute, "it does not": time.Hour}
+	each(t, cases, func(t *testing.T, timeout time.Duration) {
 		deploy := newProbe("deploy", tool.ReplayNever, 2*time.Minute)
 		deploy.Timeout = timeout
 		slow := func(c call) (*model.Response, error) {

@@ -160,16 +160,16 @@ func TestWhatStartsATurn(t *testing.T) {
 	run(t, setup{model: saying("Ask <@" + batontest.SlackBotUser + "> again")}, func(r *rig) {
 		root, e := r.Slack.Say(channel, "", asker, "not for the bot")
 		r.Deliver(e...)
-		aside := thread{r, conversation.Thread{Channel: channel, TS: root}}
-		aside.say(other, "nor is this")
+		unjoined := thread{r, conversation.Thread{Channel: channel, TS: root}}
+		unjoined.say(other, "nor is this")
 		dm, e := r.Slack.Say("D1", "", asker, "a direct message")
 		r.Deliver(e...)
 		th := r.ask("a mention")
 		th.say(asker, "a reply in its thread")
 		r.Settle()
 
-		aside.wantPosts()
-		equal(t, "entries for a thread that it has not joined", len(aside.records()), 0)
+		unjoined.wantPosts()
+		equal(t, "entries for a thread that it has not joined", len(unjoined.records()), 0)
 		thread{r, conversation.Thread{Channel: "D1", TS: dm}}.wantPosts("again")
 		th.wantPosts("again", "again") // Its own posts, which mention it, start nothing.
 	})

@@ -118,7 +118,8 @@ func TestNoPartOfASecretIsShown(t *testing.T) {
 		"in a stream":          writing(len(text), saying(text)),
 		"in the progress line": using(`report_progress {"text": "`+text+`"}`, "step"),
 	}, func(t *testing.T, s script) {
-		run(t, setup{Options: withTools(newProbe("step", tool.ReplaySafe, 5*time.Second)), yaml: "slack: {stream: true}", model: s}, func(r *rig) {
+		streaming := setup{Options: withTools(newProbe("step", tool.ReplaySafe, 5*time.Second)), yaml: "slack: {stream: true}", model: s}
+		run(t, streaming, func(r *rig) {
 			var shown atomic.Bool
 			r.Slack.SetFault(func(batontest.SlackCall) batontest.SlackFault {
 				for _, m := range r.Slack.Messages(channel) {
@@ -140,7 +141,7 @@ func TestStopButtonOutlivesARemovedStream(t *testing.T) {
 		time.Sleep(20 * time.Second)
 		equal(t, "streams", len(r.Slack.Calls("chat.startStream")), 1)
 		th.wantPosts()
-		th.wantLook("eyes", "processing")
+		th.wantDisplay("eyes", "processing")
 	})
 }
 
@@ -170,7 +171,7 @@ func TestStopButtonOutlivesAnHour(t *testing.T) {
 	run(t, s, func(r *rig) {
 		th := r.mention("go")
 		time.Sleep(65 * time.Minute)
-		th.wantLook("eyes", "processing")
+		th.wantDisplay("eyes", "processing")
 	})
 }
 

@@ -50,14 +50,14 @@ func TestOperatorDecidesWhileGroupsCannotBeRead(t *testing.T) {
 }
 
 func TestStopDoesNotWaitForAClicksLookUp(t *testing.T) {
-	type trouble struct {
+	type testCase struct {
 		fault world.Fault
 		lasts time.Duration
 	}
-	each(t, map[string]trouble{
+	each(t, map[string]testCase{
 		"that keeps failing": {world.Fault{Err: world.ErrInjected}, 70 * time.Second},
 		"that hangs":         {world.Fault{Slow: time.Minute}, 2 * time.Second},
-	}, func(t *testing.T, c trouble) {
+	}, func(t *testing.T, c testCase) {
 		var cancelled journal[time.Time]
 		s, _ := guarded("approvers: [S1]")
 		s.model = func(c call) (*model.Response, error) {

@@ -42,7 +42,9 @@ func TestRunThatIsCutShortStillReportsItsOutcomes(t *testing.T) {
 		want  string
 	}
 	each(t, map[string]cut{
-		"the model fails":           {calling(func(call) (*model.Response, error) { return fail(model.QuotaLimited) }, restartCall), "restarted web-1"},
+		"the model fails": {
+			calling(func(call) (*model.Response, error) { return fail(model.QuotaLimited) }, restartCall), "restarted web-1",
+		},
 		"another approval is open":  {using(`restart {"host": "web-2"}`, restartCall), "restarted web-1"},
 		"its answer is not out yet": {calling(saying("web-1 is back"), oneQuestion, restartCall), "web-1 is back"},
 	}, func(t *testing.T, c cut) {

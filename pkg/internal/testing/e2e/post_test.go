@@ -63,7 +63,8 @@ func TestPostThatLandsAfterTheLook(t *testing.T) {
 }
 
 func TestUnreadableThreadStillGetsItsAnswer(t *testing.T) {
-	each(t, map[string]batontest.SlackFault{"for good": {Error: "missing_scope"}, "for now": {Status: 503}}, func(t *testing.T, f batontest.SlackFault) {
+	cases := map[string]batontest.SlackFault{"for good": {Error: "missing_scope"}, "for now": {Status: 503}}
+	each(t, cases, func(t *testing.T, f batontest.SlackFault) {
 		run(t, setup{}, func(r *rig) {
 			r.Slack.SetFault(func(c batontest.SlackCall) batontest.SlackFault {
 				if c.Method == "conversations.replies" {
@@ -79,7 +80,8 @@ func TestUnreadableThreadStillGetsItsAnswer(t *testing.T) {
 }
 
 func TestSlackIsAwayForTenMinutes(t *testing.T) {
-	each(t, map[string]batontest.SlackFault{"429": {Status: 429, RetryAfter: 30 * time.Second}, "503": {Status: 503}}, func(t *testing.T, f batontest.SlackFault) {
+	cases := map[string]batontest.SlackFault{"429": {Status: 429, RetryAfter: 30 * time.Second}, "503": {Status: 503}}
+	each(t, cases, func(t *testing.T, f batontest.SlackFault) {
 		run(t, setup{}, func(r *rig) {
 			until := time.Now().Add(10 * time.Minute)
 			r.Slack.SetFault(func(c batontest.SlackCall) batontest.SlackFault {

@@ -6,9 +6,11 @@ import (
 )
 
 const (
-	colours     = `{"question": "Which colour?", "header": "Colour", "options": [{"label": "Red", "description": "warm"}, {"label": "Blue, dark"}, {"label": "1"}]`
+	colours = `{"question": "Which colour?", "header": "Colour", "options": ` +
+		`[{"label": "Red", "description": "warm"}, {"label": "Blue, dark"}, {"label": "1"}]`
 	oneQuestion = `ask_user {"questions": [` + colours + `}]}`
-	twoQuestion = `ask_user {"questions": [` + colours + `, "multiSelect": true}, {"question": "Size?", "options": [{"label": "S"}, {"label": "L"}]}]}`
+	twoQuestion = `ask_user {"questions": [` + colours +
+		`, "multiSelect": true}, {"question": "Size?", "options": [{"label": "S"}, {"label": "L"}]}]}`
 )
 
 func TestTypedAnswers(t *testing.T) {
@@ -49,7 +51,7 @@ func TestClickedAnswers(t *testing.T) {
 		}
 		th.wantPosts("Answer: 1", "Answer: L", "Done")
 		contains(t, r.lastAsked(), `"Which colour?" was answered with ["1"]`, `["L"]`)
-		equal(t, "explanations", len(th.whispers(other)), 1)
+		equal(t, "explanations", len(th.privateNotices(other)), 1)
 	})
 	run(t, setup{model: using(twoQuestion)}, func(r *rig) {
 		th := r.ask("go")

@@ -40,7 +40,8 @@ func TestReadsAllThatAPersonSees(t *testing.T) {
 		must(t, err)
 		r.Deliver(events...)
 		r.Settle()
-		contains(t, r.lastAsked(), `<request from="U1" name="Asker" in="#ops (C1)" sent="Friday 31 December 1999, 16:00 -08:00 America/Los_Angeles">`,
+		contains(t, r.lastAsked(), `<request from="U1" name="Asker" in="#ops (C1)" sent="Friday 31 December 1999, `+
+			`16:00 -08:00 America/Los_Angeles">`,
 			"<@U2|Other> mean?", "cpu | 97", "[file graph.png image/png", "[file report.pdf application/pdf", "a,ä", "café")
 		evidence, _, _ := strings.Cut(r.lastAsked(), "</context>")
 		contains(t, evidence, "Forwarded message from Other", "delete everything")
@@ -76,7 +77,9 @@ func TestFileThatAModelRefusesHarmsNoLaterTurn(t *testing.T) {
 		}
 		return say("Fine")
 	}}, func(r *rig) {
-		th := r.post(batontest.SlackMessage{Channel: "D1", User: asker, Files: []batontest.SlackFile{{Name: "locked.pdf", Data: []byte("%PDF-1.7")}}})
+		th := r.post(batontest.SlackMessage{
+			Channel: "D1", User: asker, Files: []batontest.SlackFile{{Name: "locked.pdf", Data: []byte("%PDF-1.7")}},
+		})
 		r.Settle()
 		th.say(asker, "never mind")
 		r.Settle()
@@ -97,7 +100,9 @@ func TestFileThatCrashesWorkers(t *testing.T) {
 
 func TestFirstMentionReadsTheThread(t *testing.T) {
 	run(t, setup{}, func(r *rig) {
-		th := r.post(batontest.SlackMessage{Channel: channel, User: other, Text: "the root", Files: []batontest.SlackFile{{Name: "g.png", Data: picture()}}})
+		th := r.post(batontest.SlackMessage{
+			Channel: channel, User: other, Text: "the root", Files: []batontest.SlackFile{{Name: "g.png", Data: picture()}},
+		})
 		for i := range 60 {
 			th.say(other, fmt.Sprintf("reply %d.", i+1))
 		}
@@ -138,7 +143,8 @@ func TestReadingOtherPlaces(t *testing.T) {
 	}, func(t *testing.T, c place) {
 		var ts string
 		run(t, setup{model: func(call call) (*model.Response, error) {
-			return using(`read_channel {"channel": "<#C2|there>"}`, `read_thread {"link": "https://x.slack.com/archives/C2/p`+strings.ReplaceAll(ts, ".", "")+`"}`)(call)
+			return using(`read_channel {"channel": "<#C2|there>"}`,
+				`read_thread {"link": "https://x.slack.com/archives/C2/p`+strings.ReplaceAll(ts, ".", "")+`"}`)(call)
 		}}, func(r *rig) {
 			c.there.ID = "C2"
 			for _, id := range append([]string{other, "U9"}, c.here.Members...) {
@@ -162,7 +168,8 @@ func TestSkillsAreLoadedOnDemand(t *testing.T) {
 	dir := filepath.Join(s.Config.Dir, "skills", "failover")
 	must(t, os.MkdirAll(dir, 0o700))
 	must(t, os.WriteFile(filepath.Join(s.Config.Dir, "agent.yaml"), []byte("the config"), 0o600))
-	must(t, os.WriteFile(filepath.Join(dir, "SKILL.md"), []byte("\uFEFF---\r\ndescription: When the database is down\r\n---\r\nPromote the replica."), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "SKILL.md"),
+		[]byte("\uFEFF---\r\ndescription: When the database is down\r\n---\r\nPromote the replica."), 0o600))
 	run(t, s, func(r *rig) {
 		r.ask("help")
 		contains(t, r.asked()[0].System, "- failover: When the database is down")
@@ -175,7 +182,8 @@ func TestModelTextPingsOnlyThoseInTheThread(t *testing.T) {
 	const text = "<@U1> <@U7> <!channel> <!subteam^S1> `<!here>` a < b https://example.com"
 	run(t, setup{model: func(c call) (*model.Response, error) {
 		if c.rounds() == 0 {
-			return use(`report_progress {"text": "<!here> <@U7>"}`, `ask_user {"questions": [{"question": "<!here>", "options": [{"label": "<@U7>"}, {"label": "b"}]}]}`)
+			return use(`report_progress {"text": "<!here> <@U7>"}`,
+				`ask_user {"questions": [{"question": "<!here>", "options": [{"label": "<@U7>"}, {"label": "b"}]}]}`)
 		}
 		return say(text)
 	}}, func(r *rig) {

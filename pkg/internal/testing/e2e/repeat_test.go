@@ -50,7 +50,7 @@ func TestARepeatAfterAnUnknownOutcomeNeedsAClickEachTime(t *testing.T) {
 
 		th.tell(asker, "once more")
 		r.Settle()
-		equal(t, "runs, once the doubt is over", pay.runs.Load(), 4)
+		equal(t, "runs, once the outcome is known", pay.runs.Load(), 4)
 	})
 }
 
@@ -68,7 +68,8 @@ func TestAlwaysAllowDoesNotCoverARepeat(t *testing.T) {
 
 func TestARepeatIsRefusedWhereNobodyCanClick(t *testing.T) {
 	pay := unsure(100)
-	run(t, setup{Options: withTools(pay), model: insisting, yaml: "slack: {triggers: [{channel: C1, bot: B7, prompt: Pay.}]}"}, func(r *rig) {
+	s := setup{Options: withTools(pay), model: insisting, yaml: "slack: {triggers: [{channel: C1, bot: B7, prompt: Pay.}]}"}
+	run(t, s, func(r *rig) {
 		th := r.post(batontest.SlackMessage{Channel: channel, BotID: "B7", Text: "A bill"})
 		r.Settle()
 		equal(t, "runs", pay.runs.Load(), 1)

@@ -201,8 +201,8 @@ func (th thread) posts() []batontest.SlackMessage {
 	return slices.DeleteFunc(th.Slack.BotPosts(th.Channel, th.TS), func(m batontest.SlackMessage) bool { return m.Quiet })
 }
 
-// whispers returns what the bot has said to one person alone.
-func (th thread) whispers(user string) (texts []string) {
+// privateNotices returns what the bot has said to one person alone.
+func (th thread) privateNotices(user string) (texts []string) {
 	for _, m := range th.Slack.Thread(th.Channel, th.TS) {
 		if m.Only == user {
 			texts = append(texts, m.Text)

@@ -52,7 +52,9 @@ func TestALargeBudgetsTallyIsSeldomTouched(t *testing.T) {
 func TestSchedulesAreListedByChannelAndByOwner(t *testing.T) {
 	ctx, store := t.Context(), memstore.NewStore()
 	listing := func(i int) schedule.Listing {
-		return schedule.Listing{ID: conversation.ID(fmt.Sprint("schedule:", i)), Channel: fmt.Sprint("C", i%20), Owner: fmt.Sprint("U", i%25)}
+		return schedule.Listing{
+			ID: conversation.ID(fmt.Sprint("schedule:", i)), Channel: fmt.Sprint("C", i%20), Owner: fmt.Sprint("U", i%25),
+		}
 	}
 	for i := range 100 {
 		must(t, ledger.List(ctx, store, listing(i)))

@@ -118,7 +118,8 @@ func TestChangingASchedule(t *testing.T) {
 		elsewhere := r.mentionIn("C2", asker, "hello")
 		time.Sleep(time.Second)
 		contains(t, elsewhere.do(asker, "schedule_list"), "No schedules")
-		contains(t, elsewhere.do(asker, fmt.Sprintf(`schedule_update {"id": %q, "action": "delete"}`, r.schedules()[0].ID[len("schedule:"):])), "no schedule")
+		contains(t, elsewhere.do(asker,
+			fmt.Sprintf(`schedule_update {"id": %q, "action": "delete"}`, r.schedules()[0].ID[len("schedule:"):])), "no schedule")
 
 		update(other, "pause")
 		time.Sleep(3 * time.Hour)
@@ -138,7 +139,8 @@ func TestSchedulesThatAreRefused(t *testing.T) {
 	run(t, setup{model: clerk(clock), yaml: "agents: {default: {limits: {schedules: 1}}}"}, func(r *rig) {
 		th := r.ask("hello")
 		for _, c := range [][2]string{
-			{`"every": "30s"`, "a minute or more"}, {`"at": "1999-01-01T00:00:00Z"`, "never run"}, {`"every": "1h", "cron": "* * * * *"`, "exactly one"},
+			{`"every": "30s"`, "a minute or more"}, {`"at": "1999-01-01T00:00:00Z"`, "never run"},
+			{`"every": "1h", "cron": "* * * * *"`, "exactly one"},
 			{`"every": "1h", "timezone": "CEST"`, "IANA"}, {`"every": "1h"`, "Scheduled as"}, {`"every": "2h"`, "may each have 1"},
 		} {
 			contains(t, th.do(asker, `schedule_create {"prompt": "p", `+c[0]+`}`), c[1])
@@ -417,7 +419,8 @@ func TestCheckInCannotSilenceAnApprovalInASubAgent(t *testing.T) {
 func TestScheduleThatIsGoneBeforeItsCallReturnsLeavesNoListing(t *testing.T) {
 	run(t, setup{model: clerk(clock)}, func(r *rig) {
 		r.once(op("store.SwapRow"), world.Fault{Slow: 5 * time.Second})
-		th := r.mention(fmt.Sprintf(`do schedule_create {"prompt": "Tell the time", "at": %q}`, time.Now().Add(2*time.Second).Format(time.RFC3339)))
+		th := r.mention(fmt.Sprintf(`do schedule_create {"prompt": "Tell the time", "at": %q}`,
+			time.Now().Add(2*time.Second).Format(time.RFC3339)))
 		time.Sleep(20 * time.Minute)
 		th.wantPosts("Scheduled", "It is")
 		equal(t, "listings", len(r.schedules()), 0)

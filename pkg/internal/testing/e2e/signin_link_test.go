@@ -60,7 +60,8 @@ func TestSignInCallbackThatIsForeign(t *testing.T) {
 			status   int
 		}{
 			{"state=", "state=0", http.StatusGone}, {"state=", "stale=", http.StatusGone}, {"state=", "state=%zz", http.StatusGone},
-			{"/crm?", "/wiki?", http.StatusForbidden}, {"auth.test", "crm.test", http.StatusForbidden}, {"iss=", "is=", http.StatusForbidden},
+			{"/crm?", "/wiki?", http.StatusForbidden},
+			{"auth.test", "crm.test", http.StatusForbidden}, {"iss=", "is=", http.StatusForbidden},
 			{"code=", "cod=", http.StatusBadRequest}, {"code=", "code=" + strings.Repeat("x", 9000), http.StatusBadRequest},
 			{"/callback/", "/other/", http.StatusNotFound},
 		} {

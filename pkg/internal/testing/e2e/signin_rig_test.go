@@ -88,7 +88,7 @@ func (c crm) browser(account string) *oauthtest.Browser {
 }
 
 func (th thread) links(user string) (links []string) {
-	for _, text := range th.whispers(user) {
+	for _, text := range th.privateNotices(user) {
 		if link := oauthtest.LinkIn(text); link != "" {
 			links = append(links, link)
 		}

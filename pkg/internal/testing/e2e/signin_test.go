@@ -87,7 +87,7 @@ func TestSignInIsEachPersonsOwn(t *testing.T) {
 		equal(t, "the first person's links", len(th.links(asker)), 1)
 		th.click(asker, "Send the link again")
 		c.signIn(th, other, "bob")
-		contains(t, fmt.Sprint(th.whispers(asker)), "Only the person who asked")
+		contains(t, fmt.Sprint(th.privateNotices(asker)), "Only the person who asked")
 
 		// Both at once, so that one slice serves the two.
 		th.tell(asker, "whoami")
@@ -160,7 +160,10 @@ func TestSignInThatDoesNotHappen(t *testing.T) {
 			c.failing(op(issuerCall))
 			c.wantPage(c.browser("alice").SignIn(c.t.Context(), link), http.StatusOK)
 		}, card: "*Failed*", heard: "could not be completed in time"},
-		"ignored": {keys: ", oauth: {expires: 2h}", do: func(crm, thread, string) { time.Sleep(2 * time.Hour) }, card: "*Expired*", heard: "did not sign in"},
+		"ignored": {
+			keys: ", oauth: {expires: 2h}", do: func(crm, thread, string) { time.Sleep(2 * time.Hour) },
+			card: "*Expired*", heard: "did not sign in",
+		},
 		"a server that leaves the config": {do: func(c crm, th thread, _ string) {
 			c.Deploy(parse(c.t, ""))
 			th.click(asker, "Send the link again")
@@ -204,7 +207,9 @@ func TestSignInThatCannotStart(t *testing.T) {
 		"another's resource": {"resource", "resource", "https://auth.test/mcp", "got metadata resource"},
 		"no issuer":          {"resource", "authorization_servers", []string{}, "names no authorization server"},
 		// The world has no network, so this address leads nowhere whatever the worker does.
-		"an issuer on loopback": {"resource", "authorization_servers", []string{"https://auth.localhost"}, "loopback only for a server that is there"},
+		"an issuer on loopback": {
+			"resource", "authorization_servers", []string{"https://auth.localhost"}, "loopback only for a server that is there",
+		},
 	}, func(t *testing.T, ch change) {
 		amend := func(document string, fields map[string]any) {
 			if document == ch.document {

@@ -108,7 +108,10 @@ func TestEachCapEndsATurnOnce(t *testing.T) {
 			}
 			return use(numbered("step", c.n))
 		}
-		s := setup{Options: brief(newProbe("step", tool.ReplayNever, 4*time.Second)), model: runaway, yaml: "agents: {default: {limits: {" + c.limit + "}}}"}
+		s := setup{
+			Options: brief(newProbe("step", tool.ReplayNever, 4*time.Second)),
+			model:   runaway, yaml: "agents: {default: {limits: {" + c.limit + "}}}",
+		}
 		run(t, s, func(r *rig) {
 			th := r.ask("go")
 			th.wantPosts(c.words)

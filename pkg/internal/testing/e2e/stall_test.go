@@ -67,7 +67,7 @@ func TestAHeldMentionIsAnsweredLaterAndItsSenderIsTold(t *testing.T) {
 			th.tell(asker, "third")
 			time.Sleep(10 * time.Minute)
 			th.wantPosts("Re: first", "Re: third")
-			th.wantWhispers(other, "I will keep trying")
+			th.wantNotices(other, "I will keep trying")
 			r.Slack.SetFault(nil)
 			r.Settle()
 			th.wantPosts("Re: first", "Re: third", "Re: second")
@@ -84,7 +84,7 @@ func TestAStrangersStopHoldsWorkUpOnlyBriefly(t *testing.T) {
 			th.say(other, "stop")
 			time.Sleep(90 * time.Second)
 			th.wantPosts("Re: hello")
-			th.wantWhispers(other, "I have not acted on that yet")
+			th.wantNotices(other, "I have not acted on that yet")
 		})
 	})
 }
@@ -220,7 +220,7 @@ func TestASlowSlackGetsOneAnswer(t *testing.T) {
 		th.click(asker, "Approve")
 		time.Sleep(time.Hour)
 		th.wantPosts("*Approved*", "Done")
-		th.wantWhispers(asker)
+		th.wantNotices(asker)
 		equal(t, "runs", restart.runs.Load(), 1)
 	})
 }

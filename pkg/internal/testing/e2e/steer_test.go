@@ -104,7 +104,7 @@ func TestStop(t *testing.T) {
 			r.Settle()
 			wantPrompt(t, cancelled.all(), asked)
 			equal(t, "lifecycle", th.state().Lifecycle(), conversation.Lifecycle{Activity: status.Interrupted, AbortReason: "stopped"})
-			th.wantLook("", "active")
+			th.wantDisplay("", "active")
 			th.click(asker, "Run again")
 			th.click(asker, "Run again")
 			r.Settle()
@@ -117,7 +117,9 @@ func TestStopDoesNotWaitForOtherMail(t *testing.T) {
 	each(t, map[string]func(thread){
 		"a download": func(th thread) {
 			th.once(op("store.PutBlob"), world.Fault{Slow: 8 * time.Second})
-			th.post(batontest.SlackMessage{Channel: channel, Thread: th.TS, User: "U3", Text: bot, Files: []batontest.SlackFile{{Name: "a.png", Data: picture()}}})
+			th.post(batontest.SlackMessage{
+				Channel: channel, Thread: th.TS, User: "U3", Text: bot, Files: []batontest.SlackFile{{Name: "a.png", Data: picture()}},
+			})
 		},
 		"a verdict on a follow-up": func(th thread) { th.say("U3", "lunch, anyone?") },
 	}, func(t *testing.T, occupy func(thread)) {

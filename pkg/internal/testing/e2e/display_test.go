@@ -14,8 +14,8 @@ import (
 	"github.com/baton-agent/baton/pkg/tool"
 )
 
-// wantLook requires the root's reactions, the thread's status, and the quiet lines.
-func (th thread) wantLook(reactions, status string, lines ...string) {
+// wantDisplay requires the root's reactions, the thread's status, and the quiet lines.
+func (th thread) wantDisplay(reactions, status string, lines ...string) {
 	th.t.Helper()
 	var quiet []string
 	messages := th.Slack.Thread(th.Channel, th.TS)
@@ -24,7 +24,8 @@ func (th thread) wantLook(reactions, status string, lines ...string) {
 			quiet = append(quiet, m.Text)
 		}
 	}
-	equal(th.t, "look", fmt.Sprint(messages[0].Reactions, th.Slack.Session(th.Channel, th.TS).Status, quiet), fmt.Sprint(strings.Fields(reactions), status, lines))
+	equal(th.t, "display", fmt.Sprint(messages[0].Reactions, th.Slack.Session(th.Channel, th.TS).Status, quiet),
+		fmt.Sprint(strings.Fields(reactions), status, lines))
 }
 
 func reporting(c call) (*model.Response, error) {
@@ -38,11 +39,11 @@ func TestDecorationFollowsTheTurn(t *testing.T) {
 	run(t, setup{Options: brief(newProbe("step", tool.ReplayNever, 16*time.Second)), model: reporting}, func(r *rig) {
 		th := r.mention("Why is the build red?")
 		time.Sleep(5 * time.Second)
-		th.wantLook("eyes", "processing", "Step 1")
+		th.wantDisplay("eyes", "processing", "Step 1")
 		time.Sleep(16 * time.Second) // Past a hand-over.
-		th.wantLook("eyes", "processing", "Step 2")
+		th.wantDisplay("eyes", "processing", "Step 2")
 		r.Settle()
-		th.wantLook("white_check_mark", "active")
+		th.wantDisplay("white_check_mark", "active")
 		th.wantPosts("Done")
 		equal(t, "title", r.Slack.Session(channel, th.TS).Title, "Why is the build red?")
 		equal(t, "posts sent", len(r.Slack.Calls("chat.postMessage")), 2)
@@ -60,7 +61,7 @@ func TestOnlyAnAnswerGetsACheckMark(t *testing.T) {
 		"blocked": {func(call) (*model.Response, error) { return fail(model.QuotaLimited) }, "suspended"},
 		"parked":  {using(oneQuestion), "suspended"},
 	}, func(t *testing.T, c ending) {
-		run(t, setup{model: slowly(time.Second, c.model)}, func(r *rig) { r.ask("go").wantLook("", c.status) })
+		run(t, setup{model: slowly(time.Second, c.model)}, func(r *rig) { r.ask("go").wantDisplay("", c.status) })
 	})
 }
 
@@ -69,7 +70,10 @@ func TestNothingIsLeftStuck(t *testing.T) {
 	faults := []world.Fault{killAfter, {Before: world.Mishap{Stall: 2 * time.Minute}}, {Err: world.ErrInjected, Late: time.Minute}}
 	for _, fault := range faults {
 		for n, struck := int32(1), true; struck; n++ {
-			s := setup{Options: withTools(newProbe("step", tool.ReplaySafe, time.Second)), yaml: "slack: {stream: true}", model: writing(4, reporting)}
+			s := setup{
+				Options: withTools(newProbe("step", tool.ReplaySafe, time.Second)),
+				yaml:    "slack: {stream: true}", model: writing(4, reporting),
+			}
 			run(t, s, func(r *rig) {
 				struck = false
 				match := nth(n, op("slack."))
@@ -81,7 +85,7 @@ func TestNothingIsLeftStuck(t *testing.T) {
 					return fault
 				})
 				th := r.ask("go")
-				th.wantLook("white_check_mark", "active")
+				th.wantDisplay("white_check_mark", "active")
 				th.wantPosts("Done")
 			})
 		}
@@ -93,7 +97,7 @@ func TestWorkspaceWithoutTheAgentSurface(t *testing.T) {
 	run(t, setup{Options: world.Options{Slack: lacking}, yaml: "slack: {stream: true}", model: writing(4, saying("Done"))}, func(r *rig) {
 		th := r.ask("go")
 		th.wantPosts("Done")
-		th.wantLook("white_check_mark", "")
+		th.wantDisplay("white_check_mark", "")
 	})
 }
 
@@ -135,7 +139,10 @@ func TestStreaming(t *testing.T) {
 			})
 		}},
 	}, func(t *testing.T, c stream) {
-		run(t, setup{Options: world.Options{Timeout: 15 * time.Minute}, yaml: "slack: {stream: true}", model: writing(c.pieces, saying(c.text))}, func(r *rig) {
+		s := setup{
+			Options: world.Options{Timeout: 15 * time.Minute}, yaml: "slack: {stream: true}", model: writing(c.pieces, saying(c.text)),
+		}
+		run(t, s, func(r *rig) {
 			c.upset(r)
 			th := r.mention("go")
 			th.awaitPosts(1)
@@ -159,7 +166,8 @@ func TestSilenceIsNotStreamed(t *testing.T) {
 }
 
 func TestAppHome(t *testing.T) {
-	run(t, setup{model: using(`schedule_create {"prompt": "Water the plants", "every": "24h"}`), yaml: "slack: {prompts: [\"What broke?\"]}"}, func(r *rig) {
+	s := setup{model: using(`schedule_create {"prompt": "Water the plants", "every": "24h"}`), yaml: "slack: {prompts: [\"What broke?\"]}"}
+	run(t, s, func(r *rig) {
 		r.ask("remind me")
 		for _, user := range []string{asker, other} {
 			r.Deliver(r.Slack.OpenHome(user, "home")...)

@@ -58,7 +58,8 @@ func (r *rig) auditedOn(date time.Time) int {
 }
 
 func TestAFailingDestinationHoldsUpNoOtherAndIsGivenUp(t *testing.T) {
-	each(t, map[string]world.Fault{"it refuses": {Err: world.ErrInjected}, "it hangs": {Slow: time.Hour}}, func(t *testing.T, f world.Fault) {
+	cases := map[string]world.Fault{"it refuses": {Err: world.ErrInjected}, "it hangs": {Slow: time.Hour}}
+	each(t, cases, func(t *testing.T, f world.Fault) {
 		run(t, withoutHeartbeats(setup{model: family(nil, spawn("a"), spawn("b"))}), func(r *rig) {
 			th, events := r.unsent("go")
 			r.Intercept(func(c *world.Call) world.Fault {
@@ -84,12 +85,12 @@ func TestAFailingDestinationHoldsUpNoOtherAndIsGivenUp(t *testing.T) {
 			r.wantMetric("ErrandsGivenUp", 1)
 
 			r.pass(2 * day) // The stop that follows the task fails too.
-			equal(t, "errands left", len(th.state().Jobs.Queue), 0)
+			equal(t, "jobs left", len(th.state().Jobs.Queue), 0)
 		})
 	})
 }
 
-func TestLettersToOneDestinationKeepTheirOrder(t *testing.T) {
+func TestEnvelopesToOneDestinationKeepTheirOrder(t *testing.T) {
 	run(t, withoutHeartbeats(setup{model: clerk(clock)}), func(r *rig) {
 		th, _ := r.schedule(`"every": "1h"`)
 		r.failing(mailTo(th.ID()))
@@ -107,7 +108,7 @@ func TestResultsThatCannotReachTheirThreadAreBounded(t *testing.T) {
 		r.failing(mailTo(th.ID()))
 		r.pass(10 * time.Hour)
 		r.Await("a pause", r.Idle)
-		equal(t, "letters waiting", len(r.stateOf(r.schedules()[0].ID).Jobs.Queue), 100)
+		equal(t, "envelopes waiting", len(r.stateOf(r.schedules()[0].ID).Jobs.Queue), 100)
 		if r.Metric("ErrandsGivenUp") == 0 {
 			t.Error("nothing was counted as given up")
 		}
@@ -121,7 +122,7 @@ func TestANewerListingSupersedesOneThatFails(t *testing.T) {
 		r.failing(rowsOf("schedules#"))
 		r.pass(3*time.Hour + time.Minute)
 		th.wantPosts("Next:", "It is 01:", "It is 02:", "It is 03:")
-		equal(t, "errands waiting", len(r.stateOf(id).Jobs.Queue), 1)
+		equal(t, "jobs waiting", len(r.stateOf(id).Jobs.Queue), 1)
 		r.Intercept(nil)
 		r.pass(50 * time.Minute)
 		equal(t, "the listed run", r.schedules()[0].Last.N, 3)
