@@ -44,11 +44,6 @@ type Platform struct {
 	AWS  aws.Config
 	// Config loads the config.
 	Config func() (*config.Config, error)
-	// Models, if set, stands in for the config's providers.
-	Models Models
-	// Stagger keeps a slice's effects from starting or ending at the same instant. Only virtual time needs it, where the
-	// scheduler would otherwise choose their order.
-	Stagger time.Duration
 }
 
 // Models opens models by name.

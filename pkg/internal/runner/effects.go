@@ -16,8 +16,8 @@ type effects struct {
 	running  map[conversation.Key]*running
 	outcomes []conversation.Outcome
 	arrived  chan struct{}
-	// offset is how long the newest effect is held at its start and its end. It grows by stagger with each.
-	offset, stagger time.Duration
+	// started counts the effects so far.
+	started int
 }
 
 type running struct {
@@ -26,13 +26,13 @@ type running struct {
 	whole bool
 }
 
-func newEffects(stagger time.Duration) *effects {
-	return &effects{running: map[conversation.Key]*running{}, arrived: make(chan struct{}, 1), stagger: stagger}
+func newEffects() *effects {
+	return &effects{running: map[conversation.Key]*running{}, arrived: make(chan struct{}, 1)}
 }
 
 // start runs f, unless an effect with the key is running. What f reports or returns after it was cancelled is dropped.
 func (e *effects) start(ctx context.Context, key conversation.Key, whole bool,
-	f func(ctx context.Context, report func(conversation.Outcome)) conversation.Outcome,
+	f func(ctx context.Context, number int, report func(conversation.Outcome)) conversation.Outcome,
 ) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -56,17 +56,10 @@ func (e *effects) start(ctx context.Context, key conversation.Key, whole bool,
 		default:
 		}
 	}
-	e.offset += e.stagger
-	offset := e.offset
-	hold := func() {
-		if offset > 0 {
-			_ = sleep(ctx, offset) // What follows looks at ctx itself.
-		}
-	}
+	e.started++
+	number := e.started
 	go func() {
-		hold()
-		outcome := f(ctx, func(o conversation.Outcome) { deliver(o, false) })
-		hold()
+		outcome := f(ctx, number, func(o conversation.Outcome) { deliver(o, false) })
 		deliver(finished{key, outcome}, true)
 	}()
 }

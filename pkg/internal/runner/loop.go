@@ -31,7 +31,7 @@ type loop struct {
 
 // work decides, logs and performs until nothing is left to do now, and then releases.
 func (s *slice) work(ctx context.Context) (string, error) {
-	l := &loop{slice: s, effects: newEffects(s.Platform.Stagger), lookAt: time.Now().Add(lookEvery)}
+	l := &loop{slice: s, effects: newEffects(), lookAt: time.Now().Add(lookEvery)}
 	l.choose()
 	defer func() {
 		l.effects.cancel(func(conversation.Key) bool { return true })
@@ -175,8 +175,9 @@ func (l *loop) perform(ctx context.Context, effects []conversation.Effect) {
 		_, reads := e.(intake.Read)
 		l.stepped = l.stepped || e.Key() > 0 && !reads
 		agent, at := l.agent, Place{Seq: l.journal.Seq, Checkpoint: l.journal.Checkpoint, Live: l.lease.live, Log: l.log}
-		l.effects.start(ctx, e.Key(), whole, func(ctx context.Context, report func(conversation.Outcome)) conversation.Outcome {
-			if at.Report = report; at.Live(ctx) != nil {
+		l.effects.start(ctx, e.Key(), whole, func(ctx context.Context, number int, report func(conversation.Outcome)) conversation.Outcome {
+			at.Number, at.Report = number, report
+			if at.Live(ctx) != nil {
 				return nil // Dropped, since ctx has ended.
 			}
 			at.Spent = func(total conversation.Spend) { l.spending.note(e.Key(), total) }

@@ -24,6 +24,8 @@ type Agent interface {
 
 // Place is where an effect stands in its slice.
 type Place struct {
+	// Number counts the effects that the slice has started, this one included.
+	Number int
 	// Seq is the number of the log's last entry when the effect began, and Checkpoint that of its last checkpoint.
 	Seq, Checkpoint int64
 	// Live waits until the lease is live. An effect that has been slow calls it again before it writes to the outside.

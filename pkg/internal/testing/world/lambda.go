@@ -18,7 +18,6 @@ import (
 	"github.com/baton-agent/baton/pkg/ingress"
 	"github.com/baton-agent/baton/pkg/internal/testing/memstore"
 	"github.com/baton-agent/baton/pkg/internal/wake"
-	"github.com/baton-agent/baton/pkg/worker"
 )
 
 // Origin is ingress's URL.
@@ -54,8 +53,7 @@ func (w *World) poll() {
 func (w *World) work(m memstore.Received) bool {
 	var resp events.SQSEventResponse
 	var err error
-	boot := func(p *Process) (lambda.Handler, error) { return worker.New(p.platform, p.gatedTools()...) }
-	lived := invoke(w, Worker, w.opts.Timeout, boot, func(c ctx, h lambda.Handler) {
+	lived := invoke(w, Worker, w.opts.Timeout, (*Process).bootWorker, func(c ctx, h lambda.Handler) {
 		payload, _ := json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{
 			MessageId: m.ID, ReceiptHandle: m.Receipt, Body: m.Body,
 			Attributes: map[string]string{"ApproximateReceiveCount": strconv.Itoa(m.Count)},

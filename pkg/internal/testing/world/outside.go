@@ -14,7 +14,6 @@ import (
 
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
-	"github.com/baton-agent/baton/pkg/worker"
 )
 
 // models puts a gate before each model.
@@ -37,7 +36,7 @@ func (m gatedModel) Generate(c ctx, req *model.Request, onText func(string)) (*m
 }
 
 // gatedTools puts a gate before each Go tool.
-func (p *Process) gatedTools() (opts []worker.Option) {
+func (p *Process) gatedTools() (tools []tool.Tool) {
 	for _, def := range p.world.tools {
 		run, check := def.Run, def.Check
 		def.Run = func(c ctx, call tool.Call, args json.RawMessage) (tool.Result, error) {
@@ -54,9 +53,9 @@ func (p *Process) gatedTools() (opts []worker.Option) {
 				return result, done, err
 			}
 		}
-		opts = append(opts, worker.Tool(def))
+		tools = append(tools, def)
 	}
-	return opts
+	return tools
 }
 
 // network is a process's way to Slack and the other hosts.

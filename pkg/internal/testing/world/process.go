@@ -123,16 +123,13 @@ func (w *World) start(f Function) *Process {
 		Store: store{p, w.Store}, Queue: queue{p}, Secrets: vault, Log: slog.New(slog.DiscardHandler),
 		Now: func() time.Time { return time.Now().Add(skew) }, NewID: p.newID, Getenv: w.getenv,
 		HTTP: &http.Client{Transport: network{p}}, AWS: standInAWS,
-		Config: func() (*config.Config, error) { return p.config, nil }, Stagger: time.Nanosecond,
+		Config: func() (*config.Config, error) { return p.config, nil },
 	}
 	if !w.opts.Quiet {
 		p.platform.Log, p.platform.Metrics = env.NewLog(p, vault), metrics.New(p, "test")
 	}
 	if w.opts.Wrap != nil {
 		p.platform.Store = w.opts.Wrap(p.platform.Store)
-	}
-	if w.opts.Model != nil {
-		p.platform.Models = models{p}
 	}
 	return p
 }

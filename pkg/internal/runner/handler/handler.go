@@ -1,20 +1,18 @@
-// Package worker is the function that runs conversations. Each wake from the queue gives one slice.
-package worker
+// Package handler puts the worker's parts together, and turns each wake from the queue into one slice.
+package handler
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 
 	"github.com/aws/aws-lambda-go/events"
-	"github.com/aws/aws-lambda-go/lambda"
 
+	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/diagnose/inspect"
 	"github.com/baton-agent/baton/pkg/internal/env"
-	"github.com/baton-agent/baton/pkg/internal/llm/catalog"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/runner/effect"
@@ -28,51 +26,18 @@ import (
 	"github.com/baton-agent/baton/pkg/tool"
 )
 
-// Option adds something to the worker.
-type Option func(*options)
-
-type options struct{ tools []tool.Tool }
-
-func collect(opts []Option) options {
-	var o options
-	for _, opt := range opts {
-		opt(&o)
-	}
-	return o
-}
-
-// Tool offers a Go tool to every agent. The config can change its policy, or take it away from an agent.
-func Tool(t tool.Tool) Option { return func(o *options) { o.tools = append(o.tools, t) } }
-
-// Main runs the function. It does not return, and exits at once if the config or a tool is wrong.
-//
-// `baton check --worker` and its kin run the program on the operator's machine, to learn its Go tools. Main then only
-// prints them, and exits.
-func Main(opts ...Option) {
-	if os.Getenv(inspect.ListToolsVariable) != "" {
-		if err := inspect.PrintGoTools(os.Stdout, collect(opts).tools); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
-		}
-		os.Exit(0)
-	}
-	lambda.Start(env.Boot(func(p *env.Platform) (lambda.Handler, error) { return New(p, opts...) }))
-}
-
-// handler runs slices.
-type handler struct {
+// Handler is the worker's Lambda handler.
+type Handler struct {
 	p      *env.Platform
-	runner *runner.Runner
+	Runner *runner.Runner
 	self   inspect.Worker
 }
 
-// New is for Baton's own tests, and may change: no other module can build its argument. A program calls [Main].
-func New(p *env.Platform, opts ...Option) (lambda.Handler, error) {
-	o := collect(opts)
-	cfg, configErr := p.Config()
+// New builds a worker that calls these models and offers these Go tools.
+func New(p *env.Platform, cfg *config.Config, models env.Models, goTools []tool.Tool) (*Handler, error) {
 	lease, leaseErr := p.Lease()
 	retention, retentionErr := p.Retention()
-	if err := errors.Join(configErr, leaseErr, retentionErr); err != nil {
+	if err := errors.Join(leaseErr, retentionErr); err != nil {
 		return nil, err
 	}
 	for _, warning := range cfg.Warnings {
@@ -88,7 +53,7 @@ func New(p *env.Platform, opts ...Option) (lambda.Handler, error) {
 	})
 	accounts := signin.New(p)
 	tools, err := toolbox.New(toolbox.Options{
-		Config: cfg, Tools: o.tools, Secrets: p.Secrets, Metrics: p.Metrics, Log: p.Log, HTTPClient: p.HTTP, Now: p.Now,
+		Config: cfg, Tools: goTools, Secrets: p.Secrets, Metrics: p.Metrics, Log: p.Log, HTTPClient: p.HTTP, Now: p.Now,
 		Natives: (&builtin.Kit{Platform: p, Config: cfg, Slack: slack, Skills: skills}).Tools(),
 		InGroup: slack.InGroup, GroupMembers: slack.GroupMembers, PublicURL: p.Getenv("BATON_PUBLIC_URL"), Accounts: accounts,
 	})
@@ -98,18 +63,17 @@ func New(p *env.Platform, opts ...Option) (lambda.Handler, error) {
 	if unknown := tools.UnknownTools(); len(unknown) > 0 {
 		return nil, unknown
 	}
-	world := &effect.World{Platform: p, Config: cfg, Tools: tools, Skills: skills, Retention: retention, Models: p.Models, Slack: slack, Accounts: accounts}
-	if world.Models == nil {
-		world.Models = &catalog.Catalog{Config: cfg, Secrets: p.Secrets, Getenv: p.Getenv, HTTP: p.HTTP, AWS: p.AWS, OnAWS: p.AWS.BaseEndpoint == nil}
+	world := &effect.World{
+		Platform: p, Config: cfg, Tools: tools, Skills: skills, Retention: retention, Models: models, Slack: slack, Accounts: accounts,
 	}
-	return &handler{
-		p: p, runner: &runner.Runner{Platform: p, Lease: lease, Open: world.Open, Configures: world.Configures},
-		self: inspect.Worker{Platform: p, Config: cfg, Models: world.Models, Tools: o.tools},
+	return &Handler{
+		p: p, Runner: &runner.Runner{Platform: p, Lease: lease, Open: world.Open, Configures: world.Configures},
+		self: inspect.Worker{Platform: p, Config: cfg, Models: models, Tools: goTools},
 	}, nil
 }
 
-// Invoke implements [lambda.Handler]. It takes the queue's events, and the questions of `baton doctor` and its kin.
-func (h *handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
+// Invoke takes the queue's events, and the questions of `baton doctor` and its kin.
+func (h *Handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	if request, ok := inspect.Asked(payload); ok {
 		return json.Marshal(inspect.Answer(ctx, request, h.self))
 	}
@@ -122,7 +86,7 @@ func (h *handler) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 
 // handleBatch takes a batch of wakes, which the template keeps at one. It has no error, since Lambda answers a
 // handler's error by slowing the whole queue; a wake that must come back is reported as an item failure.
-func (h *handler) handleBatch(ctx context.Context, batch events.SQSEvent) events.SQSEventResponse {
+func (h *Handler) handleBatch(ctx context.Context, batch events.SQSEvent) events.SQSEventResponse {
 	resp := events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
 	for _, m := range batch.Records {
 		if !h.handle(ctx, m) {
@@ -132,7 +96,7 @@ func (h *handler) handleBatch(ctx context.Context, batch events.SQSEvent) events
 	return resp
 }
 
-func (h *handler) handle(ctx context.Context, m events.SQSMessage) (spent bool) {
+func (h *Handler) handle(ctx context.Context, m events.SQSMessage) (spent bool) {
 	id, err := h.p.Waker().Verify(ctx, m.Body)
 	switch {
 	case errors.Is(err, wake.ErrRejected):
@@ -140,9 +104,9 @@ func (h *handler) handle(ctx context.Context, m events.SQSMessage) (spent bool) 
 		h.p.Metrics.Count(metrics.RejectedWakes, 1)
 		return true
 	case err != nil:
-		h.p.Logger(ctx).Error("could not check a wake", "error", err, "hideError", h.p.Queue.Hide(ctx, m.ReceiptHandle, h.runner.Lease))
+		h.p.Logger(ctx).Error("could not check a wake", "error", err, "hideError", h.p.Queue.Hide(ctx, m.ReceiptHandle, h.Runner.Lease))
 		return false
 	}
 	deliveries, _ := strconv.Atoi(m.Attributes["ApproximateReceiveCount"]) // Without it, this counts as the first.
-	return h.runner.Run(ctx, runner.Wake{ID: id, Receipt: m.ReceiptHandle, Deliveries: deliveries})
+	return h.Runner.Run(ctx, runner.Wake{ID: id, Receipt: m.ReceiptHandle, Deliveries: deliveries})
 }
