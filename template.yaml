@@ -1119,16 +1119,16 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
 
-  ErrandsFailingAlarm:
+  JobsFailingAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub ${AWS::StackName}-ErrandsFailing
+      AlarmName: !Sub ${AWS::StackName}-JobsFailing
       AlarmDescription: >-
         Audit records, mail between conversations, the list of schedules or an erasure have failed for minutes, and are
-        still being tried. The worker's log has the error. See ErrandsFailing in specs/runbook.md.
+        still being tried. The worker's log has the error. See JobsFailing in specs/runbook.md.
       AlarmActions: [!Ref TicketTopic]
       Namespace: Baton
-      MetricName: ErrandsFailing
+      MetricName: JobsFailing
       Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
       Statistic: Sum
       Period: 3600
@@ -1137,16 +1137,16 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
 
-  ErrandsGivenUpAlarm:
+  JobsGivenUpAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub ${AWS::StackName}-ErrandsGivenUp
+      AlarmName: !Sub ${AWS::StackName}-JobsGivenUp
       AlarmDescription: >-
         Audit records, or mail between conversations, failed for so long that they were given up. The worker's log
-        says which. See ErrandsGivenUp in specs/runbook.md.
+        says which. See JobsGivenUp in specs/runbook.md.
       AlarmActions: [!Ref TicketTopic]
       Namespace: Baton
-      MetricName: ErrandsGivenUp
+      MetricName: JobsGivenUp
       Dimensions: [{Name: Stack, Value: !Ref "AWS::StackName"}]
       Statistic: Sum
       Period: 3600
@@ -1171,7 +1171,7 @@ Resources:
             "${WorkerThrottlesAlarm.Arn}", "${RecursionDroppedAlarm.Arn}", "${TableThrottlesAlarm.Arn}",
             "${RejectedWakesAlarm.Arn}", "${TurnsFailedAlarm.Arn}", "${TurnsBlockedAlarm.Arn}",
             "${TurnsUndeliverableAlarm.Arn}", "${ScheduleFailuresAlarm.Arn}",
-            "${ErrandsFailingAlarm.Arn}", "${ErrandsGivenUpAlarm.Arn}"]}},
+            "${JobsFailingAlarm.Arn}", "${JobsGivenUpAlarm.Arn}"]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Turns", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["Baton", "TurnsAnswered", "Stack", "${AWS::StackName}"],
@@ -1191,8 +1191,8 @@ Resources:
               ["Baton", "UnknownOutcomes", "Stack", "${AWS::StackName}"],
               ["Baton", "BlindPosts", "Stack", "${AWS::StackName}"],
               ["Baton", "DuplicatesRemoved", "Stack", "${AWS::StackName}"],
-              ["Baton", "ErrandsFailing", "Stack", "${AWS::StackName}"],
-              ["Baton", "ErrandsGivenUp", "Stack", "${AWS::StackName}"],
+              ["Baton", "JobsFailing", "Stack", "${AWS::StackName}"],
+              ["Baton", "JobsGivenUp", "Stack", "${AWS::StackName}"],
               ["Baton", "UnreadableConversations", "Stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Acknowledgement (ms)", "region": "${AWS::Region}", "stat": "p50", "period": 300, "metrics": [

@@ -174,7 +174,7 @@ func (c *Client) Timeline(ctx context.Context, id string) (*Timeline, error) {
 			return nil, err
 		}
 	}
-	story.Why = story.why(&w.state, head, paused) + errandsWhy(&w.state)
+	story.Why = story.why(&w.state, head, paused) + jobsWhy(&w.state)
 	return &story.Timeline, nil
 }
 

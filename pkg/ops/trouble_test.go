@@ -32,7 +32,7 @@ func TestABugIsShownAndRepaired(t *testing.T) {
 	})
 }
 
-func TestAnErrandThatFailsIsShown(t *testing.T) {
+func TestAJobThatFailsIsShown(t *testing.T) {
 	run(t, world.Options{NoHeartbeat: true}, func(r *rig) {
 		r.Intercept(func(c *world.Call) world.Fault {
 			if c.Op == "store.PutRow" && strings.HasPrefix(c.Key, "audit#") {

@@ -46,10 +46,10 @@ const (
 	ScheduleFailures  Name = "ScheduleFailures"
 	// BlockedTurnsGivenUp counts turns that were blocked for too long, or among too many.
 	BlockedTurnsGivenUp Name = "BlockedTurnsGivenUp"
-	// ErrandsFailing counts failed tries at errands, audit writes and erasures that have been failing for minutes.
-	ErrandsFailing Name = "ErrandsFailing"
-	// ErrandsGivenUp counts errands and audit records that will never be done.
-	ErrandsGivenUp Name = "ErrandsGivenUp"
+	// JobsFailing counts failed tries at jobs, audit writes and erasures that have been failing for minutes.
+	JobsFailing Name = "JobsFailing"
+	// JobsGivenUp counts jobs and audit records that will never be done.
+	JobsGivenUp Name = "JobsGivenUp"
 	// MCPUnavailable counts the times that a server was down, or disabled for a missing secret.
 	MCPUnavailable Name = "MCPUnavailable"
 )

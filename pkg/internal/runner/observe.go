@@ -54,10 +54,10 @@ func (j *journal) observe(seq int64, events []conversation.Event) {
 				j.log.Error("scheduled run failed", "run", ev.Run, "reason", ev.Reason)
 			}
 		case *job.Ended:
-			j.observeErrands(ev)
+			j.observeJobs(ev)
 		case *conversation.Erased:
 			if ev.Tries > 1 { // The second try comes five minutes after the first.
-				count(metrics.ErrandsFailing)
+				count(metrics.JobsFailing)
 			}
 		case *outbox.Swept:
 			j.p.Metrics.Count(metrics.DuplicatesRemoved, ev.Removed)
@@ -72,15 +72,15 @@ func (j *journal) observe(seq int64, events []conversation.Event) {
 // lastingTries is how many failures in a row take about five minutes, which is more than a passing fault.
 const lastingTries = 10
 
-func (j *journal) observeErrands(ev *job.Ended) {
+func (j *journal) observeJobs(ev *job.Ended) {
 	for _, delay := range ev.Delayed {
 		if delay.Tries >= lastingTries {
-			j.p.Metrics.Count(metrics.ErrandsFailing, 1)
+			j.p.Metrics.Count(metrics.JobsFailing, 1)
 		}
 	}
 	if lost := ev.GivenUp; lost != nil {
-		j.p.Metrics.Count(metrics.ErrandsGivenUp, lost.Count)
-		j.log.Error("an errand was given up", "to", lost.To, "what", lost.What, "count", lost.Count, "reason", lost.Reason)
+		j.p.Metrics.Count(metrics.JobsGivenUp, lost.Count)
+		j.log.Error("a job was given up", "to", lost.To, "what", lost.What, "count", lost.Count, "reason", lost.Reason)
 	}
 }
 

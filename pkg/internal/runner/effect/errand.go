@@ -63,7 +63,7 @@ func (a *agent) tryErrand(ctx context.Context, to string, at runner.Place, f fun
 	if err == nil {
 		return ""
 	}
-	at.Log.Warn("an errand failed", "to", to, "error", err)
+	at.Log.Warn("a job failed", "to", to, "error", err)
 	return cmp.Or(clip.Middle(a.Platform.Secrets.Redact(err.Error()), maxErrandFailure), "it failed")
 }
 

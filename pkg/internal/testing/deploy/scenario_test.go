@@ -87,7 +87,7 @@ var scenarios = []scenario{
 		d.runTimers()
 		d.wantAnswers(1, threads...)
 	}},
-	{name: "an errand fails until it is given up", ticket: []string{"ErrandsFailing", "ErrandsGivenUp"}, run: hopelessErrand},
+	{name: "a job fails until it is given up", ticket: []string{"JobsFailing", "JobsGivenUp"}, run: impossibleJob},
 	{name: "a rollback meets newer mail", ticket: []string{"UnreadableConversations"}, run: func(d *deployment) {
 		id := conversation.Thread{Channel: channel, TS: d.ask(1)[0]}.ID()
 		d.check(d.store().PutMail(d.t.Context(), id, state.MailItem{ID: "x", Payload: state.Payload{Body: []byte(`{"id": "x", "kind": "newer"}`)}}))
@@ -197,8 +197,8 @@ func failTurns(n int, code model.Code) func(*deployment) {
 	}
 }
 
-// hopelessErrand has the thread answer a sub-agent whose id is not valid, so that no try can succeed.
-func hopelessErrand(d *deployment) {
+// impossibleJob has the thread answer a sub-agent whose id is not valid, so that no try can succeed.
+func impossibleJob(d *deployment) {
 	id := conversation.Thread{Channel: channel, TS: d.ask(1)[0]}.ID()
 	d.work()
 	ask := &wait.Wait{Detail: &wait.Questions{}, For: wait.Ref{ID: "child:not valid", Wait: 1}}

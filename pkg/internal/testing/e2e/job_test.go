@@ -72,17 +72,17 @@ func TestAFailingDestinationHoldsUpNoOtherAndIsGivenUp(t *testing.T) {
 			r.pass(time.Minute)
 			equal(t, "sub-agents that ran", r.tasks(), "b")
 			equal(t, "audit records", r.auditedOn(time.Now()), 3)
-			equal(t, "the alarm's metric", r.Metric("ErrandsFailing"), 0)
+			equal(t, "the alarm's metric", r.Metric("JobsFailing"), 0)
 
 			r.pass(23 * time.Hour)
 			th.wantPosts()
-			if entries := len(th.records()); entries > 80 || r.Metric("ErrandsFailing") == 0 {
-				t.Errorf("after a day there are %d entries, and %d reports", entries, r.Metric("ErrandsFailing"))
+			if entries := len(th.records()); entries > 80 || r.Metric("JobsFailing") == 0 {
+				t.Errorf("after a day there are %d entries, and %d reports", entries, r.Metric("JobsFailing"))
 			}
 			r.pass(2 * time.Hour)
 			th.wantPosts("could not get a message through to a sub-agent", "Done")
 			contains(t, r.lastAsked(), "not possible to reach the sub-agent", "Result of b")
-			r.wantMetric("ErrandsGivenUp", 1)
+			r.wantMetric("JobsGivenUp", 1)
 
 			r.pass(2 * day) // The stop that follows the task fails too.
 			equal(t, "jobs left", len(th.state().Jobs.Queue), 0)
@@ -98,7 +98,7 @@ func TestEnvelopesToOneDestinationKeepTheirOrder(t *testing.T) {
 		r.Intercept(nil)
 		r.pass(50 * time.Minute)
 		th.wantPosts("Next:", "It is 01:", "It is 02:", "It is 03:")
-		r.wantMetric("ErrandsGivenUp", 0)
+		r.wantMetric("JobsGivenUp", 0)
 	})
 }
 
@@ -109,7 +109,7 @@ func TestResultsThatCannotReachTheirThreadAreBounded(t *testing.T) {
 		r.pass(10 * time.Hour)
 		r.Await("a pause", r.Idle)
 		equal(t, "envelopes waiting", len(r.stateOf(r.schedules()[0].ID).Jobs.Queue), 100)
-		if r.Metric("ErrandsGivenUp") == 0 {
+		if r.Metric("JobsGivenUp") == 0 {
 			t.Error("nothing was counted as given up")
 		}
 	})
@@ -139,7 +139,7 @@ func TestAuditRecordsAreNeverLostInSilence(t *testing.T) {
 			th.wantPosts("Done")
 			r.pass(3 * time.Hour)
 			th.wantPosts("Done", "could not write the audit records")
-			r.wantMetric("ErrandsGivenUp", 1)
+			r.wantMetric("JobsGivenUp", 1)
 			if entries := len(th.records()); entries > 250 {
 				t.Errorf("a week added %d entries", entries)
 			}
@@ -163,7 +163,7 @@ func TestAuditRecordsAreNeverLostInSilence(t *testing.T) {
 			th.wantPosts("could not write the audit records", "Done")
 			r.Intercept(nil)
 			r.pass(time.Hour)
-			equal(t, "records written or counted", r.auditedOn(time.Now())+r.Metric("ErrandsGivenUp"), 540)
+			equal(t, "records written or counted", r.auditedOn(time.Now())+r.Metric("JobsGivenUp"), 540)
 		})
 	})
 }
@@ -192,8 +192,8 @@ func TestAnErasureThatFailsBacksOffAndIsNeverGivenUp(t *testing.T) {
 		r.failing(op("store.Blank"))
 		th.operate(conversation.Mail{Kind: mail.KindForget})
 		r.pass(2 * day)
-		if entries := len(th.records()); entries > 100 || r.Metric("ErrandsFailing") == 0 {
-			t.Errorf("after two days there are %d entries, and %d reports", entries, r.Metric("ErrandsFailing"))
+		if entries := len(th.records()); entries > 100 || r.Metric("JobsFailing") == 0 {
+			t.Errorf("after two days there are %d entries, and %d reports", entries, r.Metric("JobsFailing"))
 		}
 		r.Intercept(nil)
 		r.pass(2 * time.Hour)

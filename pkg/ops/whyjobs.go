@@ -8,8 +8,8 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/job"
 )
 
-// errandsWhy tells of what a conversation cannot get done elsewhere. Each of its sentences starts with a space.
-func errandsWhy(s *conversation.State) (why string) {
+// jobsWhy tells of what a conversation cannot get done elsewhere. Each of its sentences starts with a space.
+func jobsWhy(s *conversation.State) (why string) {
 	if s.Erasing && s.EraseAt != 0 {
 		why += " Its past could not be erased yet, and new mail waits for that. The next try is at " + stamp(s.EraseAt) + "."
 	}
