@@ -54,7 +54,7 @@ func (c *Client) try(ctx context.Context, name string, args json.RawMessage) (_ 
 	call, leaveGate := context.WithCancel(ctx)
 	defer leaveGate()
 	watched, a := watch(ctx)
-	a.enter = c.gate.entry(call)
+	a.pass = c.gate.newPass(call)
 	conn.unfinished.Add(1)
 	answer, err := conn.CallTool(watched, &sdk.CallToolParams{Name: name, Arguments: args})
 	if ctx.Err() == nil {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"sync"
 )
@@ -11,36 +12,64 @@ import (
 // largeBytes is the size from which a message waits at the gate.
 const largeBytes = 1 << 20
 
-// Gate lets the clients that share it decode one large answer at a time. The SDK holds several copies of an answer
-// while it decodes it, so a round of parallel calls could otherwise fill the worker's memory. An answer comes to the
-// gate only when all of it has arrived, so a slow server holds up no other.
+// Gate lets the clients that share it decode one large message at a time. The SDK holds several copies of a message
+// while it decodes it, so a round of parallel calls could otherwise fill the worker's memory.
+//
+// A slow server holds up no other. A message comes to the gate only when all of it has arrived. An answer keeps the
+// gate until its call returns, which follows at once, and any other message only until the SDK reads on.
 type Gate struct{ taken chan struct{} }
 
 // NewGate returns an open gate.
 func NewGate() *Gate { return &Gate{taken: make(chan struct{}, 1)} }
 
-// entry returns a function that waits for a call's turn. The turn lasts until the context ends.
-func (g *Gate) entry(call context.Context) func() error {
-	return sync.OnceValue(func() error {
-		select {
-		case g.taken <- struct{}{}:
-			context.AfterFunc(call, func() { <-g.taken })
-			return nil
-		case <-call.Done():
-			return call.Err()
-		}
-	})
+// gatePass is one call's use of a gate.
+type gatePass struct {
+	gate *Gate
+	call context.Context
+
+	mu     sync.Mutex
+	inside bool
 }
 
-// admit returns once a message of that size may be decoded. Outside a call, the attempt is nil.
-func (a *attempt) admit(size int) error {
-	if a == nil || size < largeBytes {
+// newPass returns a pass that leaves the gate, at the latest, when the call's context ends.
+func (g *Gate) newPass(call context.Context) *gatePass {
+	p := &gatePass{gate: g, call: call}
+	context.AfterFunc(call, p.leave)
+	return p
+}
+
+// enter waits until the call has the gate.
+func (p *gatePass) enter() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.inside {
 		return nil
 	}
-	return a.enter()
+	if err := p.call.Err(); err != nil { // Nothing would free the gate again.
+		return err
+	}
+	select {
+	case p.gate.taken <- struct{}{}:
+		p.inside = true
+		return nil
+	case <-p.call.Done():
+		return p.call.Err()
+	}
 }
 
-// gatedEvents passes a stream on in whole events, each once it is admitted.
+func (p *gatePass) leave() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.inside {
+		p.inside = false
+		<-p.gate.taken
+	}
+}
+
+// needsGate reports whether a message of that size has to wait at the gate. Outside a call, the attempt is nil.
+func (a *attempt) needsGate(size int) bool { return a != nil && size >= largeBytes }
+
+// gatedEvents passes a stream on in whole events, and holds each large one back until the call has the gate.
 type gatedEvents struct {
 	io.Closer
 	stream  *bufio.Reader
@@ -49,14 +78,17 @@ type gatedEvents struct {
 	// event is what is left of the present event, and err what follows it.
 	event []byte
 	err   error
+	// leaveAfter is set if the present event has the gate and is not an answer.
+	leaveAfter bool
 }
 
 func (g *gatedEvents) Read(p []byte) (int, error) {
+	if len(g.event) == 0 && g.leaveAfter { // The SDK asks for more only when it has decoded the last event.
+		g.leaveAfter = false
+		g.attempt.pass.leave()
+	}
 	if len(g.event) == 0 && g.err == nil {
-		g.event, g.err = readEvent(g.stream)
-		if err := g.attempt.admit(len(g.event)); err != nil {
-			g.event, g.err = nil, err
-		}
+		g.event, g.err = g.nextEvent()
 	}
 	if len(g.event) == 0 {
 		return 0, g.err
@@ -67,6 +99,44 @@ func (g *gatedEvents) Read(p []byte) (int, error) {
 		g.event = nil // An empty slice would keep the whole event in memory.
 	}
 	return n, nil
+}
+
+func (g *gatedEvents) nextEvent() ([]byte, error) {
+	event, err := readEvent(g.stream)
+	if !g.attempt.needsGate(len(event)) {
+		return event, err
+	}
+	if err := g.attempt.pass.enter(); err != nil {
+		return nil, err
+	}
+	g.leaveAfter = !isAnswer(event)
+	return event, err
+}
+
+// isAnswer reports whether an event holds a JSON-RPC response, as opposed to a notification or a request.
+func isAnswer(event []byte) bool {
+	var lines [][]byte
+	for line := range bytes.Lines(event) {
+		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
+			lines = append(lines, data)
+		}
+	}
+	var data []byte
+	if len(lines) == 1 {
+		data = lines[0] // Not a copy, as it is large.
+	} else {
+		data = bytes.Join(lines, nil)
+	}
+	var message struct{ Result, Error present }
+	return json.Unmarshal(data, &message) == nil && bool(message.Result || message.Error)
+}
+
+// present notes that a JSON field is there, without decoding it.
+type present bool
+
+func (p *present) UnmarshalJSON([]byte) error {
+	*p = true
+	return nil
 }
 
 // readEvent reads up to and including the next empty line.

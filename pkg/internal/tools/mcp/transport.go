@@ -76,8 +76,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	// If the SDK met a read error, as it would when one call is cancelled, it would fail every call in flight.
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
-	if err == nil {
-		err = a.admit(len(body))
+	if err == nil && a.needsGate(len(body)) {
+		err = a.pass.enter()
 	}
 	if err != nil {
 		return nil, err
@@ -146,8 +146,7 @@ type attempt struct {
 	body      atomic.Int32
 	status    atomic.Int32
 	tooLarge  atomic.Bool
-	// enter waits for the call's turn at the [Gate].
-	enter func() error
+	pass      *gatePass
 }
 
 type attemptKey struct{}
