@@ -59,6 +59,7 @@ linters:
             - time
             - unicode
             - github.com/baton-agent/baton/pkg/internal/text/clip
+            - github.com/baton-agent/baton/pkg/internal/text/tokens
             - github.com/baton-agent/baton/pkg/internal/text/markdown
             - github.com/baton-agent/baton/pkg/internal/conversation/timetable
             - github.com/baton-agent/baton/pkg/model

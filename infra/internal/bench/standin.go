@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	answer        = "It is in the second drawer."
+	answer = "It is in the second drawer."
+	// bytesPerToken is the stand-in model's own way of counting, which Baton's estimates do not know.
 	bytesPerToken = 4
 )
 

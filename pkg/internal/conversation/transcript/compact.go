@@ -6,12 +6,14 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
 	"github.com/baton-agent/baton/pkg/internal/conversation/spend"
+	"github.com/baton-agent/baton/pkg/internal/text/tokens"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
 const (
-	// BytesPerToken turns a size into an estimate of tokens. It is low on purpose, so that estimates err high.
-	BytesPerToken = 3
+	// safetyMargin is taken off the usual bytes in a token, so that estimates err high and compaction comes in time.
+	safetyMargin          = 1
+	cautiousBytesPerToken = tokens.BytesPerToken - safetyMargin
 	// messageBytes stands for the labels around a message in a prompt.
 	messageBytes = 60
 	// fileBytes stands for a file in a prompt, where its cost does not follow from its size.
@@ -57,7 +59,7 @@ func (s *State) Compact(ev *Compacted, pinned func(Message) bool) error {
 // ToSummarise returns the oldest messages if they should be summarised before the next model call, or else nothing.
 // That is so when the window is three quarters full, or when a model has said that the prompt overflowed it.
 func (s *State) ToSummarise(window int, overflowed bool, pinned func(Message) bool) []Message {
-	keepBytes := window / 5 * BytesPerToken
+	keepBytes := window / 5 * cautiousBytesPerToken
 	switch {
 	case overflowed: // The estimate was wrong, so it cannot say how much may stay.
 		keepBytes = 0
@@ -87,7 +89,7 @@ func (s *State) tokens() int {
 	for _, m := range s.Messages[counted:] {
 		uncounted += m.size()
 	}
-	return s.Measured.Tokens + uncounted/BytesPerToken
+	return s.Measured.Tokens + uncounted/cautiousBytesPerToken
 }
 
 // cutPoint returns the first of the newest messages that fit in keepBytes. It never parts calls from their results.

@@ -3,11 +3,9 @@ package provider
 import (
 	"cmp"
 
+	"github.com/baton-agent/baton/pkg/internal/text/tokens"
 	"github.com/baton-agent/baton/pkg/model"
 )
-
-// bytesPerToken is for estimating what a service has not reported.
-const bytesPerToken = 4
 
 // meter is the part of a [reply] that counts tokens.
 type meter struct {
@@ -32,9 +30,9 @@ func (r *reply) count(input, output, cacheRead, cacheWrite int64) {
 // estimate stands in for the usage that a server did not report, so that the caps on spend still hold.
 func (r *reply) estimate() model.Usage {
 	if r.inputEstimate == 0 {
-		r.inputEstimate = len(encode(r.req))/bytesPerToken + 1
+		r.inputEstimate = len(encode(r.req))/tokens.BytesPerToken + 1
 	}
-	return model.Usage{Input: r.inputEstimate, Output: r.size / bytesPerToken}
+	return model.Usage{Input: r.inputEstimate, Output: r.size / tokens.BytesPerToken}
 }
 
 // usedSoFar is what the call has used if it ends here. Most services report usage only in their last event, and charge
@@ -44,7 +42,7 @@ func (r *reply) usedSoFar() model.Usage {
 		return r.estimate()
 	}
 	used := r.usage
-	used.Output += (r.size - r.sizeAtCount) / bytesPerToken
+	used.Output += (r.size - r.sizeAtCount) / tokens.BytesPerToken
 	return used
 }
 

@@ -9,10 +9,8 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/text/tokens"
 )
-
-// bytesPerToken is a rough figure for English and JSON. Each model counts in its own way.
-const bytesPerToken = 4
 
 // Description is an agent's tools, for an operator.
 type Description struct {
@@ -79,7 +77,8 @@ func (b *Toolbox) Describe(ctx context.Context, agent string) (Description, erro
 			Offered: e.unusable == "", WhyNot: e.unusable, Approvers: e.approvers, NotSelf: e.NotSelf, Limits: e.limits,
 		}
 		if e.unusable == "" {
-			info.Tokens = (len(e.name) + len(e.description) + len(e.schema.offered) + bytesPerToken - 1) / bytesPerToken
+			size := len(e.name) + len(e.description) + len(e.schema.offered)
+			info.Tokens = (size + tokens.BytesPerToken - 1) / tokens.BytesPerToken
 		}
 		d.Tools = append(d.Tools, info)
 	}

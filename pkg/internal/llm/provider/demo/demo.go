@@ -10,15 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/baton-agent/baton/pkg/internal/text/tokens"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-const (
-	// maxQuote bounds, in characters, how much of a request or a result the answer repeats.
-	maxQuote = 500
-	// bytesPerToken is the usual figure for English.
-	bytesPerToken = 4
-)
+// maxQuote bounds, in characters, how much of a request or a result the answer repeats.
+const maxQuote = 500
 
 type scripted struct{}
 
@@ -113,12 +110,12 @@ func respond(req *model.Request, part model.Part) *model.Response {
 	return &model.Response{
 		Parts: []model.Part{part},
 		Stop:  model.Finished,
-		Usage: model.Usage{Input: tokens(req), Output: tokens(part)},
+		Usage: model.Usage{Input: countTokens(req), Output: countTokens(part)},
 	}
 }
 
-// tokens estimates what a real model would count.
-func tokens(v any) int {
+// countTokens estimates what a real model would count.
+func countTokens(v any) int {
 	data, _ := json.Marshal(v) // Only a broken tool schema fails, and this is an estimate.
-	return len(data)/bytesPerToken + 1
+	return len(data)/tokens.BytesPerToken + 1
 }
