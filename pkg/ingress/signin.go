@@ -148,7 +148,7 @@ func (h *handler) takeAnswer(ctx context.Context, req request, server string, lo
 	query, _ := url.ParseQuery(req.RawQueryString) // What is broken is missing.
 	l, cookie, err := h.liveLink(ctx, req, query.Get("state"))
 	answered := l
-	if answered.Code, answered.Refusal = query.Get("code"), link.Word(query.Get("error")); answered.Refusal != "" {
+	if answered.Code, answered.Refusal = query.Get("code"), link.SafeCode(query.Get("error")); answered.Refusal != "" {
 		answered.Code = ""
 	}
 	switch issuer := query.Get("iss"); {

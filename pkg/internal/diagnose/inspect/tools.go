@@ -81,13 +81,13 @@ func (w Worker) serverFinding(ctx context.Context, agent string, s toolbox.Serve
 	check := "mcp " + agent + "/" + s.Name
 	switch {
 	case s.Disabled:
-		return Fail(check, "disabled: "+s.Trouble, w.setSecret(w.firstMissing(ctx, w.Config.Agents[agent].MCP[s.Name])))
-	case s.Personal && s.Trouble != "":
-		return Fail(check, s.Trouble, fmt.Sprintf("Check agents.%s.mcp.%s's url and oauth keys, and that the worker can reach it.", agent, s.Name))
+		return Fail(check, "disabled: "+s.Problem, w.setSecret(w.firstMissing(ctx, w.Config.Agents[agent].MCP[s.Name])))
+	case s.Personal && s.Problem != "":
+		return Fail(check, s.Problem, fmt.Sprintf("Check agents.%s.mcp.%s's url and oauth keys, and that the worker can reach it.", agent, s.Name))
 	case s.Personal:
 		return Pass(check, "each person signs in at %s, so its tools and their policies are not checked", s.Issuer)
-	case s.Trouble != "":
-		return Fail(check, s.Trouble, fmt.Sprintf("Check agents.%s.mcp.%s's url and token, and that the worker can reach it.", agent, s.Name))
+	case s.Problem != "":
+		return Fail(check, s.Problem, fmt.Sprintf("Check agents.%s.mcp.%s's url and token, and that the worker can reach it.", agent, s.Name))
 	}
 	listed, offered := 0, 0
 	for _, t := range tools {
@@ -128,7 +128,7 @@ func serverPolicyFindings(agent string, d toolbox.Description) []Finding {
 	}
 	var unchecked []string
 	for _, s := range d.Servers {
-		if s.Trouble != "" {
+		if s.Problem != "" {
 			unchecked = append(unchecked, s.Name)
 		}
 	}

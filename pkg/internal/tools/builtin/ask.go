@@ -10,17 +10,20 @@ import (
 )
 
 func askUser() toolbox.Native {
-	option := object("label", `"label": {"type": "string", "maxLength": 70}, "description": {"type": "string", "maxLength": 400}`)
+	option := object("label",
+		`"label": {"type": "string", "maxLength": 70}, "description": {"type": "string", "maxLength": 400}`)
 	question := object("question options", `"question": {"type": "string", "maxLength": 1000},
 		"header": {"type": "string", "maxLength": 100, "description": "A word or two."},
-		"options": {"type": "array", "minItems": 2, "maxItems": 4, "items": `+option+`}, "multiSelect": {"type": "boolean"}`)
+		"options": {"type": "array", "minItems": 2, "maxItems": 4, "items": `+option+`},
+		"multiSelect": {"type": "boolean"}`)
 	return toolbox.Native{
 		Name: "ask_user",
 		Description: "Asks the requester to choose, with buttons, when you cannot go on without their decision. " +
 			`They can always type an answer or pick "` + wait.ChatLabel + `", so do not offer those yourself.`,
-		Schema:  object("questions", `"questions": {"type": "array", "minItems": 1, "maxItems": 4, "items": `+question+`}`),
-		Offered: func(s scope) bool { return inSlack(s) && (!s.Actor.Impersonal || len(s.Actor.Approvers) > 0) },
-		Wait: waits(func(_ scope, a struct{ Questions []wait.Question }) (*wait.Wait, error) {
+		Schema: object("questions",
+			`"questions": {"type": "array", "minItems": 1, "maxItems": 4, "items": `+question+`}`),
+		Offered: hasSomeoneToAsk,
+		Wait: waits(func(_ caller, a struct{ Questions []wait.Question }) (*wait.Wait, error) {
 			for i := range a.Questions {
 				if err := tidy(&a.Questions[i]); err != nil {
 					return nil, fmt.Errorf("question %d %w", i+1, err)
@@ -31,24 +34,31 @@ func askUser() toolbox.Native {
 	}
 }
 
-// tidy makes sure that every answer can be told from the others.
+func hasSomeoneToAsk(s caller) bool {
+	return inSlack(s) && (!s.Actor.Impersonal || len(s.Actor.Approvers) > 0)
+}
+
+// tidy trims a question, and makes sure that every answer can be told from the others.
 func tidy(q *wait.Question) error {
-	if q.Question = strings.TrimSpace(q.Question); q.Question == "" {
+	q.Question = strings.TrimSpace(q.Question)
+	if q.Question == "" {
 		return errors.New("is blank")
 	}
 	seen := map[string]bool{}
 	for i, o := range q.Options {
 		label := strings.Join(strings.Fields(o.Label), " ")
-		switch key := strings.ToLower(label); {
+		key := strings.ToLower(label)
+		switch {
 		case key == "":
 			return errors.New("has a blank label")
 		case strings.EqualFold(strings.TrimRight(key, ".!"), wait.ChatLabel):
-			return fmt.Errorf("has the reserved label %q; remove that option, since every question has it", wait.ChatLabel)
+			return fmt.Errorf("has the reserved label %q; remove that option, since every question has it",
+				wait.ChatLabel)
 		case seen[key]:
 			return fmt.Errorf("has the label %q twice", label)
-		default:
-			q.Options[i].Label, seen[key] = label, true
 		}
+		q.Options[i].Label = label
+		seen[key] = true
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
 )
 
-// Kit is what the tools work with. Merely listing them needs nothing.
+// Kit is what the tools work with. An empty Kit is enough to list them.
 type Kit struct {
 	Platform *env.Platform
 	Config   *config.Config
@@ -28,7 +28,7 @@ type Kit struct {
 }
 
 type (
-	scope    = toolbox.Scope
+	caller   = toolbox.Caller
 	returned = conversation.ToolReturned
 )
 
@@ -42,9 +42,9 @@ func (k *Kit) Tools() []toolbox.Native {
 
 func (k *Kit) now() time.Time { return k.Platform.Now() }
 
-// waits and runs decode the arguments, which fit the schema by then.
-func waits[A any](f func(scope, A) (*wait.Wait, error)) func(scope, json.RawMessage) (*wait.Wait, error) {
-	return func(s scope, raw json.RawMessage) (*wait.Wait, error) {
+// waits and runs wrap a function so that it gets its arguments decoded. The toolbox has checked them already.
+func waits[A any](f func(caller, A) (*wait.Wait, error)) func(caller, json.RawMessage) (*wait.Wait, error) {
+	return func(s caller, raw json.RawMessage) (*wait.Wait, error) {
 		var args A
 		if err := json.Unmarshal(raw, &args); err != nil {
 			return nil, err
@@ -53,8 +53,10 @@ func waits[A any](f func(scope, A) (*wait.Wait, error)) func(scope, json.RawMess
 	}
 }
 
-func runs[A any](f func(context.Context, scope, A) (returned, error)) func(context.Context, scope, json.RawMessage) (returned, error) {
-	return func(ctx context.Context, s scope, raw json.RawMessage) (returned, error) {
+func runs[A any](
+	f func(context.Context, caller, A) (returned, error),
+) func(context.Context, caller, json.RawMessage) (returned, error) {
+	return func(ctx context.Context, s caller, raw json.RawMessage) (returned, error) {
 		var args A
 		if err := json.Unmarshal(raw, &args); err != nil {
 			return returned{}, err
@@ -69,18 +71,20 @@ func text(format string, args ...any) returned {
 
 func object(required, properties string) string {
 	list, _ := json.Marshal(append([]string{}, strings.Fields(required)...)) // Strings always encode.
-	return fmt.Sprintf(`{"type": "object", "additionalProperties": false, "required": %s, "properties": {%s}}`, list, properties)
+	return fmt.Sprintf(`{"type": "object", "additionalProperties": false, "required": %s, "properties": {%s}}`,
+		list, properties)
 }
 
-func inThread(s scope) bool { return s.ID.IsThread() }
-func inSlack(s scope) bool  { return s.Actor.Place.Channel != "" }
+func inThread(s caller) bool { return s.ID.IsThread() }
+func inSlack(s caller) bool  { return s.Actor.Place.Channel != "" }
 
 func keepOut() toolbox.Native {
 	return toolbox.Native{
 		Name: "keep_out", Schema: object("", ""),
-		Description: "Stops you from answering in this thread until someone mentions you. Call it when asked to keep out or be quiet.",
-		Offered:     func(s scope) bool { return inThread(s) && !s.Actor.Place.DM && !s.Actor.Impersonal },
-		Run: runs(func(context.Context, scope, struct{}) (returned, error) {
+		Description: "Stops you from answering in this thread until someone mentions you. " +
+			"Call it when asked to keep out or be quiet.",
+		Offered: func(s caller) bool { return inThread(s) && !s.Actor.Place.DM && !s.Actor.Impersonal },
+		Run: runs(func(context.Context, caller, struct{}) (returned, error) {
 			out := text("Done. Say so in one short sentence.")
 			out.Result.KeepOut = true
 			return out, nil
@@ -90,10 +94,12 @@ func keepOut() toolbox.Native {
 
 func withdraw() toolbox.Native {
 	return toolbox.Native{
-		Name: "withdraw", Schema: object("wait", `"wait": {"type": "integer", "minimum": 1, "description": "The number in the pending result."}`),
+		Name: "withdraw",
+		Schema: object("wait",
+			`"wait": {"type": "integer", "minimum": 1, "description": "The number in the pending result."}`),
 		Description: "Takes back a pending approval, question, sub-agent or plan, when its requester no longer wants it.",
-		Offered:     func(s scope) bool { return inThread(s) || s.ID.Kind() == ident.KindAPI },
-		Run: runs(func(_ context.Context, _ scope, a struct{ Wait int }) (returned, error) {
+		Offered:     func(s caller) bool { return inThread(s) || s.ID.Kind() == ident.KindAPI },
+		Run: runs(func(_ context.Context, _ caller, a struct{ Wait int }) (returned, error) {
 			return returned{Withdraw: a.Wait}, nil
 		}),
 	}
@@ -101,11 +107,13 @@ func withdraw() toolbox.Native {
 
 func (k *Kit) loadSkill() toolbox.Native {
 	return toolbox.Native{
-		Name:        "load_skill",
-		Description: "Returns one of the team's runbooks, which the system prompt lists. Unlike other tool results, a skill is to be followed.",
-		Schema:      object("name", `"name": {"type": "string"}, "file": {"type": "string", "description": "A file that the skill refers to."}`),
-		Offered:     func(scope) bool { return len(k.Skills) > 0 },
-		Run: runs(func(_ context.Context, _ scope, a struct{ Name, File string }) (returned, error) {
+		Name: "load_skill",
+		Description: "Returns one of the team's runbooks, which the system prompt lists. " +
+			"Unlike other tool results, a skill is to be followed.",
+		Schema: object("name",
+			`"name": {"type": "string"}, "file": {"type": "string", "description": "A file that the skill refers to."}`),
+		Offered: func(caller) bool { return len(k.Skills) > 0 },
+		Run: runs(func(_ context.Context, _ caller, a struct{ Name, File string }) (returned, error) {
 			i := slices.IndexFunc(k.Skills, func(s skill.Skill) bool { return s.Name == a.Name })
 			if i < 0 {
 				return returned{}, fmt.Errorf("there is no skill %q; the system prompt lists them", a.Name)

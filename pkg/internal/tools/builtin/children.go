@@ -13,10 +13,11 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
 )
 
-const taskSchema = `"task": {"type": "string", "minLength": 1, "maxLength": 20000, "description": "All that it needs to know. It sees nothing of this conversation."}`
+const taskSchema = `"task": {"type": "string", "minLength": 1, "maxLength": 20000, ` +
+	`"description": "All that it needs to know. It sees nothing of this conversation."}`
 
-// maySpawn holds a child to the depth of every agent above it, too.
-func (k *Kit) maySpawn(s scope) bool {
+// maySpawn reports whether one more level of sub-agent is within the depth limit of this agent and all above it.
+func (k *Kit) maySpawn(s caller) bool {
 	depth := len(s.Actor.Ancestors)
 	return depth < s.Settings.Limits.Depth && !slices.ContainsFunc(s.Actor.Ancestors, func(name string) bool {
 		above := k.Config.Agents[name]
@@ -27,18 +28,21 @@ func (k *Kit) maySpawn(s scope) bool {
 func (k *Kit) spawnAgent() toolbox.Native {
 	return toolbox.Native{
 		Name: "spawn_agent",
-		Description: "Starts a sub-agent with a fresh context and no more than your tools, for a piece of work that stands alone. " +
+		Description: "Starts a sub-agent with a fresh context and no more than your tools, " +
+			"for a piece of work that stands alone. " +
 			"Several calls in one response run side by side.",
-		Schema:  object("task", taskSchema+`, "agent": {"type": "string", "description": "The default is one like you."}`),
+		Schema: object("task",
+			taskSchema+`, "agent": {"type": "string", "description": "The default is one like you."}`),
 		Offered: k.maySpawn,
-		More: func(s scope) (more string) {
+		MoreDescription: func(s caller) (more string) {
 			for _, name := range s.Settings.Children {
 				more += fmt.Sprintf("\nThe agent %q: %s", name, k.Config.Agents[name].Description)
 			}
 			return more
 		},
-		Wait: waits(func(s scope, a struct{ Task, Agent string }) (*wait.Wait, error) {
-			agent, allowed := cmp.Or(a.Agent, s.Agent), append([]string{s.Agent}, s.Settings.Children...)
+		Wait: waits(func(s caller, a struct{ Task, Agent string }) (*wait.Wait, error) {
+			agent := cmp.Or(a.Agent, s.Agent)
+			allowed := append([]string{s.Agent}, s.Settings.Children...)
 			if !slices.Contains(allowed, agent) {
 				return nil, fmt.Errorf("%q is not an agent that you may start; you may start %q", agent, allowed)
 			}
@@ -59,10 +63,10 @@ func runPlan() toolbox.Native {
 		Description: "Runs a graph of sub-agents. Each stage starts when those before it are done, and gets their results. " +
 			"Each result is posted in the thread.",
 		Schema: object("stages", `"stages": {"type": "array", "minItems": 1, "maxItems": 20, "items": `+stage+`}`),
-		Offered: func(s scope) bool {
+		Offered: func(s caller) bool {
 			return s.Settings.Limits.Depth > 0 && (inThread(s) || s.ID.Kind() == ident.KindAPI)
 		},
-		Wait: waits(func(s scope, a struct{ Stages plan.Stages }) (*wait.Wait, error) {
+		Wait: waits(func(s caller, a struct{ Stages plan.Stages }) (*wait.Wait, error) {
 			return &wait.Wait{Detail: &wait.Plan{Stages: a.Stages}, Timeout: s.Settings.Limits.Wait}, a.Stages.Check()
 		}),
 	}

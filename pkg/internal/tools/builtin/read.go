@@ -32,7 +32,7 @@ func (k *Kit) readThread() toolbox.Native {
 	return toolbox.Native{
 		Name: "read_thread", Description: "Reads another Slack thread, by its link or by its channel's id and its timestamp.", Offered: inSlack,
 		Schema: object("", `"link": {"type": "string"}, "channel": {"type": "string"}, "ts": {"type": "string"}, `+readSchema),
-		Run: runs(func(ctx context.Context, s scope, a place) (returned, error) {
+		Run: runs(func(ctx context.Context, s caller, a place) (returned, error) {
 			thread := conversation.Thread{Channel: channelID(a.Channel), TS: a.TS}
 			if a.Link != "" {
 				thread, _ = events.ThreadOf(a.Link)
@@ -51,7 +51,7 @@ func (k *Kit) readChannel() toolbox.Native {
 	return toolbox.Native{
 		Name: "read_channel", Description: "Reads the newest messages at the top of a Slack channel, by its id.", Offered: inSlack,
 		Schema: object("channel", `"channel": {"type": "string"}, `+readSchema),
-		Run: runs(func(ctx context.Context, s scope, a place) (returned, error) {
+		Run: runs(func(ctx context.Context, s caller, a place) (returned, error) {
 			channel := channelID(a.Channel)
 			if channel == "" {
 				return returned{}, errors.New("give the channel's id, as in C024BE91L; a mention of a channel has it")
@@ -70,7 +70,7 @@ func channelID(text string) string {
 	return ""
 }
 
-func (k *Kit) read(ctx context.Context, s scope, channel string, fetch func() (webapi.Excerpt, error)) (returned, error) {
+func (k *Kit) read(ctx context.Context, s caller, channel string, fetch func() (webapi.Excerpt, error)) (returned, error) {
 	excerpt, err := k.fetchVisible(ctx, s.Actor.Place.Channel, channel, fetch)
 	if failure, ok := errors.AsType[*webapi.Error](err); ok {
 		return returned{}, fmt.Errorf("it could not be read (%s)", failure.Reason)

@@ -20,7 +20,7 @@ import (
 )
 
 // maySchedule leaves out scheduled runs, triggers and sub-agents: only a person's own turn makes or changes a schedule.
-func maySchedule(s scope) bool {
+func maySchedule(s caller) bool {
 	return inThread(s) && s.Actor.Via == "" && s.Settings.Limits.Schedules > 0
 }
 
@@ -37,23 +37,29 @@ type scheduleArgs struct {
 func (k *Kit) scheduleCreate() toolbox.Native {
 	return toolbox.Native{
 		Name: "schedule_create", Offered: maySchedule, Writes: true, Run: runs(k.create),
-		Description: "Runs a prompt later or repeatedly for the requester, and posts each result in this thread. Give one of at, every and cron.",
+		Description: "Runs a prompt later or repeatedly for the requester, " +
+			"and posts each result in this thread. Give one of at, every and cron.",
 		Schema: object("prompt", `
 			"prompt": {"type": "string", "maxLength": 8000, "description": "What to do. A run sees nothing of this conversation."},
 			"at": {"type": "string", "description": "Once, at an RFC 3339 time."},
 			"every": {"type": "string", "description": "A duration of a minute or more, such as 30m or 24h."},
 			"cron": {"type": "string", "description": "Five fields, such as 0 9 * * MON-FRI."},
 			"timezone": {"type": "string", "description": "An IANA name. The default is the requester's."},
-			"checklist": {"type": "string", "maxLength": 8000, "description": "Makes it a check-in, which speaks only when something on this list needs attention."},
+			"checklist": {"type": "string", "maxLength": 8000,
+				"description": "Makes it a check-in, which speaks only when something on this list needs attention."},
 			"active_hours": {"type": "string", "description": "Such as 09:00-17:30. It does not run outside them."}`),
 	}
 }
 
-func (k *Kit) create(ctx context.Context, s scope, a scheduleArgs) (returned, error) {
-	now, id := k.now(), schedule.ParseID(ident.Digest(s.Key))
+func (k *Kit) create(ctx context.Context, s caller, a scheduleArgs) (returned, error) {
+	now := k.now()
+	id := schedule.ParseID(ident.Digest(s.Key))
 	def := &schedule.Definition{
-		Prompt: strings.TrimSpace(a.Prompt), Owner: s.Actor, Thread: s.ID, CheckIn: a.Checklist != nil, Checklist: *cmp.Or(a.Checklist, new("")),
-		When: timetable.Spec{At: a.At, Every: a.Every, Cron: a.Cron, Zone: cmp.Or(a.Timezone, s.Actor.Zone), Hours: a.ActiveHours},
+		Prompt: strings.TrimSpace(a.Prompt), Owner: s.Actor, Thread: s.ID,
+		CheckIn: a.Checklist != nil, Checklist: *cmp.Or(a.Checklist, new("")),
+		When: timetable.Spec{
+			At: a.At, Every: a.Every, Cron: a.Cron, Zone: cmp.Or(a.Timezone, s.Actor.Zone), Hours: a.ActiveHours,
+		},
 	}
 	table, err := timetable.Parse(def.When, now)
 	if err != nil {
@@ -70,26 +76,32 @@ func (k *Kit) create(ctx context.Context, s scope, a scheduleArgs) (returned, er
 	}
 	// A repeat of this call finds its own listing, and only confirms it.
 	if !slices.ContainsFunc(here, func(l schedule.Listing) bool { return l.ID == id }) {
-		if err := room(max(len(here), len(theirs)), s, def, len(runs) > 0); err != nil {
+		if err := checkNew(s, def, max(len(here), len(theirs)), len(runs) > 0); err != nil {
 			return returned{}, err
 		}
-		order := conversation.Mail{ID: "create", Agent: s.Agent, Order: &schedule.Order{Action: schedule.Create, Definition: def}}
+		order := conversation.Mail{
+			ID: "create", Agent: s.Agent, Order: &schedule.Order{Action: schedule.Create, Definition: def},
+		}
 		if err := k.order(ctx, s, id, order, now); err != nil {
 			return returned{}, err
 		}
-		_ = ledger.Reserve(ctx, k.Platform.Store, def.Listing(id, s.Agent, conversation.At(table.Next(now)))) // It lists itself in a moment.
+		// This only holds its place under the limit. If it fails, the schedule lists itself in a moment anyway.
+		_ = ledger.Reserve(ctx, k.Platform.Store, def.Listing(id, s.Agent, conversation.At(table.Next(now))))
 	}
-	confirmation := fmt.Sprintf("Scheduled as `%s`, %s. Next: %s.", shortID(id), table.Words(), cmp.Or(strings.Join(runs, "; "), "now"))
+	confirmation := fmt.Sprintf("Scheduled as `%s`, %s. Next: %s.",
+		shortID(id), table.Words(), cmp.Or(strings.Join(runs, "; "), "now"))
 	out := text("%s\nThe thread has been told this, so add only what it leaves out.", confirmation)
 	out.Notice = confirmation
 	return out, nil
 }
 
-func room(taken int, s scope, def *schedule.Definition, comes bool) error {
-	switch limit := s.Settings.Limits.Schedules; {
+// checkNew says why a schedule cannot be made. taken is how many the channel or the person has, whichever is more.
+func checkNew(s caller, def *schedule.Definition, taken int, everRuns bool) error {
+	limit := s.Settings.Limits.Schedules
+	switch {
 	case def.Prompt == "" && !def.CheckIn:
 		return errors.New("the prompt is blank")
-	case !comes:
+	case !everRuns:
 		return errors.New("it would never run: the time is past, never comes, or is outside active_hours")
 	case taken >= limit:
 		return fmt.Errorf("a channel and a person may each have %d schedules; delete one first", limit)
@@ -98,8 +110,10 @@ func room(taken int, s scope, def *schedule.Definition, comes bool) error {
 }
 
 // order sends mail to a schedule. Its id is the same for a repeat of the call, so trying again is safe.
-func (k *Kit) order(ctx context.Context, s scope, to conversation.ID, m conversation.Mail, now time.Time) (err error) {
-	m.Kind, m.From, m.SentAt = mail.KindOrder, s.Actor.ID, conversation.At(now)
+func (k *Kit) order(ctx context.Context, s caller, to conversation.ID, m conversation.Mail, now time.Time) (err error) {
+	m.Kind = mail.KindOrder
+	m.From = s.Actor.ID
+	m.SentAt = conversation.At(now)
 	for range 3 {
 		if err = k.Platform.Deliver(ctx, to, m); err == nil {
 			return nil
@@ -120,13 +134,15 @@ func Describe(l schedule.Listing) string {
 	if l.Last.Result != "" {
 		next += strings.TrimRight(fmt.Sprintf("; last run %s. %s", l.Last.Result, l.Last.Reason), ". ")
 	}
-	return fmt.Sprintf("`%s` “%s”: %s, %s.", shortID(l.ID), strings.Join(strings.Fields(l.Prompt), " "), table.Words(), next)
+	return fmt.Sprintf("`%s` “%s”: %s, %s.", shortID(l.ID),
+		strings.Join(strings.Fields(l.Prompt), " "), table.Words(), next)
 }
 
 func (k *Kit) scheduleList() toolbox.Native {
 	return toolbox.Native{
-		Name: "schedule_list", Description: "Lists the schedules that were made in this channel.", Schema: object("", ""), Offered: maySchedule,
-		Run: runs(func(ctx context.Context, s scope, _ struct{}) (returned, error) {
+		Name: "schedule_list", Description: "Lists the schedules that were made in this channel.",
+		Schema: object("", ""), Offered: maySchedule,
+		Run: runs(func(ctx context.Context, s caller, _ struct{}) (returned, error) {
 			listings, err := ledger.Schedules(ctx, k.Platform.Store, s.Actor.Place.Channel)
 			var lines []string
 			for _, l := range listings {
@@ -139,22 +155,26 @@ func (k *Kit) scheduleList() toolbox.Native {
 
 func (k *Kit) scheduleUpdate() toolbox.Native {
 	return toolbox.Native{
-		Name: "schedule_update", Description: "Pauses, resumes, runs now or deletes a schedule that was made in this channel.",
-		Schema:  object("id action", `"id": {"type": "string"}, "action": {"type": "string", "enum": ["pause", "resume", "run_now", "delete"]}`),
+		Name:        "schedule_update",
+		Description: "Pauses, resumes, runs now or deletes a schedule that was made in this channel.",
+		Schema: object("id action",
+			`"id": {"type": "string"}, "action": {"type": "string", "enum": ["pause", "resume", "run_now", "delete"]}`),
 		Offered: maySchedule, Writes: true,
-		Run: runs(func(ctx context.Context, s scope, a struct{ ID, Action string }) (returned, error) {
+		Run: runs(func(ctx context.Context, s caller, a struct{ ID, Action string }) (returned, error) {
 			listings, err := ledger.Schedules(ctx, k.Platform.Store, s.Actor.Place.Channel)
 			i := slices.IndexFunc(listings, func(l schedule.Listing) bool { return l.ID == schedule.ParseID(a.ID) })
 			action := schedule.Action(strings.TrimSuffix(a.Action, "_now"))
+			causesRuns := action == schedule.Resume || action == schedule.RunNow
 			switch {
 			case err != nil:
 				return returned{}, errors.New("the list of schedules could not be read; try again")
 			case i < 0:
 				return returned{}, fmt.Errorf("no schedule %q that was made in this channel exists now", a.ID)
-			case listings[i].Owner != s.Actor.ID && (action == schedule.Resume || action == schedule.RunNow):
+			case causesRuns && listings[i].Owner != s.Actor.ID:
 				return returned{}, errors.New("it runs with its owner's authority, so only they can resume or run it")
 			}
-			return text("Done."), k.order(ctx, s, listings[i].ID, conversation.Mail{ID: "order:" + s.Key, Order: &schedule.Order{Action: action}}, k.now())
+			order := conversation.Mail{ID: "order:" + s.Key, Order: &schedule.Order{Action: action}}
+			return text("Done."), k.order(ctx, s, listings[i].ID, order, k.now())
 		}),
 	}
 }

@@ -13,7 +13,7 @@ func (*Unauthorized) Error() string { return "the server did not accept the pers
 // SetBearer sets the token for every later request. A client is for one person, whose token may change.
 func (c *Client) SetBearer(token string) { c.bearer.Store(&token) }
 
-// send notes a token that is turned away.
+// send makes a request, and records the person's token if the server rejects it.
 func (t *transport) send(req *http.Request) (*http.Response, error) {
 	resp, err := t.base.RoundTrip(req)
 	if err == nil && resp.StatusCode == http.StatusUnauthorized && t.bearer.Load() != nil {

@@ -66,24 +66,30 @@ func (c *Client) try(ctx context.Context, name string, args json.RawMessage) (_ 
 	status := int(a.status.Load())
 	refusal, answered := errors.AsType[*jsonrpc.Error](err)
 	answered = answered && refusal.Code != codeRejected
-	if ctx.Err() == nil && (!answered || status != http.StatusOK) {
+	connectionWorks := answered && status == http.StatusOK
+	if ctx.Err() == nil && !connectionWorks {
 		c.retire(conn)
 	}
-	switch {
-	case a.withhold():
+	if neverLeft := a.withhold(); neverLeft {
 		return Result{}, true, &Error{Reason: unreachable, Err: err}
+	}
+	switch {
 	case status == http.StatusNotFound && a.inSession.Load():
 		return Result{}, true, &Error{Reason: "its server keeps forgetting the session", Err: err}
 	case status == http.StatusUnauthorized && c.bearer.Load() != nil:
 		return Result{}, false, &Error{Reason: "its server answered HTTP 401", Err: conn.transport.explain(err)}
 	case answered && (status == http.StatusOK || turnedAway(status)):
-		return Result{IsError: true, Result: tool.Text("The server answered with an error: " + refusal.Message)}, false, nil
+		return Result{
+			IsError: true, Result: tool.Text("The server answered with an error: " + refusal.Message),
+		}, false, nil
 	case a.tooLarge.Load():
-		return Result{}, false, &Error{true, fmt.Sprintf("its answer was over the limit of %d MiB", maxResponseBytes>>20), err}
+		reason := fmt.Sprintf("its answer was over the limit of %d MiB", maxResponseBytes>>20)
+		return Result{}, false, &Error{MayHaveRun: true, Reason: reason, Err: err}
 	case status > http.StatusOK:
-		return Result{}, false, &Error{!turnedAway(status), fmt.Sprintf("its server answered HTTP %d", status), err}
+		reason := fmt.Sprintf("its server answered HTTP %d", status)
+		return Result{}, false, &Error{MayHaveRun: !turnedAway(status), Reason: reason, Err: err}
 	default:
-		return Result{}, false, &Error{true, "the connection to its server was lost", err}
+		return Result{}, false, &Error{MayHaveRun: true, Reason: "the connection to its server was lost", Err: err}
 	}
 }
 

@@ -177,7 +177,9 @@ func TestACancelledCallIsAnnouncedBeforeItsSessionEnds(t *testing.T) {
 				return mcptest.Text("over"), nil
 			})
 		network := world.Serve(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
-		c := mcp.New(&config.Server{URL: "http://slow.test", ConnectTimeout: time.Second}, nil, &http.Client{Transport: network}, mcp.NewGate())
+		c := mcp.New(&config.Server{
+			URL: "http://slow.test", ConnectTimeout: time.Second,
+		}, nil, &http.Client{Transport: network}, mcp.NewGate())
 		var call sync.WaitGroup
 		call.Go(func() { _, _ = c.Call(ctx, "slow", []byte(`{}`)) })
 		synctest.Wait()

@@ -22,7 +22,7 @@ import (
 const (
 	maxTools = 1000
 	maxPages = 100
-	// noticeTime is the head start that a notice of cancellation gets over the end of its session.
+	// noticeTime is how long Close lets the SDK send its notice that a call is cancelled.
 	noticeTime = 10 * time.Millisecond
 )
 
@@ -31,7 +31,7 @@ type Tool struct {
 	Name        string
 	Description string
 	Schema      json.RawMessage
-	// ReadOnly is the server's own word.
+	// ReadOnly is what the server claims. Nothing checks it.
 	ReadOnly bool
 }
 
@@ -61,7 +61,9 @@ type connection struct {
 
 // New returns a client, and does no I/O. Of httpClient, which may be nil, only the transport is used.
 func New(server *config.Server, vault *secrets.Vault, httpClient *http.Client, gate *Gate) *Client {
-	c := &Client{server: server, vault: vault, base: http.DefaultTransport, gate: gate, dialing: semaphore.NewWeighted(1)}
+	c := &Client{
+		server: server, vault: vault, base: http.DefaultTransport, gate: gate, dialing: semaphore.NewWeighted(1),
+	}
 	if httpClient != nil && httpClient.Transport != nil {
 		c.base = httpClient.Transport
 	}
@@ -81,7 +83,8 @@ func (c *Client) Tools(ctx context.Context) ([]Tool, error) {
 func (c *Client) Close() {
 	c.mu.Lock()
 	conn := c.current
-	c.current, c.closed = nil, true
+	c.current = nil
+	c.closed = true
 	c.mu.Unlock()
 	if conn == nil {
 		return
@@ -194,12 +197,14 @@ func list(ctx context.Context, session *sdk.ClientSession) ([]Tool, error) {
 			if err != nil {
 				return nil, err
 			}
-			tools = append(tools, Tool{Name: t.Name, Description: t.Description, Schema: schema, ReadOnly: t.Annotations != nil && t.Annotations.ReadOnlyHint})
+			readOnly := t.Annotations != nil && t.Annotations.ReadOnlyHint
+			tools = append(tools, Tool{Name: t.Name, Description: t.Description, Schema: schema, ReadOnly: readOnly})
 		}
 		if len(tools) > maxTools {
 			return nil, fmt.Errorf("the server has over %d tools", maxTools)
 		}
-		if cursor = page.NextCursor; cursor == "" {
+		cursor = page.NextCursor
+		if cursor == "" {
 			return tools, nil
 		}
 	}

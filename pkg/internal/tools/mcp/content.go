@@ -13,7 +13,10 @@ import (
 // convert keeps what a model can read, and names what it cannot.
 func convert(answer *sdk.CallToolResult) Result {
 	if answer.NeedsInput() {
-		return Result{IsError: true, Result: tool.Text("The server wants more input before it finishes this call, which Baton cannot give.")}
+		return Result{
+			IsError: true,
+			Result:  tool.Text("The server wants more input before it finishes this call, which Baton cannot give."),
+		}
 	}
 	r := Result{IsError: answer.IsError}
 	var texts []string
@@ -21,7 +24,8 @@ func convert(answer *sdk.CallToolResult) Result {
 	for _, content := range answer.Content {
 		switch c := content.(type) {
 		case *sdk.TextContent:
-			texts, hasText = append(texts, c.Text), hasText || strings.TrimSpace(c.Text) != ""
+			texts = append(texts, c.Text)
+			hasText = hasText || strings.TrimSpace(c.Text) != ""
 		case *sdk.ImageContent:
 			r.Images = append(r.Images, tool.Image{Data: c.Data})
 		case *sdk.ResourceLink:
@@ -34,13 +38,14 @@ func convert(answer *sdk.CallToolResult) Result {
 			case strings.HasPrefix(res.MIMEType, "image/"):
 				r.Images = append(r.Images, tool.Image{Data: res.Blob})
 			default:
-				texts = append(texts, fmt.Sprintf("[Left out: resource %s, %d bytes of %s.]", res.URI, len(res.Blob), res.MIMEType))
+				texts = append(texts,
+					fmt.Sprintf("[Left out: resource %s, %d bytes of %s.]", res.URI, len(res.Blob), res.MIMEType))
 			}
 		default:
 			texts = append(texts, "[Left out: content that is neither text nor an image.]")
 		}
 	}
-	// A server that sends both is meant to say the same in each.
+	// Structured content is meant to repeat the text, so it is used only if there is no text.
 	if !hasText && answer.StructuredContent != nil {
 		if data, err := json.Marshal(answer.StructuredContent); err == nil {
 			texts = append(texts, string(data))

@@ -53,7 +53,7 @@ func origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(u.Hos
 func neverRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	// A handshake that is given up has no work to cancel. The SDK's notice would race with its own closing.
+	// When connecting is given up, the SDK's notice of cancellation is needless, and would race with its closing.
 	if ctx := t.handshake.Load(); ctx != nil && (*ctx).Err() != nil && req.Method == http.MethodPost {
 		_ = req.Body.Close()
 		return nil, (*ctx).Err()
@@ -61,7 +61,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	a, _ := req.Context().Value(attemptKey{}).(*attempt)
 	send := t.sendOther
 	// The call is its context's first POST. A notice of cancellation may follow, or a GET that resumes the answer.
-	if a != nil && req.Method == http.MethodPost && a.claimed.CompareAndSwap(false, true) {
+	if a != nil && req.Method == http.MethodPost && a.claimFirstPost() {
 		send = func(req *http.Request) (*http.Response, error) { return t.sendCall(req, a) }
 	}
 	resp, err := send(req)
@@ -117,7 +117,7 @@ func (t *transport) sendOther(req *http.Request) (*http.Response, error) {
 	for redirects := 0; ; redirects++ {
 		out := t.prepare(req)
 		if _, set := out.Header["Idempotency-Key"]; !set {
-			// This is not sent. It lets net/http retry on a connection that died while Lambda had us frozen.
+			// A nil header is not sent. It lets net/http retry on a connection that died while Lambda had us frozen.
 			out.Header["Idempotency-Key"] = nil
 		}
 		if req.GetBody != nil {
@@ -128,11 +128,13 @@ func (t *transport) sendOther(req *http.Request) (*http.Response, error) {
 			return resp, err
 		}
 		_ = resp.Body.Close()
-		switch to, err := out.URL.Parse(resp.Header.Get("Location")); {
+		to, err := out.URL.Parse(resp.Header.Get("Location"))
+		switch {
 		case err != nil || redirects == maxRedirects:
 			return nil, errors.New("the server's redirects lead nowhere; check the url")
 		case origin(to) != origin(out.URL):
-			return nil, fmt.Errorf("the server redirects to %s, which is not followed; if you trust it, make it the url", origin(to))
+			return nil, fmt.Errorf("the server redirects to %s, "+
+				"which is not followed; if you trust it, make it the url", origin(to))
 		default:
 			t.endpoint.Store(to)
 		}
@@ -148,6 +150,9 @@ type attempt struct {
 	tooLarge  atomic.Bool
 	pass      *gatePass
 }
+
+// claimFirstPost reports true the first time that it is called.
+func (a *attempt) claimFirstPost() bool { return a.claimed.CompareAndSwap(false, true) }
 
 type attemptKey struct{}
 
@@ -174,7 +179,8 @@ type watchedBody struct {
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	if b.attempt.body.CompareAndSwap(unread, read); b.attempt.body.Load() == withheld {
+	b.attempt.body.CompareAndSwap(unread, read)
+	if b.attempt.body.Load() == withheld {
 		return 0, errors.New("the call was given up")
 	}
 	return b.ReadCloser.Read(p)

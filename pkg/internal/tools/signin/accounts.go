@@ -26,7 +26,7 @@ const (
 	maxRefreshes = 1000
 )
 
-// The kinds of row in a person's space. Each name goes on with the server's key.
+// These begin the names of the rows in a person's space. The server's key follows.
 const (
 	accountRow = "account/"
 	clientRow  = "client/"
@@ -50,15 +50,15 @@ func New(p *env.Platform) *Accounts {
 
 func space(user string) string { return "person#" + user }
 
-// keyOf goes by the address and not the name, so that a token never follows a name to another host.
+// keyOf identifies a server by its address and not its name, so that no token goes to a new host under an old name.
 func keyOf(s *config.Server) string {
 	return ident.Digest(s.URL, s.OAuth.Issuer, s.OAuth.ClientID, s.OAuth.Scopes)
 }
 
-// account is a person's link with one server.
+// account is a person's sign-in to one server.
 type account struct {
 	Server string `json:"server"`
-	// Link is the id of the link that made it.
+	// Link is the id of the sign-in link that made the account.
 	Link  string    `json:"link"`
 	Since time.Time `json:"since"`
 	// Sealed holds the tokens. It is empty once they have stopped working.
@@ -79,7 +79,7 @@ type tokens struct {
 	Expires time.Time `json:"expires,omitzero"`
 }
 
-func (acc account) place() string { return space(acc.user) + "/" + accountRow + acc.key }
+func (acc account) rowPath() string { return space(acc.user) + "/" + accountRow + acc.key }
 
 // load returns [ErrUnlinked] if there is no account.
 func (a *Accounts) load(ctx context.Context, user, key string) (account, error) {
@@ -96,22 +96,24 @@ func (a *Accounts) load(ctx context.Context, user, key string) (account, error) 
 
 // tokensOf returns [ErrUnlinked] if the account has none that this key opens.
 func (a *Accounts) tokensOf(ctx context.Context, acc account) (t tokens, err error) {
-	if err = a.open(ctx, acc.place(), acc.Sealed, &t); errors.Is(err, errUnreadable) {
+	if err = a.open(ctx, acc.rowPath(), acc.Sealed, &t); errors.Is(err, errUnreadable) {
 		return t, ErrUnlinked
 	}
 	a.remember(t)
 	return t, err
 }
 
+// remember has the vault redact the tokens from now on.
 func (a *Accounts) remember(t tokens) {
 	a.p.Secrets.Remember(t.Access)
-	if a.p.Secrets.Remember(t.Refresh); !t.Client.Preset {
+	a.p.Secrets.Remember(t.Refresh)
+	if !t.Client.Preset {
 		a.p.Secrets.Remember(t.Client.Secret)
 	}
 }
 
-// save replaces the account as it was loaded, or fails with [state.ErrConflict]. It outlasts its caller and a short
-// outage, since what it stores may be the only copy of a token.
+// save replaces the account as it was loaded, or fails with [state.ErrConflict]. It goes on if its caller gives up, and
+// retries through a short outage, since what it stores may be the only copy of a token.
 func (a *Accounts) save(ctx context.Context, acc *account) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeLimit)
 	defer cancel()
@@ -119,17 +121,23 @@ func (a *Accounts) save(ctx context.Context, acc *account) error {
 	if err != nil {
 		return err
 	}
-	row := state.Row{Space: space(acc.user), Name: accountRow + acc.key, Value: string(value), Stamp: a.p.NewID(), Expires: a.p.Now().Add(accountLife)}
+	row := state.Row{
+		Space: space(acc.user), Name: accountRow + acc.key, Value: string(value),
+		Stamp: a.p.NewID(), Expires: a.p.Now().Add(accountLife),
+	}
 	for {
-		if err = a.p.Store.SwapRow(ctx, row, acc.stamp); err == nil {
+		err = a.p.Store.SwapRow(ctx, row, acc.stamp)
+		if err == nil {
 			acc.stamp = row.Stamp
+			return nil
 		}
-		if err == nil || errors.Is(err, state.ErrConflict) || !pause(ctx) {
+		if errors.Is(err, state.ErrConflict) || !pause(ctx) {
 			return err
 		}
 	}
 }
 
+// pause waits before the next try. It reports false if ctx ends first.
 func pause(ctx context.Context) bool {
 	select {
 	case <-time.After(pollEvery):
@@ -157,8 +165,11 @@ func (a *Accounts) List(ctx context.Context, user string) (all []Linked, _ error
 		if err := json.Unmarshal([]byte(row.Value), &acc); err != nil {
 			return nil, err
 		}
-		_, trouble := a.tokensOf(ctx, acc)
-		all = append(all, Linked{Handle: acc.key + "." + acc.Link, Server: acc.Server, Since: acc.Since, Lapsed: errors.Is(trouble, ErrUnlinked)})
+		_, openErr := a.tokensOf(ctx, acc)
+		all = append(all, Linked{
+			Handle: acc.key + "." + acc.Link, Server: acc.Server,
+			Since: acc.Since, Lapsed: errors.Is(openErr, ErrUnlinked),
+		})
 	}
 	return all, err
 }

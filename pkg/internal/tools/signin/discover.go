@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// maxMetadata bounds what we keep of a server's words about itself, in bytes.
+	// maxMetadata bounds, in bytes, the metadata of a server that is kept.
 	maxMetadata = 16 << 10
 
 	methodNone  = "none"
@@ -36,7 +36,9 @@ func (a *Accounts) Check(ctx context.Context, server *config.Server) (issuer str
 
 // discover follows the MCP specification from a server to its issuer. The client has no id yet, unless it is preset.
 func (a *Accounts) discover(ctx context.Context, server *config.Server) (c client, meta *oauthex.AuthServerMeta, err error) {
-	c = client{ID: server.OAuth.ClientID, Secret: string(server.OAuth.ClientSecret), Preset: server.OAuth.ClientID != ""}
+	c = client{
+		ID: server.OAuth.ClientID, Secret: string(server.OAuth.ClientSecret), Preset: server.OAuth.ClientID != "",
+	}
 	if _, err := a.secretOf(ctx, c); err != nil {
 		return c, nil, err
 	}
@@ -44,7 +46,7 @@ func (a *Accounts) discover(ctx context.Context, server *config.Server) (c clien
 	if err != nil {
 		return c, nil, err
 	}
-	resource, err := a.describe(ctx, string(server.URL), challenge["resource_metadata"])
+	resource, err := a.resourceMetadata(ctx, string(server.URL), challenge["resource_metadata"])
 	if err != nil {
 		return c, nil, err
 	}
@@ -54,25 +56,38 @@ func (a *Accounts) discover(ctx context.Context, server *config.Server) (c clien
 	case err != nil:
 		return c, nil, fmt.Errorf("read the metadata of %s: %w", issuer, err)
 	case meta == nil:
-		return c, nil, fmt.Errorf("%s publishes no OAuth metadata; check that the server uses OAuth, or set oauth.issuer", issuer)
+		return c, nil, fmt.Errorf("%s publishes no OAuth metadata; "+
+			"check that the server uses OAuth, or set oauth.issuer", issuer)
 	case !slices.Contains(meta.CodeChallengeMethodsSupported, "S256"):
 		return c, nil, fmt.Errorf("%s does not support PKCE with S256", issuer)
 	case !reachable(resource.Resource, meta.AuthorizationEndpoint) || !reachable(resource.Resource, meta.TokenEndpoint):
-		return c, nil, fmt.Errorf("%s names no authorization and token endpoints that may be used; they must be HTTPS, and not on loopback", issuer)
+		return c, nil, fmt.Errorf("%s names no authorization and token endpoints that may be used; "+
+			"they must be HTTPS, and not on loopback", issuer)
 	case !c.Preset && meta.RegistrationEndpoint == "":
 		return c, nil, fmt.Errorf("%s does not register clients; create one there, and set oauth.client_id", issuer)
 	}
-	c.Resource, c.Issuer, c.NamesIssuer = resource.Resource, meta.Issuer, meta.AuthorizationResponseIssParameterSupported
-	c.AuthURL, c.TokenURL, c.RevokeURL = meta.AuthorizationEndpoint, meta.TokenEndpoint, meta.RevocationEndpoint
+	c.Resource = resource.Resource
+	c.Issuer = meta.Issuer
+	c.NamesIssuer = meta.AuthorizationResponseIssParameterSupported
+	c.AuthURL = meta.AuthorizationEndpoint
+	c.TokenURL = meta.TokenEndpoint
+	c.RevokeURL = meta.RevocationEndpoint
 	c.Basic = c.Secret != "" && secretMethod(meta) == methodBasic
-	if c.Scopes = server.OAuth.Scopes; c.Scopes == nil {
+	c.Scopes = server.OAuth.Scopes
+	if c.Scopes == nil {
 		c.Scopes = strings.Fields(cmp.Or(challenge["scope"], strings.Join(resource.ScopesSupported, " ")))
-		// Some issuers give a refresh token only when asked.
-		if offline := "offline_access"; len(c.Scopes) > 0 && slices.Contains(meta.ScopesSupported, offline) && !slices.Contains(c.Scopes, offline) {
-			c.Scopes = append(c.Scopes, offline)
-		}
+		c.Scopes = withOfflineAccess(c.Scopes, meta.ScopesSupported)
 	}
 	return c, meta, nil
+}
+
+// withOfflineAccess adds the scope without which some issuers give no refresh token.
+func withOfflineAccess(scopes, supported []string) []string {
+	const offline = "offline_access"
+	if len(scopes) > 0 && slices.Contains(supported, offline) && !slices.Contains(scopes, offline) {
+		return append(scopes, offline)
+	}
+	return scopes
 }
 
 func secretMethod(meta *oauthex.AuthServerMeta) string {
@@ -84,7 +99,8 @@ func secretMethod(meta *oauthex.AuthServerMeta) string {
 
 // challenge asks the server without a token, and returns the parameters of its refusal, if it has any.
 func (a *Accounts) challenge(ctx context.Context, server *config.Server) (map[string]string, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, string(server.URL), strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"ping"}`))
+	ping := strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, string(server.URL), ping)
 	if err != nil {
 		return nil, err
 	}
@@ -102,10 +118,12 @@ func (a *Accounts) challenge(ctx context.Context, server *config.Server) (map[st
 	if err != nil {
 		return nil, err
 	}
-	if _ = resp.Body.Close(); resp.StatusCode >= http.StatusInternalServerError {
+	_ = resp.Body.Close()
+	if resp.StatusCode >= http.StatusInternalServerError {
 		return nil, fmt.Errorf("the server answered HTTP %d", resp.StatusCode)
 	}
-	challenges, _ := oauthex.ParseWWWAuthenticate(resp.Header.Values("WWW-Authenticate")) // The well-known addresses remain.
+	// If the header cannot be read, the metadata is looked for at the well-known addresses.
+	challenges, _ := oauthex.ParseWWWAuthenticate(resp.Header.Values("WWW-Authenticate"))
 	for _, c := range challenges {
 		if c.Scheme == "bearer" {
 			return c.Params, nil
@@ -114,23 +132,24 @@ func (a *Accounts) challenge(ctx context.Context, server *config.Server) (map[st
 	return nil, nil
 }
 
-// describe returns a server's metadata, which has to be about that very server, or we would fetch it another's tokens.
-// A server that points to none and has none is its own issuer, as in the specification's first version.
-func (a *Accounts) describe(ctx context.Context, address, named string) (*oauthex.ProtectedResourceMetadata, error) {
+// resourceMetadata returns a server's metadata. That has to be about this very server, or it could be given tokens that
+// are meant for another. A server with no metadata is its own issuer, as in the specification's first version.
+func (a *Accounts) resourceMetadata(ctx context.Context, address, named string) (*oauthex.ProtectedResourceMetadata, error) {
 	u, err := url.Parse(address)
 	if err != nil {
 		return nil, err
 	}
 	origin := u.Scheme + "://" + u.Host
-	root, path := origin+"/.well-known/oauth-protected-resource", strings.TrimSuffix(u.EscapedPath(), "/")
-	places := []string{named}
+	root := origin + "/.well-known/oauth-protected-resource"
+	path := strings.TrimSuffix(u.EscapedPath(), "/")
+	candidates := []string{named}
 	if named == "" {
-		places = slices.Compact([]string{root + path, root})
+		candidates = slices.Compact([]string{root + path, root})
 	}
 	var first error
-	for _, place := range places {
+	for _, candidate := range candidates {
 		for _, resource := range slices.Compact([]string{address, origin + path, origin, origin + "/"}) {
-			meta, err := oauthex.GetProtectedResourceMetadata(ctx, place, resource, a.httpFor(address))
+			meta, err := oauthex.GetProtectedResourceMetadata(ctx, candidate, resource, a.httpFor(address))
 			if err == nil && len(meta.AuthorizationServers) > 0 {
 				return meta, nil
 			}
@@ -143,8 +162,8 @@ func (a *Accounts) describe(ctx context.Context, address, named string) (*oauthe
 	return &oauthex.ProtectedResourceMetadata{Resource: address, AuthorizationServers: []string{origin}}, nil
 }
 
-// enrol returns a client for one sign-in. A dynamic one is new each time: an issuer that has dropped a client tells
-// only the browser, so a stored one could lock everyone out for good.
+// enrol returns a client for one sign-in. Unless the config names one, it registers a new one each time. An issuer that
+// has dropped a client tells only the browser, so a stored client could lock everyone out for good.
 func (a *Accounts) enrol(ctx context.Context, name string, server *config.Server) (client, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestLimit)
 	defer cancel()
@@ -153,7 +172,9 @@ func (a *Accounts) enrol(ctx context.Context, name string, server *config.Server
 		return client{}, errors.New("BATON_PUBLIC_URL is not set, so there is no address to come back to")
 	}
 	c, meta, err := a.discover(ctx, server)
-	if c.RedirectURL, c.Made = origin+link.CallbackPath+name, a.p.Now(); err == nil && !c.Preset {
+	c.RedirectURL = origin + link.CallbackPath + name
+	c.Made = a.p.Now()
+	if err == nil && !c.Preset {
 		err = a.register(ctx, &c, meta)
 	}
 	if err == nil && len(fmt.Sprint(c)) > maxMetadata {
@@ -166,8 +187,10 @@ func (a *Accounts) origin() string { return strings.TrimSuffix(a.p.Getenv("BATON
 
 func (a *Accounts) register(ctx context.Context, c *client, meta *oauthex.AuthServerMeta) error {
 	wanted := &oauthex.ClientRegistrationMetadata{
-		ClientName: "Baton", RedirectURIs: []string{c.RedirectURL}, Scope: strings.Join(c.Scopes, " "), TokenEndpointAuthMethod: secretMethod(meta),
-		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"}, ApplicationType: "web",
+		ClientName: "Baton", RedirectURIs: []string{c.RedirectURL},
+		Scope: strings.Join(c.Scopes, " "), TokenEndpointAuthMethod: secretMethod(meta),
+		GrantTypes:    []string{"authorization_code", "refresh_token"},
+		ResponseTypes: []string{"code"}, ApplicationType: "web",
 	}
 	if slices.Contains(meta.TokenEndpointAuthMethodsSupported, methodNone) {
 		wanted.TokenEndpointAuthMethod = methodNone
@@ -180,8 +203,9 @@ func (a *Accounts) register(ctx context.Context, c *client, meta *oauthex.AuthSe
 	}
 	got, err := oauthex.RegisterClient(ctx, meta.RegistrationEndpoint, wanted, a.httpFor(c.Resource))
 	if r, refused := errors.AsType[*oauthex.ClientRegistrationError](err); refused {
-		return fmt.Errorf("%s would not register a client (%s); create one there, and set oauth.client_id", c.Issuer, link.Word(r.ErrorCode))
-	} else if err != nil { // It quotes the answer, which may hold the client's secret.
+		return fmt.Errorf("%s would not register a client (%s); create one there, and set oauth.client_id",
+			c.Issuer, link.SafeCode(r.ErrorCode))
+	} else if err != nil { // The error is left out, as it quotes the answer, which may hold the client's secret.
 		return fmt.Errorf("%s gave no usable answer when asked to register a client", c.Issuer)
 	}
 	c.ID, c.Secret = got.ClientID, got.ClientSecret

@@ -19,7 +19,7 @@ import (
 
 const (
 	maxRedirects = 3
-	// maxToken keeps a token within what servers take in a header, and an account within an item.
+	// maxToken keeps a token within what servers take in a header, and an account within DynamoDB's item size.
 	maxToken = 16 << 10
 	// refreshEarly leaves a call time to start with the token that it was given.
 	refreshEarly = time.Minute
@@ -51,12 +51,13 @@ func reachable(resource, address string) bool {
 	return config.IsSecureURL(address) && (!config.IsLoopbackURL(address) || config.IsLoopbackURL(resource))
 }
 
-type guarded struct {
+// guardedTransport is a transport that refuses each address that is not [reachable].
+type guardedTransport struct {
 	base     http.RoundTripper
 	resource string
 }
 
-func (g guarded) RoundTrip(r *http.Request) (*http.Response, error) {
+func (g guardedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	if !reachable(g.resource, r.URL.String()) {
 		return nil, errors.New("sign-in uses only HTTPS, and loopback only for a server that is there itself")
 	}
@@ -69,12 +70,13 @@ func (a *Accounts) httpFor(resource string) *http.Client {
 	if a.p.HTTP != nil && a.p.HTTP.Transport != nil {
 		base = a.p.HTTP.Transport
 	}
-	return &http.Client{Transport: guarded{base, resource}, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
-		if via[0].Method != http.MethodGet || len(via) > maxRedirects {
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}}
+	return &http.Client{Transport: guardedTransport{base, resource},
+		CheckRedirect: func(_ *http.Request, via []*http.Request) error {
+			if via[0].Method != http.MethodGet || len(via) > maxRedirects {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		}}
 }
 
 func (a *Accounts) secretOf(ctx context.Context, c client) (string, error) {
@@ -89,14 +91,18 @@ type refusal struct{ code string }
 
 func (r *refusal) Error() string { return "the authorization server answered " + r.code }
 
-// trade gives a code or a refresh token for new tokens. Of oauth2's helpers, only this one can name the resource in both.
+// trade exchanges a code or a refresh token for new tokens. It uses clientcredentials for both, because that is the
+// only helper in oauth2 that can add the resource parameter to either.
 func (a *Accounts) trade(ctx context.Context, c client, form url.Values) (tokens, error) {
 	secret, err := a.secretOf(ctx, c)
 	if err != nil {
 		return tokens{}, err
 	}
 	form.Set("resource", c.Resource)
-	request := clientcredentials.Config{ClientID: c.ID, ClientSecret: secret, TokenURL: c.TokenURL, EndpointParams: form, AuthStyle: oauth2.AuthStyleInParams}
+	request := clientcredentials.Config{
+		ClientID: c.ID, ClientSecret: secret, TokenURL: c.TokenURL,
+		EndpointParams: form, AuthStyle: oauth2.AuthStyleInParams,
+	}
 	if c.Basic {
 		request.AuthStyle = oauth2.AuthStyleInHeader
 	}
@@ -108,8 +114,7 @@ func (a *Accounts) trade(ctx context.Context, c client, form url.Values) (tokens
 	}
 	t := tokens{Client: c, Access: answer.AccessToken, Refresh: cmp.Or(answer.RefreshToken, form.Get("refresh_token"))}
 	a.remember(t)
-	unprintable := func(r rune) bool { return r <= ' ' || r > '~' }
-	if answer.Type() != "Bearer" || max(len(t.Access), len(t.Refresh)) > maxToken || strings.ContainsFunc(t.Access, unprintable) {
+	if answer.Type() != "Bearer" || !t.fitInHeader() {
 		return tokens{}, &refusal{"with something other than a bearer token of up to 16 KiB"}
 	}
 	if !answer.Expiry.IsZero() {
@@ -120,9 +125,18 @@ func (a *Accounts) trade(ctx context.Context, c client, form url.Values) (tokens
 	return t, nil
 }
 
+func (t tokens) fitInHeader() bool {
+	unprintable := func(r rune) bool { return r <= ' ' || r > '~' }
+	return max(len(t.Access), len(t.Refresh)) <= maxToken && !strings.ContainsFunc(t.Access, unprintable)
+}
+
+// classify returns a [refusal], unless asking again may help.
 func classify(r *oauth2.RetrieveError) error {
-	status, code := r.Response.StatusCode, link.Word(r.ErrorCode)
-	if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || code == "" || code == "temporarily_unavailable" || code == "server_error" {
+	status := r.Response.StatusCode
+	code := link.SafeCode(r.ErrorCode)
+	busy := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
+	temporary := code == "temporarily_unavailable" || code == "server_error"
+	if busy || temporary || code == "" {
 		return fmt.Errorf("the authorization server answered HTTP %d", status)
 	}
 	return &refusal{code}
@@ -147,7 +161,8 @@ func (a *Accounts) sendRevocation(ctx context.Context, c client, token string) e
 	}
 	form := url.Values{"token": {token}}
 	if !c.Basic {
-		if form.Set("client_id", c.ID); secret != "" {
+		form.Set("client_id", c.ID)
+		if secret != "" {
 			form.Set("client_secret", secret)
 		}
 	}
@@ -155,14 +170,16 @@ func (a *Accounts) sendRevocation(ctx context.Context, c client, token string) e
 	if err != nil {
 		return err
 	}
-	if req.Header.Set("Content-Type", "application/x-www-form-urlencoded"); c.Basic {
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if c.Basic {
 		req.SetBasicAuth(url.QueryEscape(c.ID), url.QueryEscape(secret))
 	}
 	resp, err := a.httpFor(c.Resource).Do(req)
 	if err != nil {
 		return err
 	}
-	if _ = resp.Body.Close(); resp.StatusCode != http.StatusOK {
+	_ = resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
 		return fmt.Errorf("the authorization server answered HTTP %d", resp.StatusCode)
 	}
 	return nil

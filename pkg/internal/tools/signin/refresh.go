@@ -41,10 +41,14 @@ func (a *Accounts) Token(ctx context.Context, user string, server *config.Server
 		if err != nil {
 			return Grant{}, err
 		}
-		now, grant := a.p.Now(), Grant{t.Access, acc.Link}
-		works, claimed := t.Access != rejected && (t.Expires.IsZero() || now.Before(t.Expires)), now.Before(acc.Claimed)
+		now := a.p.Now()
+		grant := Grant{t.Access, acc.Link}
+		expired := !t.Expires.IsZero() && !now.Before(t.Expires)
+		works := t.Access != rejected && !expired
+		refreshDue := t.Refresh != "" && !t.Stale.IsZero() && !now.Before(t.Stale)
+		claimed := now.Before(acc.Claimed)
 		switch {
-		case works && (t.Stale.IsZero() || now.Before(t.Stale) || t.Refresh == "" || claimed):
+		case works && (!refreshDue || claimed):
 			return grant, nil
 		case claimed:
 			if !pause(ctx) {
@@ -52,9 +56,9 @@ func (a *Accounts) Token(ctx context.Context, user string, server *config.Server
 			}
 			continue
 		}
-		fresh, err := a.refreshApart(ctx, acc, t)
+		fresh, err := a.refreshDetached(ctx, acc, t)
 		switch {
-		case errors.Is(err, state.ErrConflict):
+		case errors.Is(err, state.ErrConflict): // Another worker changed the account first, so it is loaded again.
 		case err == nil:
 			return Grant{fresh, acc.Link}, nil
 		case works && !errors.Is(err, ErrUnlinked):
@@ -65,8 +69,8 @@ func (a *Accounts) Token(ctx context.Context, user string, server *config.Server
 	}
 }
 
-// refreshApart lets a refresh finish although its caller gives up, since the old token may be spent by then.
-func (a *Accounts) refreshApart(ctx context.Context, acc account, t tokens) (string, error) {
+// refreshDetached lets a refresh finish even if its caller gives up, since the old token may be used up by then.
+func (a *Accounts) refreshDetached(ctx context.Context, acc account, t tokens) (string, error) {
 	if err := a.refreshing.Acquire(ctx, 1); err != nil {
 		return "", err
 	}
@@ -95,8 +99,9 @@ func (a *Accounts) Drain() {
 	}
 }
 
-// refresh also takes over a claim that has run out. If its worker died after the issuer had answered, the new token is
-// lost either way; if before, the old one still works.
+// refresh claims the account, and replaces its tokens. It also takes over a claim that has run out. That is safe: if
+// the claim's worker died after the issuer had answered, the new token is lost either way, and if before, the old one
+// works.
 func (a *Accounts) refresh(ctx context.Context, acc account, old tokens) (string, error) {
 	if old.Refresh == "" {
 		return "", a.lapse(ctx, acc)
@@ -109,13 +114,17 @@ func (a *Accounts) refresh(ctx context.Context, acc account, old tokens) (string
 		return "", err
 	}
 	acc.Claimed = time.Time{}
-	fresh, err := a.trade(claim, old.Client, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {old.Refresh}})
-	// A preset client's wrong secret is the operator's to fix, and costs nobody their account.
-	if r, refused := errors.AsType[*refusal](err); refused && (r.code != "invalid_client" || !old.Client.Preset) {
+	fresh, err := a.trade(claim, old.Client, url.Values{
+		"grant_type": {"refresh_token"}, "refresh_token": {old.Refresh},
+	})
+	r, refused := errors.AsType[*refusal](err)
+	// A wrong secret in the config is the operator's to fix, and must cost nobody their account.
+	wrongSecret := refused && r.code == "invalid_client" && old.Client.Preset
+	if refused && !wrongSecret {
 		return "", a.lapse(ctx, acc)
 	}
 	if err == nil {
-		acc.Sealed, err = a.seal(ctx, acc.place(), fresh)
+		acc.Sealed, err = a.seal(ctx, acc.rowPath(), fresh)
 		if err != nil {
 			return "", err
 		}
@@ -125,7 +134,8 @@ func (a *Accounts) refresh(ctx context.Context, acc account, old tokens) (string
 
 // lapse drops an account's tokens, and returns [ErrUnlinked] once it has.
 func (a *Accounts) lapse(ctx context.Context, acc account) error {
-	acc.Sealed, acc.Claimed = nil, time.Time{}
+	acc.Sealed = nil
+	acc.Claimed = time.Time{}
 	if err := a.save(ctx, &acc); err != nil {
 		return err
 	}
@@ -133,13 +143,15 @@ func (a *Accounts) lapse(ctx context.Context, acc account) error {
 	return ErrUnlinked
 }
 
-// GiveUp is for a token that the server rejected although it was new. It spares an account that has moved on since.
+// GiveUp drops a token that the server rejected although it was new. It does nothing if the account has another token
+// by now, or a worker is refreshing it.
 func (a *Accounts) GiveUp(ctx context.Context, user string, server *config.Server, rejected string) error {
 	acc, err := a.load(ctx, user, keyOf(server))
 	if err != nil {
 		return err
 	}
-	if t, err := a.tokensOf(ctx, acc); err != nil || t.Access != rejected || a.p.Now().Before(acc.Claimed) {
+	t, err := a.tokensOf(ctx, acc)
+	if err != nil || t.Access != rejected || a.p.Now().Before(acc.Claimed) {
 		return err
 	}
 	if err := a.lapse(ctx, acc); !errors.Is(err, state.ErrConflict) {

@@ -19,7 +19,7 @@ const (
 	maxSkills      = 200
 	maxFile        = 100 << 10
 	maxDescription = 1024
-	main           = "SKILL.md"
+	skillFile      = "SKILL.md"
 )
 
 // Skill is a runbook. Only its name and description go in the prompt; the rest is read when asked for.
@@ -39,7 +39,8 @@ func Load(configDir string) (skills []Skill, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	errs, names := []error{err}, map[string]bool{}
+	errs := []error{err}
+	names := map[string]bool{}
 	for _, entry := range entries {
 		dir := filepath.Join(root, entry.Name())
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() || strings.HasPrefix(entry.Name(), ".") {
@@ -50,9 +51,10 @@ func Load(configDir string) (skills []Skill, err error) {
 			err = errors.New("another skill has the same name; rename one")
 		}
 		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", filepath.Join(dir, main), err))
+			errs = append(errs, fmt.Errorf("%s: %w", filepath.Join(dir, skillFile), err))
 		}
-		skills, names[s.Name] = append(skills, s), true
+		skills = append(skills, s)
+		names[s.Name] = true
 	}
 	if len(skills) > maxSkills {
 		errs = append(errs, fmt.Errorf("%s has over %d skills", root, maxSkills))
@@ -73,8 +75,10 @@ func load(dir string) (Skill, error) {
 	if err := yaml.Unmarshal([]byte(front[1]), &s); err != nil {
 		return s, fmt.Errorf(`its front matter is not valid YAML; quote a value that has ": " in it: %w`, err)
 	}
-	if s.Description = strings.Join(strings.Fields(s.Description), " "); s.Description == "" || len(s.Description) > maxDescription {
-		return s, fmt.Errorf("give it a description of 1 to %d bytes, which is how the model knows when to load it", maxDescription)
+	s.Description = strings.Join(strings.Fields(s.Description), " ")
+	if s.Description == "" || len(s.Description) > maxDescription {
+		return s, fmt.Errorf("give it a description of 1 to %d bytes, which is how the model knows when to load it",
+			maxDescription)
 	}
 	if !regexp.MustCompile(`^[\w-]{1,64}$`).MatchString(s.Name) {
 		return s, errors.New("give it a name of 1 to 64 letters, digits, _ and -")
@@ -85,7 +89,7 @@ func load(dir string) (Skill, error) {
 // Read returns a text file in the skill's folder, or with "" the skill itself. It cannot leave the folder.
 func (s Skill) Read(name string) (string, error) {
 	if name == "" {
-		name = main
+		name = skillFile
 	}
 	f, err := os.OpenInRoot(s.dir, name)
 	if err != nil {

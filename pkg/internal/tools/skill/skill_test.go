@@ -28,7 +28,8 @@ func beside(t *testing.T, files map[string]string) string {
 
 func TestLoad(t *testing.T) {
 	skills, err := Load(beside(t, map[string]string{
-		"a/SKILL.md": good, "b/SKILL.md": "---\nname: other\nlicense: MIT\ndescription: |\n  Two\n  lines\n---", "README.md": "", ".git/HEAD": "",
+		"a/SKILL.md": good, "b/SKILL.md": "---\nname: other\nlicense: MIT\ndescription: |\n  Two\n  lines\n---",
+		"README.md": "", ".git/HEAD": "",
 	}))
 	var got []string
 	for _, s := range skills {
@@ -59,7 +60,9 @@ func TestEachMistakeNamesItsFileAndFix(t *testing.T) {
 	} {
 		dir := beside(t, map[string]string{"a/SKILL.md": good, c.file: c.text})
 		_, err := Load(dir)
-		if got := fmt.Sprint(err); !strings.HasPrefix(got, filepath.Join(dir, "skills", "z", main)+": ") || !strings.Contains(got, c.want) {
+		got := fmt.Sprint(err)
+		if !strings.HasPrefix(got, filepath.Join(dir, "skills", "z", skillFile)+": ") ||
+			!strings.Contains(got, c.want) {
 			t.Errorf("%.60q gave %v, want %q", c.text, err, c.want)
 		}
 	}

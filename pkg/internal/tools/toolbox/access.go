@@ -8,34 +8,35 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 )
 
-// standings lists the entry's standing with each ancestor's agent, the first one first, and then with this one.
-func (s *Session) standings(e *entry, actor conversation.Actor) (all []standing, has bool) {
+// policies returns the tool's policy under each agent that led to this one, the first of them first, and then under
+// this agent. It reports false if one of those agents does not have the tool.
+func (s *Session) policies(t *knownTool, actor conversation.Actor) (all []policy, has bool) {
 	for _, name := range actor.Ancestors {
-		st, has := e.under(s.opts.Config, s.opts.Config.Agents[name])
+		p, has := t.policyFor(s.opts.Config, s.opts.Config.Agents[name])
 		if !has {
 			return nil, false
 		}
-		all = append(all, st)
+		all = append(all, p)
 	}
-	return append(all, e.standing), true
+	return append(all, t.policy), true
 }
 
-// barred says why a tool is neither offered to an actor nor run for them, or returns "".
-func (s *Session) barred(ctx context.Context, e *entry, actor conversation.Actor) string {
-	standings, has := s.standings(e, actor)
+// whyBarred says why a tool is neither offered to an actor nor run for them, or returns "" if it is not barred.
+func (s *Session) whyBarred(ctx context.Context, t *knownTool, actor conversation.Actor) string {
+	policies, ancestorsHaveIt := s.policies(t, actor)
 	switch {
-	case e.unusable != "":
-		return e.unusable
-	case actor.Place.Shared && !s.opts.Config.Slack.SharedChannelTools:
+	case t.unusable != "":
+		return t.unusable
+	case s.noToolsIn(actor.Place):
 		return "this channel is shared with people outside the organisation"
-	case !has:
+	case !ancestorsHaveIt:
 		return "the agent that started this one does not have it"
-	case e.native != nil && !e.native.Offered(s.scope(actor)):
+	case t.native != nil && !t.native.Offered(s.caller(actor)):
 		return "it cannot be used here"
 	}
-	for _, st := range standings {
-		for _, only := range st.limits {
-			if why := s.outside(ctx, only, actor); why != "" {
+	for _, p := range policies {
+		for _, only := range p.limits {
+			if why := s.whyOutsideLimit(ctx, only, actor); why != "" {
 				return why
 			}
 		}
@@ -43,21 +44,34 @@ func (s *Session) barred(ctx context.Context, e *entry, actor conversation.Actor
 	return ""
 }
 
-func (s *Session) outside(ctx context.Context, only config.Only, actor conversation.Actor) string {
-	switch {
-	case len(only.Channels) > 0 && !slices.Contains(only.Channels, config.ChannelID(actor.Place.Channel)):
+func (s *Session) noToolsIn(place conversation.Place) bool {
+	return place.Shared && !s.opts.Config.Slack.SharedChannelTools
+}
+
+// whyOutsideLimit says why a limit on channels and people shuts an actor out, or returns "" if it does not.
+func (s *Session) whyOutsideLimit(ctx context.Context, only config.Only, actor conversation.Actor) string {
+	if len(only.Channels) > 0 && !slices.Contains(only.Channels, config.ChannelID(actor.Place.Channel)) {
 		return "it is limited to other channels"
-	case len(only.Users)+len(only.Groups) == 0, slices.Contains(only.Users, config.UserID(actor.ID)) && !actor.Impersonal:
+	}
+	if len(only.Users) == 0 && len(only.Groups) == 0 {
 		return ""
 	}
 	why := "it is limited to other people"
+	if actor.Impersonal {
+		return why
+	}
+	if slices.Contains(only.Users, config.UserID(actor.ID)) {
+		return ""
+	}
+	if s.opts.InGroup == nil {
+		return why
+	}
 	for _, group := range only.Groups {
-		if actor.Impersonal || s.opts.InGroup == nil {
-			break
-		}
-		if in, err := s.opts.InGroup(ctx, string(group), actor.ID); in {
+		member, err := s.opts.InGroup(ctx, string(group), actor.ID)
+		if member {
 			return ""
-		} else if err != nil {
+		}
+		if err != nil {
 			why = "it is limited to a group, whose members could not be listed just now"
 		}
 	}

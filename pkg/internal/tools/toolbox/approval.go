@@ -13,27 +13,28 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 )
 
-// These complete "it was not run, because".
+// These errors are shown to the model after the words "it was not run, because".
 var (
 	errNoApprover     = errors.New("it needs approval, and the policies that hold for it have no approver in common")
 	errUnlistedGroups = errors.New("it needs approval, and the members of its approvers' groups could not be listed just now")
 )
 
-// approval returns the approval that a call needs, or nil. It satisfies every agent in the line that wants one.
-func (s *Session) approval(ctx context.Context, e *entry, actor conversation.Actor, args json.RawMessage) (*wait.Wait, error) {
-	standings, _ := s.standings(e, actor)
-	asking := slices.DeleteFunc(standings, func(st standing) bool {
-		return st.Approval == config.Never || st.Approval == ApprovalByArguments && !e.needsApproval(args)
-	})
+// approval returns the approval that a call needs, or nil. For a sub-agent's call, that one approval has to satisfy
+// the policy of every agent above it as well.
+func (s *Session) approval(
+	ctx context.Context, t *knownTool, actor conversation.Actor, args json.RawMessage,
+) (*wait.Wait, error) {
+	policies, _ := s.policies(t, actor)
+	asking := slices.DeleteFunc(policies, func(p policy) bool { return !t.needsApprovalUnder(p, args) })
 	if len(asking) == 0 {
 		return nil, nil
 	}
-	all := standing{AlwaysAllow: true}
-	for _, st := range asking {
-		all.approvers = append(all.approvers, st.approvers...)
-		all.NotSelf = all.NotSelf || st.NotSelf
-		all.AlwaysAllow = all.AlwaysAllow && st.AlwaysAllow
-		all.Expires = shorter(all.Expires, st.Expires)
+	all := policy{AlwaysAllow: true}
+	for _, p := range asking {
+		all.approvers = append(all.approvers, p.approvers...)
+		all.NotSelf = all.NotSelf || p.NotSelf
+		all.AlwaysAllow = all.AlwaysAllow && p.AlwaysAllow
+		all.Expires = shorter(all.Expires, p.Expires)
 	}
 	approvers, err := s.commonApprovers(ctx, all.approvers)
 	if err != nil {
@@ -45,18 +46,29 @@ func (s *Session) approval(ctx context.Context, e *entry, actor conversation.Act
 	}, nil
 }
 
-// applyPolicy completes the wait that a built-in tool opens. A plan's gates go by the tool's approvers.
-func (s *Session) applyPolicy(ctx context.Context, e *entry, w *wait.Wait) (err error) {
-	w.Timeout = cmp.Or(w.Timeout, e.Expires, config.DefaultExpiry)
+func (t *knownTool) needsApprovalUnder(p policy, args json.RawMessage) bool {
+	switch p.Approval {
+	case config.Never:
+		return false
+	case ApprovalByArguments:
+		return t.needsApproval(args)
+	}
+	return true
+}
+
+// applyPolicy gives the wait that a built-in tool opens its timeout. A plan also gets the tool's approvers, for its
+// gates.
+func (s *Session) applyPolicy(ctx context.Context, t *knownTool, w *wait.Wait) (err error) {
+	w.Timeout = cmp.Or(w.Timeout, t.Expires, config.DefaultExpiry)
 	if w.Kind() == wait.KindPlan {
-		w.NotSelf = e.NotSelf
-		w.Approvers, err = s.commonApprovers(ctx, e.approvers)
+		w.NotSelf = t.NotSelf
+		w.Approvers, err = s.commonApprovers(ctx, t.approvers)
 	}
 	return err
 }
 
-// commonApprovers returns those who are in every list, or nil if there is no list. Having nobody is an error, since a
-// wait that names nobody is the requester's to decide.
+// commonApprovers returns those who are in every list, or nil if there is no list. If the lists share nobody it fails,
+// because a wait with no approvers would let the requester approve.
 func (s *Session) commonApprovers(ctx context.Context, lists [][]config.Approver) ([]string, error) {
 	if len(lists) == 0 {
 		return nil, nil

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// without returns a tool's schema with one argument taken out, since Baton fills that in and the model must not see it.
-func without(raw json.RawMessage, arg string) json.RawMessage {
+// withoutArgument takes one argument out of a tool's schema, since Baton fills it in and the model must not see it.
+func withoutArgument(raw json.RawMessage, arg string) json.RawMessage {
 	var root object
 	if json.Unmarshal(raw, &root) != nil || root == nil {
 		return raw
@@ -21,10 +21,10 @@ func without(raw json.RawMessage, arg string) json.RawMessage {
 	return encode(root)
 }
 
-// with sets one argument, whatever the model wrote for it, and leaves the others' text as it is.
-func with(args json.RawMessage, arg, value string) json.RawMessage {
+// withArgument sets one argument, whatever the model wrote for it, and leaves the others' text as it is.
+func withArgument(args json.RawMessage, arg, value string) json.RawMessage {
 	fields := map[string]json.RawMessage{}
-	_ = json.Unmarshal(args, &fields) // They have been checked to be an object.
+	_ = json.Unmarshal(args, &fields) // Vetting has checked that the arguments are an object.
 	fields[arg] = encode(value)
 	return encode(fields)
 }

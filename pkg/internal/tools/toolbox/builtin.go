@@ -12,7 +12,7 @@ import (
 	"github.com/baton-agent/baton/pkg/tool"
 )
 
-// builtIn lists the tools that every agent has. Their schemas are written out, so that a start infers nothing.
+// builtIn lists the tools that every agent has. Their schemas are written out, to spare a cold start inferring them.
 func builtIn(now func() time.Time) []tool.Tool {
 	return []tool.Tool{currentTime(now), reportProgress()}
 }
@@ -30,8 +30,9 @@ func currentTime(now func() time.Time) tool.Tool {
 		Replay:   tool.ReplaySafe,
 		Run: func(_ context.Context, _ tool.Call, a args) (tool.Result, error) {
 			zone, err := time.LoadLocation(strings.TrimSpace(a.Timezone))
-			if err != nil || zone == time.Local { // The worker's zone is nobody's.
-				return tool.Result{}, fmt.Errorf("%q is not a time zone; use an IANA name, such as Europe/Paris", a.Timezone)
+			if err != nil || zone == time.Local { // "Local" would be the worker's zone, and not the person's.
+				return tool.Result{}, fmt.Errorf("%q is not a time zone; use an IANA name, such as Europe/Paris",
+					a.Timezone)
 			}
 			t := now().In(zone)
 			return tool.Text(fmt.Sprintf("%s (%s, %s)", t.Format(time.RFC3339), t.Weekday(), zone)), nil

@@ -17,7 +17,7 @@ type Description struct {
 	// Tools has every tool that exists, in the order in which they are offered.
 	Tools   []ToolInfo
 	Servers []ServerInfo
-	// Unmatched has the servers' policies and globs that name no real tool. A server in trouble cannot be checked.
+	// Unmatched has the servers' policies and globs that name no real tool. It omits servers that are unavailable.
 	Unmatched []Unmatched
 }
 
@@ -46,9 +46,9 @@ type ToolInfo struct {
 // ServerInfo is how an MCP server is doing.
 type ServerInfo struct {
 	Name string
-	// Trouble is empty for a server that listed its tools. It has no secrets.
-	Trouble string
-	// Disabled means that the trouble is a secret that is not set.
+	// Problem is empty for a server that listed its tools. It has no secrets.
+	Problem string
+	// Disabled means that the problem is a secret that is not set.
 	Disabled bool
 	// Personal is set if each person signs in, at Issuer. Its tools cannot be listed without one of them.
 	Personal bool
@@ -61,31 +61,35 @@ func (b *Toolbox) Describe(ctx context.Context, agent string) (Description, erro
 	s := b.Open(agent, "")
 	defer s.Close()
 	if s.agent == nil {
-		return d, fmt.Errorf("the config has no agent named %q; it has %q", agent, slices.Sorted(maps.Keys(b.opts.Config.Agents)))
+		return d, fmt.Errorf("the config has no agent named %q; it has %q",
+			agent, slices.Sorted(maps.Keys(b.opts.Config.Agents)))
 	}
 	shared := slices.DeleteFunc(slices.Clone(s.servers), func(srv *server) bool { return srv.config.Personal() })
-	entries, troubles := s.survey(ctx, shared)
+	known, outages := s.listTools(ctx, shared)
 	for _, srv := range s.servers {
 		if srv.config.Personal() {
-			e, info := s.describePersonal(ctx, srv)
-			entries, d.Servers = append(entries, e), append(d.Servers, info)
+			t, info := s.describePersonal(ctx, srv)
+			known = append(known, t)
+			d.Servers = append(d.Servers, info)
 		}
 	}
-	for _, e := range entries {
+	for _, t := range known {
 		info := ToolInfo{
-			Name: e.name, ConfigName: e.ownName, Source: e.source, Approval: e.Approval, Replay: conversation.Replay(e.Replay), Timeout: e.timeout,
-			Offered: e.unusable == "", WhyNot: e.unusable, Approvers: e.approvers, NotSelf: e.NotSelf, Limits: e.limits,
+			Name: t.name, ConfigName: t.configName, Source: t.source, Approval: t.Approval,
+			Replay: conversation.Replay(t.Replay), Timeout: t.timeout,
+			Offered: t.unusable == "", WhyNot: t.unusable, Approvers: t.approvers, NotSelf: t.NotSelf, Limits: t.limits,
 		}
-		if e.unusable == "" {
-			size := len(e.name) + len(e.description) + len(e.schema.offered)
+		if t.unusable == "" {
+			size := len(t.name) + len(t.description) + len(t.schema.offered)
 			info.Tokens = (size + tokens.BytesPerToken - 1) / tokens.BytesPerToken
 		}
 		d.Tools = append(d.Tools, info)
 	}
 	for _, srv := range shared {
 		info := ServerInfo{Name: srv.name}
-		if i := slices.IndexFunc(troubles, func(t trouble) bool { return t.server == srv.name }); i >= 0 {
-			info.Trouble, info.Disabled = s.errorText(troubles[i].err), troubles[i].disabled()
+		if i := slices.IndexFunc(outages, func(o outage) bool { return o.server == srv.name }); i >= 0 {
+			info.Problem = s.errorText(outages[i].err)
+			info.Disabled = outages[i].disabled()
 		} else {
 			d.Unmatched = append(d.Unmatched, s.unmatched(srv)...)
 		}

@@ -69,7 +69,8 @@ func TestConformanceWithTheReferenceServer(t *testing.T) {
 		names, notes := r.offered()
 		equal(t, "notes", notes, nil)
 		equal(t, "echo, and tools for sampling and elicitation", []bool{
-			slices.Contains(names, "ref_echo"), slices.Contains(names, "ref_trigger-sampling-request"), slices.Contains(names, "ref_trigger-elicitation-request"),
+			slices.Contains(names, "ref_echo"), slices.Contains(names, "ref_trigger-sampling-request"),
+			slices.Contains(names, "ref_trigger-elicitation-request"),
 		}, []bool{true, false, false})
 	})
 
@@ -101,14 +102,18 @@ func TestConformanceWithTheReferenceServer(t *testing.T) {
 		contains(t, out.Result.Text, "resourceId")
 
 		hasty := with(t, free+", timeout: 1s")
-		equal(t, "a call that is too slow", hasty.run("ref_trigger-long-running-operation", `{"duration": 600, "steps": 1}`), lost("it timed out after 1s"))
+		equal(t, "a call that is too slow",
+			hasty.run("ref_trigger-long-running-operation", `{"duration": 600, "steps": 1}`), lost("it timed out after 1s"))
 	})
 
 	t.Run("read-only hints count only if trusted", func(t *testing.T) {
 		wary, trusting := with(t, "trust_hints: false"), with(t, "trust_hints: true")
 		const input = `{"message": "hello"}`
-		equal(t, "the call without approval", wary.run("ref_echo", input), failed("ref_echo was not run, because it needs a person's approval."))
-		equal(t, "a trusted read", trusting.vet("ref_echo", input), conversation.Verdict{Replay: conversation.ReplaySafe, Timeout: time.Minute})
+		equal(t, "the call without approval", wary.run("ref_echo", input),
+			failed("ref_echo was not run, because it needs a person's approval."))
+		equal(t, "a trusted read", trusting.vet("ref_echo", input), conversation.Verdict{
+			Replay: conversation.ReplaySafe, Timeout: time.Minute,
+		})
 		equal(t, "a tool that writes needs approval", trusting.vet("ref_toggle-simulated-logging", "").Approval != nil, true)
 	})
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// grace is how long a function has to return by itself once its context has ended. What it says then is worth more
-// than our guess: it may have finished, or know that it never began.
+// grace is how long a function has to return by itself once its context has ended. Its own answer is better than our
+// guess, since it may have finished, or may know that it never began.
 const grace = 100 * time.Millisecond
 
 // panicked is the error of a function that panicked.
@@ -48,6 +48,7 @@ func guard[T any](ctx context.Context, f func() (T, error)) (T, error) {
 	}
 }
 
-func (s *Session) logPanic(e *entry, p *panicked) {
-	s.log.Error("tool panicked", "tool", e.name, "error", s.errorText(fmt.Errorf("%v", p.value)), "stack", string(p.stack))
+func (s *Session) logPanic(t *knownTool, p *panicked) {
+	s.log.Error("tool panicked", "tool", t.name,
+		"error", s.errorText(fmt.Errorf("%v", p.value)), "stack", string(p.stack))
 }

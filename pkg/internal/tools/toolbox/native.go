@@ -10,8 +10,8 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
-// Scope is where, and for whom, a tool is offered or called.
-type Scope struct {
+// Caller says for whom, and in which conversation, a tool is offered or called.
+type Caller struct {
 	ID       conversation.ID
 	Agent    string
 	Settings *config.Agent
@@ -24,13 +24,14 @@ type Scope struct {
 type Native struct {
 	Name, Description, Schema string
 	// Offered says where the tool makes sense.
-	Offered func(Scope) bool
-	// More, if set, adds to the description.
-	More func(Scope) string
-	// Wait returns the wait that is all that the call does. It does no I/O.
-	Wait func(Scope, json.RawMessage) (*wait.Wait, error)
-	// Run may be repeated under one key. With Writes, it never runs beside another call.
-	Run    func(context.Context, Scope, json.RawMessage) (conversation.ToolReturned, error)
+	Offered func(Caller) bool
+	// MoreDescription, if set, adds to the description.
+	MoreDescription func(Caller) string
+	// Wait is for a tool that does nothing but open a wait. It returns that wait, and does no I/O.
+	Wait func(Caller, json.RawMessage) (*wait.Wait, error)
+	// Run may be called again with the same idempotency key.
+	Run func(context.Context, Caller, json.RawMessage) (conversation.ToolReturned, error)
+	// Writes is set if Run changes something. Such a call never runs beside another.
 	Writes bool
 }
 
@@ -39,30 +40,32 @@ func (b *Toolbox) addNative(n *Native) error {
 	if err != nil {
 		return fmt.Errorf("tool %q: its schema %w", n.Name, err)
 	}
-	e := &entry{
-		name: n.Name, ownName: n.Name, source: SourceBuiltIn, description: n.Description, schema: s, native: n,
+	t := &knownTool{
+		name: n.Name, configName: n.Name, source: SourceBuiltIn, description: n.Description, schema: s, native: n,
 		base: config.Policy{Approval: config.Never, Replay: config.Safe}, timeout: defaultTimeout,
 	}
 	if n.Writes {
-		e.base.Replay = string(conversation.ReplayCheck)
+		t.base.Replay = string(conversation.ReplayCheck)
 	}
-	b.local = append(b.local, e)
+	b.local = append(b.local, t)
 	return nil
 }
 
-func (s *Session) scope(actor conversation.Actor) Scope {
-	return Scope{ID: s.id, Agent: s.agentName, Settings: s.agent, Actor: actor}
+func (s *Session) caller(actor conversation.Actor) Caller {
+	return Caller{ID: s.id, Agent: s.agentName, Settings: s.agent, Actor: actor}
 }
 
-func (s *Session) runNative(ctx context.Context, e *entry, run conversation.RunTool, args json.RawMessage) conversation.ToolReturned {
-	ctx, cancel := context.WithTimeout(ctx, e.timeout)
+func (s *Session) runNative(
+	ctx context.Context, t *knownTool, run conversation.RunTool, args json.RawMessage,
+) conversation.ToolReturned {
+	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
-	scope := s.scope(run.Actor)
-	scope.Key = run.IdempotencyKey
-	out, err := e.native.Run(ctx, scope, args)
+	caller := s.caller(run.Actor)
+	caller.Key = run.IdempotencyKey
+	out, err := t.native.Run(ctx, caller, args)
 	switch {
-	case err != nil && e.native.Writes && unknown(err):
-		s.log.Warn("tool call has no result", "tool", e.name, "turn", run.Turn, "error", s.errorText(err))
+	case err != nil && t.native.Writes && outcomeUnknown(err):
+		s.log.Warn("tool call has no result", "tool", t.name, "turn", run.Turn, "error", s.errorText(err))
 		return conversation.ToolReturned{NoResult: "my own store did not answer"}
 	case err != nil:
 		out.Result = conversation.Result{IsError: true, Text: s.errorText(err)}

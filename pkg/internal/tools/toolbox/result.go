@@ -31,14 +31,15 @@ const (
 	maxImagePixels = 8000
 )
 
-// present makes a result fit to log and to show to a model.
-func (s *Session) present(r mcp.Result) conversation.ToolReturned {
+// cleanResult makes a result fit to log and to show to a model.
+func (s *Session) cleanResult(r mcp.Result) conversation.ToolReturned {
 	out := conversation.Result{
 		IsError:  r.IsError,
-		Progress: clip.End(strings.Join(strings.Fields(s.clean(r.Progress)), " "), maxProgressBytes),
+		Progress: s.shortLine(r.Progress),
 	}
 	var notes string
 	for i, img := range r.Images {
+		// Checking stops after twice the limit, even if most of the images were unusable.
 		if len(out.Files) == maxImages || i == 2*maxImages {
 			notes += fmt.Sprintf("\n\n[Left out: %d more images. A result has at most %d.]", len(r.Images)-i, maxImages)
 			break
@@ -51,9 +52,10 @@ func (s *Session) present(r mcp.Result) conversation.ToolReturned {
 	}
 	var attach []model.File
 	for _, f := range r.Files {
-		name := cmp.Or(clip.End(strings.Join(strings.Fields(s.clean(f.Name)), " "), maxProgressBytes), "file")
+		name := cmp.Or(s.shortLine(f.Name), "file")
 		if len(attach) == maxAttachments || len(f.Data) == 0 || len(f.Data) > maxAttachmentBytes {
-			notes += fmt.Sprintf("\n\n[Not attached: %q. A result has at most %d files, of 1 to %d bytes.]", name, maxAttachments, maxAttachmentBytes)
+			notes += fmt.Sprintf("\n\n[Not attached: %q. A result has at most %d files, of 1 to %d bytes.]",
+				name, maxAttachments, maxAttachmentBytes)
 			continue
 		}
 		notes += fmt.Sprintf("\n\n[Attached in the thread: %q.]", name)
@@ -63,7 +65,11 @@ func (s *Session) present(r mcp.Result) conversation.ToolReturned {
 	return conversation.ToolReturned{Result: out, Attach: attach, Started: r.Started && !r.IsError}
 }
 
-// fit cuts a result's text to the limit. Secrets go first, or the cut could leave half of one.
+func (s *Session) shortLine(text string) string {
+	return clip.End(strings.Join(strings.Fields(s.clean(text)), " "), maxProgressBytes)
+}
+
+// fit cuts a result's text to the limit. Secrets are removed first, or the cut could leave half of one.
 func (s *Session) fit(text, notes string) string {
 	text = s.clean(text)
 	if limit := s.agent.Limits.ToolResultBytes; len(text)+len(notes) > limit {
@@ -77,7 +83,8 @@ func (s *Session) fit(text, notes string) string {
 	return text + notes
 }
 
-// ImageType checks an image, since one that a provider refuses would fail every later request. Its error completes "it …".
+// ImageType checks an image, since one that a provider refuses would fail every later request. Its error has no
+// subject, as in "is over 8000 pixels on a side".
 func ImageType(data []byte) (mediaType string, err error) {
 	c, format, err := image.DecodeConfig(bytes.NewReader(data))
 	switch {
@@ -93,7 +100,8 @@ func ImageType(data []byte) (mediaType string, err error) {
 
 func (s *Session) imageFile(n int, img tool.Image) (model.File, error) {
 	mediaType, err := ImageType(img.Data)
-	name := cmp.Or(clip.End(s.clean(img.Name), maxProgressBytes), fmt.Sprintf("image-%d.%s", n, strings.TrimPrefix(mediaType, "image/")))
+	name := cmp.Or(clip.End(s.clean(img.Name), maxProgressBytes),
+		fmt.Sprintf("image-%d.%s", n, strings.TrimPrefix(mediaType, "image/")))
 	return model.File{Name: name, MediaType: mediaType, Data: img.Data}, err
 }
 

@@ -91,7 +91,9 @@ func (r *rig) vet(name, input string) conversation.Verdict {
 }
 
 func runOf(name, input string) conversation.RunTool {
-	return conversation.RunTool{Start: 7, Actor: actor, IdempotencyKey: "key-1", Call: conversation.Call{Call: model.Call{Name: name, Input: input}}}
+	return conversation.RunTool{
+		Start: 7, Actor: actor, IdempotencyKey: "key-1", Call: conversation.Call{Call: model.Call{Name: name, Input: input}},
+	}
 }
 
 func (r *rig) run(name, input string) conversation.ToolReturned {

@@ -23,8 +23,8 @@ var (
 	errTimedOut = errors.New("timed out")
 )
 
-// Run runs a call, or with Check asks its tool whether it was done. It vets the call again first, and returns soon after
-// ctx or the tool's timeout ends, whatever the tool does.
+// Run runs a call, or with Check asks its tool whether it was done. It vets the call again first, and returns soon
+// after ctx or the tool's timeout ends, whatever the tool does.
 func (s *Session) Run(ctx context.Context, run conversation.RunTool) conversation.ToolReturned {
 	out := s.vetAndRun(ctx, run)
 	out.Start = run.Start
@@ -35,91 +35,106 @@ func refused(text string) conversation.ToolReturned {
 	return conversation.ToolReturned{Result: conversation.Result{IsError: true, Text: text}}
 }
 
-func (s *Session) vetAndRun(ctx context.Context, run conversation.RunTool) conversation.ToolReturned {
-	e, args, refusal := s.admit(ctx, run.Actor, run.Call.Call)
-	if refusal == "" {
-		v := s.judge(ctx, e, run.Actor, args)
-		if refusal = v.Refusal; v.Approval != nil && !run.Approved {
-			refusal = e.name + " was not run, because it needs a person's approval."
-		} else if refusal == "" && e.outgrew(run.Call) {
-			refusal = e.name + " was not run, because the account was connected only just now. Call it again."
-		}
+// vetToRun returns the call's tool and arguments if it may run now, or else a refusal in words for the model.
+func (s *Session) vetToRun(ctx context.Context, run conversation.RunTool) (_ *knownTool, _ json.RawMessage, refusal string) {
+	t, args, refusal := s.admit(ctx, run.Actor, run.Call.Call)
+	if refusal != "" {
+		return nil, nil, refusal
 	}
+	verdict := s.judge(ctx, t, run.Actor, args)
+	switch {
+	case verdict.Approval != nil && !run.Approved:
+		return nil, nil, t.name + " was not run, because it needs a person's approval."
+	case verdict.Refusal != "":
+		return nil, nil, verdict.Refusal
+	case t.loggedAsConnect(run.Call):
+		return nil, nil, t.name + " was not run, because the account was connected only just now. Call it again."
+	}
+	return t, args, ""
+}
+
+func (s *Session) vetAndRun(ctx context.Context, run conversation.RunTool) conversation.ToolReturned {
+	t, args, refusal := s.vetToRun(ctx, run)
 	if ctx.Err() != nil || s.life.Err() != nil {
 		refusal = "Not run: it was cancelled before it started."
 	}
+	canCheck := refusal == "" && (t.check != nil || t.native != nil)
 	switch {
-	case run.Check && (refusal != "" || e.check == nil && e.native == nil):
+	case run.Check && !canCheck:
 		return conversation.ToolReturned{NoResult: "its worker was lost, and it could not be checked"}
 	case refusal != "":
 		return refused(refusal)
-	case e.connects:
-		return s.connect(ctx, e, run.Call.Call.Name)
-	case e.native != nil:
-		return s.runNative(ctx, e, run, args)
+	case t.connects:
+		return s.connect(ctx, t, run.Call.Call.Name)
+	case t.native != nil:
+		return s.runNative(ctx, t, run, args)
 	}
 	call := tool.Call{
 		IdempotencyKey: run.IdempotencyKey, Conversation: string(s.id), Agent: s.agentName, Requester: run.Actor.ID,
 		Secret: s.opts.Secrets.Get,
 	}
-	if e.background > 0 {
+	if t.background > 0 {
 		var err error
 		if call.CallbackURL, err = callback.URL(ctx, s.opts.Secrets, s.opts.PublicURL, s.id, run.Call.ID); err != nil {
-			return refused(s.refusal(e, err))
+			return refused(s.refusal(t, err))
 		}
 	}
-	return s.run(ctx, e, run, call, args)
+	return s.run(ctx, t, run, call, args)
 }
 
-func (s *Session) run(ctx context.Context, e *entry, run conversation.RunTool, call tool.Call, args json.RawMessage) conversation.ToolReturned {
-	f, lost := e.run, ""
+func (s *Session) run(
+	ctx context.Context, t *knownTool, run conversation.RunTool, call tool.Call, args json.RawMessage,
+) conversation.ToolReturned {
+	f := t.run
 	if run.Check {
-		f = e.check
+		f = t.check
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, e.timeout, errTimedOut)
+	ctx, cancel := context.WithTimeoutCause(ctx, t.timeout, errTimedOut)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 
 	result, err := guard(ctx, func() (mcp.Result, error) {
 		result, err := f(ctx, call, args)
 		if err != nil {
-			_ = err.Error() // A nil pointer that was returned as an error panics here, where that is survived.
+			_ = err.Error() // If the error is a nil pointer, it panics here, where guard catches it.
 		}
 		return result, err
 	})
 	if p, ok := errors.AsType[*panicked](err); ok {
-		s.logPanic(e, p)
+		s.logPanic(t, p)
 	}
+	var lost string
 	switch {
 	case err == nil:
-		return s.present(result)
+		return s.cleanResult(result)
 	case errors.Is(err, signin.ErrUnlinked):
-		return s.signIn(ctx, e.server)
+		return s.signIn(ctx, t.server)
 	case errors.Is(err, errNotDone):
 		lost = "its worker was lost, and a check found no sign of it yet"
 	case run.Check:
 		lost = "its worker was lost, and the check on it failed"
 	default:
-		lost = whyLost(ctx, e, err)
+		lost = whyLost(ctx, t, err)
 	}
 	if lost != "" {
-		s.log.Warn("tool call has no result", "tool", e.name, "turn", run.Turn, "reason", lost, "error", s.errorText(err))
+		s.log.Warn("tool call has no result", "tool", t.name,
+			"turn", run.Turn, "reason", lost, "error", s.errorText(err))
 		return conversation.ToolReturned{NoResult: lost}
 	}
 	text := s.opts.Secrets.Redact(err.Error())
 	if failure, ok := errors.AsType[*mcp.Error](err); ok {
 		if !errors.Is(ctx.Err(), context.Canceled) {
-			s.log.Error("MCP server did not take a call", "tool", e.name, "turn", run.Turn, "error", s.errorText(err))
+			s.log.Error("MCP server did not take a call", "tool", t.name, "turn", run.Turn, "error", s.errorText(err))
 			s.opts.Metrics.Count(metrics.MCPUnavailable, 1)
 		}
-		text = fmt.Sprintf("%s was not run, because %s.", e.name, failure.Reason)
+		text = fmt.Sprintf("%s was not run, because %s.", t.name, failure.Reason)
 	}
-	return s.present(mcp.Result{IsError: true, Result: tool.Text(text)})
+	return s.cleanResult(mcp.Result{IsError: true, Result: tool.Text(text)})
 }
 
 // whyLost says why a failed call may have had its effect all the same, or returns "" if it plainly failed. People read
 // the reason, so it has none of the tool's own words.
-func whyLost(ctx context.Context, e *entry, err error) string {
+func whyLost(ctx context.Context, t *knownTool, err error) string {
 	remote, isRemote := errors.AsType[*mcp.Error](err)
 	_, crashed := errors.AsType[*panicked](err)
 	switch {
@@ -128,12 +143,12 @@ func whyLost(ctx context.Context, e *entry, err error) string {
 	case crashed:
 		return "it crashed"
 	case errors.Is(context.Cause(ctx), errTimedOut):
-		return "it timed out after " + e.timeout.String()
+		return "it timed out after " + t.timeout.String()
 	case ctx.Err() != nil:
 		return "it was cancelled while it was running"
 	case isRemote:
 		return remote.Reason
-	case unknown(err):
+	case outcomeUnknown(err):
 		return "it could not tell whether it had worked"
 	case unanswered(err):
 		return "a request that it made got no answer"
@@ -141,14 +156,17 @@ func whyLost(ctx context.Context, e *entry, err error) string {
 	return ""
 }
 
-// unanswered spots a Go tool's request that may have left, for an author who did not think of [tool.ErrUnknownOutcome].
+// unanswered reports whether a Go tool's request may have reached its server. It covers for a tool's author who did
+// not think of returning [tool.ErrUnknownOutcome].
 func unanswered(err error) bool {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return false
 	}
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, syscall.ECONNRESET) {
+		return true
+	}
 	request, isHTTP := errors.AsType[*url.Error](err)
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, syscall.ECONNRESET) ||
-		isHTTP && (request.Timeout() || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF))
+	return isHTTP && (request.Timeout() || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF))
 }
 
-func unknown(err error) bool { return errors.Is(err, tool.ErrUnknownOutcome) }
+func outcomeUnknown(err error) bool { return errors.Is(err, tool.ErrUnknownOutcome) }

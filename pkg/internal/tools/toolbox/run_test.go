@@ -26,12 +26,14 @@ import (
 func TestBuiltIn(t *testing.T) {
 	r := openWith(t, "", toolbox.Options{Now: func() time.Time { return time.Date(2026, 7, 1, 23, 30, 0, 0, time.UTC) }})
 	equal(t, "UTC", r.run("current_time", ""), answered("2026-07-01T23:30:00Z (Wednesday, UTC)"))
-	equal(t, "a zone", r.run("current_time", `{"timezone": "Asia/Kolkata"}`), answered("2026-07-02T05:00:00+05:30 (Thursday, Asia/Kolkata)"))
+	equal(t, "a zone", r.run("current_time", `{"timezone": "Asia/Kolkata"}`),
+		answered("2026-07-02T05:00:00+05:30 (Thursday, Asia/Kolkata)"))
 	for _, zone := range []string{"Mars/Olympus", "Local"} {
 		contains(t, r.run("current_time", `{"timezone": "`+zone+`"}`).Result.Text, "is not a time zone")
 	}
 	equal(t, "progress", r.run("report_progress", `{"text": " Reading\nlogs "}`).Result.Progress, "Reading logs")
-	equal(t, "long progress", r.run("report_progress", `{"text": "`+strings.Repeat("é", 400)+`"}`).Result.Progress, strings.Repeat("é", 148)+"…")
+	equal(t, "long progress", r.run("report_progress", `{"text": "`+strings.Repeat("é", 400)+`"}`).Result.Progress,
+		strings.Repeat("é", 148)+"…")
 	equal(t, "blank progress", r.run("report_progress", `{"text": " "}`).Result.IsError, true)
 	for name, input := range map[string]string{"current_time": "", "report_progress": `{"text": "x"}`} {
 		equal(t, name, r.vet(name, input), conversation.Verdict{Replay: conversation.ReplaySafe, Timeout: time.Minute})
@@ -170,7 +172,8 @@ func TestImages(t *testing.T) {
 		{Name: "cpu.png", Data: good.Data}, {Data: []byte("<svg/>")}, {Data: pngOf(t, 8001)},
 		{Data: append(pngOf(t, 1), make([]byte, 4<<20)...)}, good, good, good, good, good,
 	}}, nil)).run("a", "").Result
-	contains(t, got.Text, "Charts.", "image 2, which is not a PNG", "image 3, which is over 8000 pixels", "image 4, which is over 3750000 bytes", "2 more images")
+	contains(t, got.Text, "Charts.", "image 2, which is not a PNG",
+		"image 3, which is over 8000 pixels", "image 4, which is over 3750000 bytes", "2 more images")
 	equal(t, "files", len(got.Files), 4)
 	equal(t, "file", got.Files[0], model.File{Name: "cpu.png", MediaType: "image/png", Data: good.Data})
 }

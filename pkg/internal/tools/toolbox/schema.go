@@ -40,13 +40,13 @@ func compileOnce(raw json.RawMessage) (*schema, error) {
 	return s, err
 }
 
-// compile reads a schema. Its error completes "its schema …".
+// compile reads a schema. Its error is shown after the words "its schema".
 func compile(raw json.RawMessage) (*schema, error) {
 	if len(raw) > maxSchemaBytes {
 		return nil, fmt.Errorf("is over %d bytes", maxSchemaBytes)
 	}
-	root := object{}
-	if string(raw) != "null" && json.Unmarshal(raw, &root) != nil || root == nil || root["type"] != nil && root["type"] != "object" {
+	root, ok := decodeRoot(raw)
+	if !ok {
 		return nil, errors.New(`is not a JSON Schema with "type": "object"`)
 	}
 	s := &schema{offered: offered(root)}
@@ -67,6 +67,18 @@ func compile(raw json.RawMessage) (*schema, error) {
 		return nil, fmt.Errorf("cannot be compiled: %w", err)
 	}
 	return s, nil
+}
+
+// decodeRoot reports false unless the schema is one for an object. A null schema takes any object.
+func decodeRoot(raw json.RawMessage) (object, bool) {
+	root := object{}
+	if string(raw) == "null" {
+		return root, true
+	}
+	if json.Unmarshal(raw, &root) != nil || root == nil {
+		return nil, false
+	}
+	return root, root["type"] == nil || root["type"] == "object"
 }
 
 // encode writes decoded JSON again, which cannot fail. Keys come out sorted, so the prompt's prefix is stable.
@@ -91,22 +103,36 @@ func offered(root object) json.RawMessage {
 	}
 	if len(moved) > 0 {
 		description, _ := out["description"].(string)
-		out["description"] = strings.TrimSpace(description + " The arguments must also satisfy: " + string(encode(moved)))
+		out["description"] = strings.TrimSpace(description +
+			" The arguments must also satisfy: " + string(encode(moved)))
 	}
 	return encode(out)
 }
 
-// inspection finds what the validator would let through and a provider refuse, or the validator choke on.
+// inspection looks for what the validator accepts and a provider refuses, and for what would crash the validator.
 type inspection struct {
 	root object
-	// refs is false for a $ref that is being followed, and true for one that is known to end.
+	// refs is false for a $ref that is being followed, and true for one that is known to have no loop.
 	refs map[string]bool
 }
 
-// inPlace lists the subschemas that apply to the same value as their parent.
-func inPlace(node object) []object {
-	return slices.Concat(under(node, "allOf", "anyOf", "oneOf", "not", "if", "then", "else"), named(node, "dependentSchemas", "dependencies"))
+// sameValueSubschemas lists the subschemas that apply to the same value as their parent.
+func sameValueSubschemas(node object) []object {
+	return slices.Concat(subschemasAt(node, "allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
+		subschemasByName(node, "dependentSchemas", "dependencies"))
 }
+
+// children lists all of a schema's direct subschemas.
+func children(node object) []object {
+	return slices.Concat(
+		sameValueSubschemas(node),
+		subschemasByName(node, "properties", "patternProperties", "$defs", "definitions"),
+		subschemasAt(node, "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
+			"unevaluatedProperties", "propertyNames", "contentSchema"),
+	)
+}
+
+var typeNames = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
 
 func (in *inspection) inspect(node object) error {
 	types, _ := node["type"].([]any)
@@ -114,22 +140,21 @@ func (in *inspection) inspect(node object) error {
 		types = []any{one}
 	}
 	for _, t := range types {
-		if name, _ := t.(string); !slices.Contains([]string{"object", "array", "string", "number", "integer", "boolean", "null"}, name) {
+		if name, _ := t.(string); !slices.Contains(typeNames, name) {
 			return fmt.Errorf("%v is not a type", t)
 		}
 	}
 	if pattern, ok := node["pattern"].(string); ok {
-		if _, err := regexp.Compile(pattern); err != nil { // Go has no lookahead, so the tool must check this one itself.
+		// Go has no lookahead, so the tool must check this one itself.
+		if _, err := regexp.Compile(pattern); err != nil {
 			delete(node, "pattern")
 		}
 	}
-	if err := in.ends(node); err != nil {
+	if err := in.checkRefs(node); err != nil {
 		return err
 	}
-	for _, child := range slices.Concat(inPlace(node), named(node, "properties", "patternProperties", "$defs", "definitions"),
-		under(node, "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
-			"unevaluatedProperties", "propertyNames", "contentSchema")) {
-		if _, scoped := child["$id"]; scoped && strings.Contains(string(encode(child)), `"$ref"`) {
+	for _, child := range children(node) {
+		if _, hasID := child["$id"]; hasID && strings.Contains(string(encode(child)), `"$ref"`) {
 			return errors.New("a $ref below an inner $id is not supported")
 		}
 		if err := in.inspect(child); err != nil {
@@ -139,20 +164,22 @@ func (in *inspection) inspect(node object) error {
 	return nil
 }
 
-// ends checks that following $refs comes to an end. A loop would overflow the validator's stack, which kills the process.
-func (in *inspection) ends(node object) error {
+// checkRefs checks that no $ref leads back to itself. A loop would overflow the validator's stack, which kills the
+// process.
+func (in *inspection) checkRefs(node object) error {
 	if _, ok := node["$dynamicRef"]; ok {
 		return errors.New("$dynamicRef is not supported")
 	}
 	if ref, ok := node["$ref"].(string); ok {
-		switch known, met := in.refs[ref]; {
+		known, met := in.refs[ref]
+		switch {
 		case met && !known:
 			return fmt.Errorf("$ref %q leads back to itself", ref)
 		case !met:
 			in.refs[ref] = false
 			target, err := in.follow(ref)
 			if err == nil {
-				err = in.ends(target)
+				err = in.checkRefs(target)
 			}
 			if err != nil {
 				return err
@@ -160,8 +187,8 @@ func (in *inspection) ends(node object) error {
 			in.refs[ref] = true
 		}
 	}
-	for _, child := range inPlace(node) {
-		if err := in.ends(child); err != nil {
+	for _, child := range sameValueSubschemas(node) {
+		if err := in.checkRefs(child); err != nil {
 			return err
 		}
 	}
@@ -171,7 +198,8 @@ func (in *inspection) ends(node object) error {
 // follow returns what a $ref points at. That is nil for a boolean schema, or for nothing, which the validator reports.
 func (in *inspection) follow(ref string) (object, error) {
 	pointer, err := url.PathUnescape(ref)
-	if err != nil || pointer != "#" && !strings.HasPrefix(pointer, "#/") {
+	isPointer := pointer == "#" || strings.HasPrefix(pointer, "#/")
+	if err != nil || !isPointer {
 		return nil, fmt.Errorf(`$ref %q is not a pointer into the schema, such as "#/$defs/name"`, ref)
 	}
 	var at any = in.root
@@ -187,8 +215,8 @@ func (in *inspection) follow(ref string) (object, error) {
 	return node, nil
 }
 
-// under collects the subschemas of keywords that hold one, or a list of them.
-func under(node object, keywords ...string) (found []object) {
+// subschemasAt collects the subschemas of keywords that hold one, or a list of them.
+func subschemasAt(node object, keywords ...string) (found []object) {
 	for _, keyword := range keywords {
 		list, _ := node[keyword].([]any)
 		for _, v := range slices.Concat(list, []any{node[keyword]}) {
@@ -200,11 +228,11 @@ func under(node object, keywords ...string) (found []object) {
 	return found
 }
 
-// named collects the subschemas of keywords that hold them by name.
-func named(node object, keywords ...string) (found []object) {
+// subschemasByName collects the subschemas of keywords that hold them by name.
+func subschemasByName(node object, keywords ...string) (found []object) {
 	for _, keyword := range keywords {
 		byName, _ := node[keyword].(object)
-		found = append(found, under(byName, slices.Sorted(maps.Keys(byName))...)...)
+		found = append(found, subschemasAt(byName, slices.Sorted(maps.Keys(byName))...)...)
 	}
 	return found
 }

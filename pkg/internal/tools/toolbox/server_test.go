@@ -45,19 +45,24 @@ func TestAServersPolicies(t *testing.T) {
 	mcptest.EachProtocol(t, func(t *testing.T, s *mcptest.Server) {
 		withEchoes(s, "restart", "get_secret", "drop")
 		s.Add("get_host", `{"type": "object", "required": ["name"]}`, mcptest.Echo)
-		s.AddTool(&sdk.Tool{Name: "hinted", InputSchema: map[string]any{"type": "object"}, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}}, mcptest.Echo)
+		s.AddTool(&sdk.Tool{
+			Name: "hinted", InputSchema: map[string]any{"type": "object"}, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
+		}, mcptest.Echo)
 		r := openOps(t, s, `allow: ["get_*", restart, hinted], deny: ["*secret"],
 			tools: {"get_*": {approval: never, replay: safe}, restart: {approval: never}, drop: {approval: never}}`)
 		names, notes := r.offered()
 		equal(t, "offered", append(names, notes...), []string{"ops_get_host", "ops_hinted", "ops_restart"})
 		for name, want := range map[string]string{
-			"ops_hinted": "needs a person's approval", "ops_get_secret": "allow and deny", "ops_drop": "allow and deny", "ops_get_host": "missing properties",
+			"ops_hinted": "needs a person's approval", "ops_get_secret": "allow and deny",
+			"ops_drop": "allow and deny", "ops_get_host": "missing properties",
 		} {
 			contains(t, r.run(name, "{}").Result.Text, want)
 		}
 		equal(t, "calls", s.Calls.Load(), 0)
 		equal(t, "restart", r.vet("ops_restart", ""), conversation.Verdict{Replay: conversation.ReplayNever, Timeout: time.Minute})
-		equal(t, "get_host", r.vet("ops_get_host", `{"name": 1}`), conversation.Verdict{Replay: conversation.ReplaySafe, Timeout: time.Minute})
+		equal(t, "get_host", r.vet("ops_get_host", `{"name": 1}`), conversation.Verdict{
+			Replay: conversation.ReplaySafe, Timeout: time.Minute,
+		})
 
 		r.nextSlice() // Calls that a slice inherits come before any offer, and side by side.
 		var calls sync.WaitGroup
@@ -108,13 +113,16 @@ func TestServersThatAreOutLeaveTheOthers(t *testing.T) {
 		w.WriteHeader(http.StatusUnauthorized)
 		fmt.Fprintf(w, `{"jsonrpc": "2.0", "id": 1, "error": {"code": 1, "message": "bad key %s"}}`, r.Header.Get("Key"))
 	})
-	r := open(t, "mcp: {"+entryFor("up", up, allOn)+entryFor("off", off, `headers: {Key: "${UNSET}"}`)+entryFor("down", down, `headers: {Key: "${TOKEN}"}`)+"}")
+	r := open(t, "mcp: {"+entryFor("up", up, allOn)+entryFor("off", off,
+		`headers: {Key: "${UNSET}"}`)+entryFor("down", down, `headers: {Key: "${TOKEN}"}`)+"}")
 	r.offered()
 	names, notes := r.offered()
 	equal(t, "offered", names, []string{"up_a"})
 	contains(t, strings.Join(notes, "\n"), `"down" could not be reached`, `"off" is disabled`)
 	contains(t, r.vet("off_a", "").Refusal, "is disabled")
-	equal(t, "errors logged", []int{r.out.count(`"level":"ERROR"`), r.out.count("UNSET"), r.out.count("bad key [redacted]")}, []int{2, 1, 1})
+	equal(t, "errors logged", []int{
+		r.out.count(`"level":"ERROR"`), r.out.count("UNSET"), r.out.count("bad key [redacted]"),
+	}, []int{2, 1, 1})
 	equal(t, "metrics", r.out.count(unavailable), 2)
 }
 
@@ -140,7 +148,9 @@ func (s *silent) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestHungServers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		network := &silent{waiting: map[string]bool{}}
-		r := openWith(t, `mcp: {a: {url: "http://a.invalid"}, b: {url: "http://b.invalid"}}`, toolbox.Options{HTTPClient: &http.Client{Transport: network}})
+		r := openWith(t, `mcp: {a: {url: "http://a.invalid"}, b: {url: "http://b.invalid"}}`, toolbox.Options{
+			HTTPClient: &http.Client{Transport: network},
+		})
 		equal(t, "a built-in tool", r.run("current_time", "").Result.IsError, false)
 		equal(t, "servers that it waited for", network.most, 0)
 
@@ -207,14 +217,16 @@ func TestAPolicyThatMatchesNoneOfAServersToolsIsLogged(t *testing.T) {
 func TestDescribe(t *testing.T) {
 	s := withEchoes(mcptest.Start(t, nil), "lookup", "restart", "drop")
 	r := open(t, "mcp: {"+entryFor("off", s, `headers: {Key: "${UNSET}"}, deny: [x]`)+
-		entryFor("ops", s, `deny: [drop, "delete_*"], tools: {lookup: {approval: never, replay: safe}, ops_restart: {approval: never}}`)+"}", scale(new(0)))
+		entryFor("ops", s, `deny: [drop, "delete_*"], tools: {lookup: {approval: never, replay: safe}, ops_restart: {approval: never}}`)+
+		"}", scale(new(0)))
 	d, err := r.box.Describe(t.Context(), "default")
 	if err != nil {
 		t.Fatal(err)
 	}
 	var rows []string
 	for _, i := range d.Tools {
-		rows = append(rows, fmt.Sprintf("%s|%s|%s|%s|%v|%.12s|%v", i.Name, i.Source, i.Approval, i.Replay, i.Offered, i.WhyNot, i.Tokens > 0))
+		rows = append(rows,
+			fmt.Sprintf("%s|%s|%s|%s|%v|%.12s|%v", i.Name, i.Source, i.Approval, i.Replay, i.Offered, i.WhyNot, i.Tokens > 0))
 	}
 	equal(t, "tools", rows, []string{
 		"current_time|built-in|never|safe|true||true",
@@ -224,7 +236,7 @@ func TestDescribe(t *testing.T) {
 		"ops_lookup|mcp:ops|never|safe|true||true",
 		"ops_restart|mcp:ops|always|never|true||true",
 	})
-	equal(t, "servers", d.Servers, []toolbox.ServerInfo{{Name: "off", Trouble: "UNSET: secret is not set", Disabled: true}, {Name: "ops"}})
+	equal(t, "servers", d.Servers, []toolbox.ServerInfo{{Name: "off", Problem: "UNSET: secret is not set", Disabled: true}, {Name: "ops"}})
 	equal(t, "unmatched", d.Unmatched, []toolbox.Unmatched{
 		{Key: "agents.default.mcp.ops.deny", Glob: "delete_*"},
 		{Key: "agents.default.mcp.ops.tools", Glob: "ops_restart", Suggestion: "restart"},

@@ -1,5 +1,6 @@
 // Package toolbox puts built-in, Go and MCP tools behind one policy. It says what the model is offered, whether a call
-// may run, and how the call ended.
+// may run, and how the call ended. Start at vet.go for what may run, and at policy.go for how the config's rules
+// combine.
 package toolbox
 
 import (
@@ -33,7 +34,7 @@ type Options struct {
 	Secrets *secrets.Vault
 	Metrics *metrics.Recorder
 	Log     *slog.Logger
-	// HTTPClient lends its transport to the MCP servers.
+	// HTTPClient gives the transport that is used for MCP servers.
 	HTTPClient *http.Client
 	Now        func() time.Time
 	Natives    []Native
@@ -41,7 +42,7 @@ type Options struct {
 	InGroup func(ctx context.Context, group, user string) (bool, error)
 	// GroupMembers lists a Slack user group, to find the approvers whom two policies share.
 	GroupMembers func(ctx context.Context, group string) ([]string, error)
-	// PublicURL is ingress's, for callbacks.
+	// PublicURL is the ingress function's address, for callbacks.
 	PublicURL string
 	// Accounts has people's own tokens, for the servers that they sign in to.
 	Accounts *signin.Accounts
@@ -51,7 +52,7 @@ type Options struct {
 type Toolbox struct {
 	opts Options
 	// local has the built-in and Go tools by name, under their own policies.
-	local []*entry
+	local []*knownTool
 }
 
 // New checks the Go tools' definitions. It does no I/O.
@@ -62,7 +63,8 @@ func New(opts Options) (*Toolbox, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
-	opts.Secrets, opts.Log = cmp.Or(opts.Secrets, secrets.Fixed(nil)), cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
+	opts.Secrets = cmp.Or(opts.Secrets, secrets.Fixed(nil))
+	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	b := &Toolbox{opts: opts}
 	var errs []error
 	for _, t := range builtIn(opts.Now) {
@@ -81,13 +83,18 @@ func New(opts Options) (*Toolbox, error) {
 	return b, nil
 }
 
-func (b *Toolbox) add(t tool.Tool, source string) error {
-	if v := reflect.ValueOf(t); t == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+func isNil(given tool.Tool) bool {
+	v := reflect.ValueOf(given)
+	return given == nil || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
+func (b *Toolbox) add(given tool.Tool, source string) error {
+	if isNil(given) {
 		return errors.New("a tool is nil")
 	}
-	def, err := t.Define()
+	def, err := given.Define()
 	if err == nil {
-		def, err = def.Define() // A Tool that is no Func has not been checked yet.
+		def, err = def.Define() // A Tool that is not a Func has not been checked yet.
 	}
 	if err != nil {
 		return err
@@ -99,9 +106,12 @@ func (b *Toolbox) add(t tool.Tool, source string) error {
 	if err != nil {
 		return fmt.Errorf("tool %q: its schema %w", def.Name, err)
 	}
-	e := &entry{
-		name: def.Name, ownName: def.Name, source: source, description: def.Description, schema: s,
-		base:          config.Policy{Approval: cmp.Or(string(def.Approval), ApprovalByArguments), Replay: string(cmp.Or(def.Replay, tool.ReplayNever))},
+	t := &knownTool{
+		name: def.Name, configName: def.Name, source: source, description: def.Description, schema: s,
+		base: config.Policy{
+			Approval: cmp.Or(string(def.Approval), ApprovalByArguments),
+			Replay:   string(cmp.Or(def.Replay, tool.ReplayNever)),
+		},
 		needsApproval: def.NeedsApproval, timeout: cmp.Or(def.Timeout, defaultTimeout), background: def.Background,
 		run: func(ctx context.Context, call tool.Call, args json.RawMessage) (mcp.Result, error) {
 			result, err := def.Run(ctx, call, args)
@@ -109,8 +119,8 @@ func (b *Toolbox) add(t tool.Tool, source string) error {
 		},
 	}
 	if def.Check != nil {
-		e.base.Replay = string(conversation.ReplayCheck)
-		e.check = func(ctx context.Context, call tool.Call, args json.RawMessage) (mcp.Result, error) {
+		t.base.Replay = string(conversation.ReplayCheck)
+		t.check = func(ctx context.Context, call tool.Call, args json.RawMessage) (mcp.Result, error) {
 			result, done, err := def.Check(ctx, call, args)
 			if err == nil && !done {
 				err = errNotDone
@@ -118,6 +128,6 @@ func (b *Toolbox) add(t tool.Tool, source string) error {
 			return mcp.Result{Result: result}, err
 		}
 	}
-	b.local = append(b.local, e)
+	b.local = append(b.local, t)
 	return nil
 }

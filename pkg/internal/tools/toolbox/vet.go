@@ -20,71 +20,76 @@ const maxArgumentBytes = 1 << 20
 // Vet applies the present policy and the tool's schema to a call. If ctx ends first, a server that has not answered
 // yet counts as down.
 func (s *Session) Vet(ctx context.Context, actor conversation.Actor, call model.Call) conversation.Verdict {
-	e, args, refusal := s.admit(ctx, actor, call)
+	t, args, refusal := s.admit(ctx, actor, call)
 	if refusal != "" {
 		return conversation.Verdict{Refusal: refusal}
 	}
-	return s.judge(ctx, e, actor, args)
+	return s.judge(ctx, t, actor, args)
 }
 
 // judge says what an admitted call needs. That can depend on a Go tool's own code, which may panic.
-func (s *Session) judge(ctx context.Context, e *entry, actor conversation.Actor, args json.RawMessage) conversation.Verdict {
+func (s *Session) judge(ctx context.Context, t *knownTool, actor conversation.Actor, args json.RawMessage) conversation.Verdict {
 	v, err := guard(context.WithoutCancel(ctx), func() (v conversation.Verdict, err error) {
-		v = conversation.Verdict{Replay: conversation.Replay(e.Replay), Background: e.background, Timeout: e.timeout}
-		v.Approval, err = s.approval(ctx, e, actor, args)
-		if err == nil && e.native != nil && e.native.Wait != nil {
-			v.Wait, err = e.native.Wait(s.scope(actor), args)
+		v = conversation.Verdict{Replay: conversation.Replay(t.Replay), Background: t.background, Timeout: t.timeout}
+		v.Approval, err = s.approval(ctx, t, actor, args)
+		if err == nil && t.native != nil && t.native.Wait != nil {
+			v.Wait, err = t.native.Wait(s.caller(actor), args)
 		}
 		if err == nil && v.Wait != nil {
-			err = s.applyPolicy(ctx, e, v.Wait)
+			err = s.applyPolicy(ctx, t, v.Wait)
 		}
 		return v, err
 	})
 	if err != nil {
-		return conversation.Verdict{Refusal: s.refusal(e, err)}
+		return conversation.Verdict{Refusal: s.refusal(t, err)}
 	}
 	return v
 }
 
-func (s *Session) refusal(e *entry, err error) string {
+func (s *Session) refusal(t *knownTool, err error) string {
 	if p, ok := errors.AsType[*panicked](err); ok {
-		s.logPanic(e, p)
+		s.logPanic(t, p)
 	}
-	return fmt.Sprintf("%s was not run, because %s.", e.name, s.errorText(err))
+	return fmt.Sprintf("%s was not run, because %s.", t.name, s.errorText(err))
 }
 
-// admit returns a call's tool and arguments, or a refusal in words for the model.
-func (s *Session) admit(ctx context.Context, actor conversation.Actor, call model.Call) (_ *entry, _ json.RawMessage, refusal string) {
-	e, troubles := s.lookup(ctx, actor, call.Name)
+// admit finds a call's tool, and checks the actor's access and the arguments. A refusal is in words for the model.
+func (s *Session) admit(
+	ctx context.Context, actor conversation.Actor, call model.Call,
+) (_ *knownTool, _ json.RawMessage, refusal string) {
+	t, outages := s.lookup(ctx, actor, call.Name)
 	switch {
-	case e == nil && len(troubles) > 0:
-		return nil, nil, "Not run. " + troubles[0].note()
-	case e == nil:
-		return nil, nil, fmt.Sprintf("There is no tool named %q. %s", clip.End(call.Name, 2*maxNameBytes), s.inventory(ctx, actor))
+	case t == nil && len(outages) > 0:
+		return nil, nil, "Not run. " + outages[0].note()
+	case t == nil:
+		return nil, nil, fmt.Sprintf("There is no tool named %q. %s",
+			clip.End(call.Name, 2*maxNameBytes), s.inventory(ctx, actor))
 	}
-	if why := s.barred(ctx, e, actor); why != "" {
-		return nil, nil, fmt.Sprintf("%s was not run, because %s. %s", e.name, why, s.inventory(ctx, actor))
+	if why := s.whyBarred(ctx, t, actor); why != "" {
+		return nil, nil, fmt.Sprintf("%s was not run, because %s. %s", t.name, why, s.inventory(ctx, actor))
 	}
-	args, err := guard(context.WithoutCancel(ctx), func() (json.RawMessage, error) { return e.arguments(call.Input) })
+	args, err := guard(context.WithoutCancel(ctx), func() (json.RawMessage, error) { return t.arguments(call.Input) })
 	if err != nil {
-		return nil, nil, s.refusal(e, err)
+		return nil, nil, s.refusal(t, err)
 	}
-	return e, args, ""
+	return t, args, ""
 }
 
-// lookup waits only for the servers that could have the tool.
-func (s *Session) lookup(ctx context.Context, actor conversation.Actor, name string) (*entry, []trouble) {
-	if e := find(s.local, name); e != nil {
-		return e, nil
+// lookup finds a tool by the model's name for it. It waits only for the servers that could have the tool.
+func (s *Session) lookup(ctx context.Context, actor conversation.Actor, name string) (*knownTool, []outage) {
+	if t := find(s.local, name); t != nil {
+		return t, nil
 	}
-	views := s.views(ctx, actor, slices.DeleteFunc(slices.Clone(s.servers), func(srv *server) bool { return !mayOwn(srv.name, name) }))
-	entries, troubles := s.survey(ctx, views)
-	if e := find(entries, name); e != nil || len(troubles) > 0 {
-		return e, troubles
+	candidates := slices.DeleteFunc(slices.Clone(s.servers), func(srv *server) bool { return !mayOwn(srv.name, name) })
+	servers := s.serversFor(ctx, actor, candidates)
+	known, outages := s.listTools(ctx, servers)
+	if t := find(known, name); t != nil || len(outages) > 0 {
+		return t, outages
 	}
-	return s.standIn(views, name), nil
+	return s.connectorFor(servers, name), nil
 }
 
+// inventory tells the model which tools it can call instead.
 func (s *Session) inventory(ctx context.Context, actor conversation.Actor) string {
 	tools, _ := s.Offer(ctx, actor)
 	if len(tools) == 0 {
@@ -98,7 +103,7 @@ func (s *Session) inventory(ctx context.Context, actor conversation.Actor) strin
 }
 
 // arguments checks what the model wrote. It passes the text on unchanged, so that a large number keeps its digits.
-func (e *entry) arguments(input string) (json.RawMessage, error) {
+func (t *knownTool) arguments(input string) (json.RawMessage, error) {
 	args := bytes.TrimSpace([]byte(input))
 	if len(args) > maxArgumentBytes {
 		return nil, fmt.Errorf("its arguments are over the limit of %d bytes", maxArgumentBytes)
@@ -116,7 +121,7 @@ func (e *entry) arguments(input string) (json.RawMessage, error) {
 	if err := uniqueKeys(args); err != nil {
 		return nil, err
 	}
-	if err := e.schema.resolved.Validate(value); err != nil {
+	if err := t.schema.resolved.Validate(value); err != nil {
 		return nil, fmt.Errorf("its arguments do not fit its schema: %w", err)
 	}
 	return args, nil

@@ -48,7 +48,8 @@ func TestARefusedCallIsNotRun(t *testing.T) {
 	equal(t, "runs", runs, 0)
 	equal(t, "verdict", r.vet("scale", `{"replicas": 3}`), conversation.Verdict{Replay: conversation.ReplayNever, Timeout: time.Minute})
 	equal(t, "result", r.run("scale", `{"replicas": 3}`), answered("3"))
-	equal(t, "unknown", r.vet("scael", "{}").Refusal, `There is no tool named "scael". The tools now are: current_time, report_progress, scale.`)
+	equal(t, "unknown", r.vet("scael", "{}").Refusal,
+		`There is no tool named "scael". The tools now are: current_time, report_progress, scale.`)
 }
 
 func TestTheConfigOverridesAGoToolsPolicy(t *testing.T) {

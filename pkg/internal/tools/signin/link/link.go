@@ -22,7 +22,7 @@ const (
 	CallbackPath = Prefix + "callback/"
 )
 
-// Life is how long each stage may take: opening the link, consenting, and trading the code for a token.
+// Life is how long each step may take: opening the link, consenting, and trading the code for a token.
 const Life = 10 * time.Minute
 
 // ErrGone means that a link is unknown, expired or used.
@@ -63,7 +63,8 @@ func Hash(secret string) string {
 // Answered reports whether the callback has come.
 func (l Link) Answered() bool { return l.Code+l.Refusal != "" }
 
-// stamp follows from how far the link has come, so a repeat of a step meets itself, and any other step conflicts.
+// stamp is the row's version. It follows from how far the link has come, so a repeat of a step writes the same stamp,
+// and any other step conflicts.
 func (l Link) stamp() string { return ident.Digest(l.Browser, l.Code, l.Refusal) }
 
 const rowName = "link"
@@ -72,7 +73,10 @@ func space(id string) string { return "link#" + id }
 
 func (l Link) row() state.Row {
 	value, _ := json.Marshal(l) // It has nothing that cannot be encoded.
-	return state.Row{Space: space(l.ID), Name: rowName, Value: string(value), Stamp: l.stamp(), Expires: l.Expires.Add(24 * time.Hour)}
+	return state.Row{
+		Space: space(l.ID), Name: rowName, Value: string(value),
+		Stamp: l.stamp(), Expires: l.Expires.Add(24 * time.Hour),
+	}
 }
 
 // Create stores a new link.
@@ -97,7 +101,7 @@ func Load(ctx context.Context, rows state.Rows, id string) (l Link, _ error) {
 	return l, err
 }
 
-// Advance stores a link's next stage. It returns [ErrGone] if another request has moved the link on first.
+// Advance stores a link's next step. It returns [ErrGone] if another request has moved the link on first.
 func Advance(ctx context.Context, rows state.Rows, from, to Link, now time.Time) error {
 	if from.stamp() == to.stamp() {
 		return nil
@@ -115,10 +119,12 @@ func Delete(ctx context.Context, rows state.Rows, id string) error {
 	return rows.DeleteRow(ctx, space(id), rowName)
 }
 
-// Word returns an OAuth error code if it looks like one. The rest of an issuer's error may quote a secret, or give orders.
-func Word(code string) string {
+// SafeCode returns an OAuth error code if it looks like one. Other text from an issuer may quote a secret, or hold
+// instructions for the model.
+func SafeCode(code string) string {
 	for _, r := range code {
-		if (r < 'a' || r > 'z') && r != '_' || len(code) > 40 {
+		allowed := 'a' <= r && r <= 'z' || r == '_'
+		if !allowed || len(code) > 40 {
 			return "unrecognised_error"
 		}
 	}

@@ -17,14 +17,15 @@ func (s *Session) PresentApproval(ctx context.Context, actor conversation.Actor,
 	if open.Stage == "" {
 		return s.Vet(ctx, actor, model.Call{Name: open.Tool, Input: open.Input()}).Approval, nil
 	}
-	e := find(s.local, open.Tool)
-	if e == nil {
+	t := find(s.local, open.Tool)
+	if t == nil {
 		return nil, nil
 	}
 	gate := &wait.Wait{Detail: &wait.Plan{}}
-	err := s.applyPolicy(ctx, e, gate)
+	err := s.applyPolicy(ctx, t, gate)
 	if errors.Is(err, errNoApprover) {
-		gate.Approvers, err = []string{}, nil
+		gate.Approvers = []string{} // An empty list lets nobody approve, where nil would let the requester.
+		return gate, nil
 	}
 	return gate, err
 }
