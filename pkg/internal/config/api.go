@@ -21,7 +21,8 @@ func (d *decoder) checkAPI(c *Config) {
 	}
 	for i, origin := range c.API.CORSOrigins {
 		if !originPattern.MatchString(origin) {
-			d.reject(keys{"api", "cors_origins", fmt.Sprint(i)}, "is not an origin; write it as https://app.example.com, in lower case and with no path, or as '*'")
+			d.reject(keys{"api", "cors_origins", fmt.Sprint(i)},
+				"is not an origin; write it as https://app.example.com, in lower case and with no path, or as '*'")
 		}
 	}
 }

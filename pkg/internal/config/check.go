@@ -26,7 +26,7 @@ func (d *decoder) has(path ...string) bool {
 
 // reject reports a problem at the nearest key that the file has, unless that key or one above it has a problem already.
 func (d *decoder) reject(path keys, format string, args ...any) {
-	at := place{line: d.lines[""]}
+	at := location{line: d.lines[""]}
 	for _, key := range path {
 		if d.failed[at.path] {
 			return
@@ -46,7 +46,8 @@ func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys
 // check applies the rules that tags cannot state.
 func (d *decoder) check(c *Config) {
 	if c.Agents[DefaultAgent] == nil {
-		d.reject(keys{"agents", DefaultAgent}, `is missing; add an agent named "default", which answers wherever no other is chosen`)
+		d.reject(keys{"agents", DefaultAgent},
+			`is missing; add an agent named "default", which answers wherever no other is chosen`)
 	}
 	var agentsPolicies []Policies
 	for _, name := range sortedKeys(c.Agents) {
@@ -55,10 +56,12 @@ func (d *decoder) check(c *Config) {
 	}
 	d.checkPolicies(nil, c.Tools, false, agentsPolicies...)
 	for _, name := range sortedKeys(c.Models) {
-		at, m := keys{"models", name}, c.Model(name)
+		at := keys{"models", name}
+		m := c.Model(name)
 		d.checkModelName(c, at, name)
 		if m.MaxOutputTokens > m.ContextWindow/2 {
-			d.reject(at.to("max_output_tokens"), "leaves too little room for the conversation; make it at most half of context_window")
+			d.reject(at.to("max_output_tokens"),
+				"leaves too little room for the conversation; make it at most half of context_window")
 		}
 	}
 	for _, name := range sortedKeys(c.Providers) {
@@ -84,21 +87,24 @@ func (d *decoder) checkAgentName(c *Config, at keys, name string) {
 	}
 }
 
-// checkPolicies checks one table. Beside it are the others that may name approvers for the same tools.
+// checkPolicies checks one table of policies. beside has the other tables that may name approvers for the same tools.
 func (d *decoder) checkPolicies(at keys, ps Policies, mcp bool, beside ...Policies) {
 	hasApprovers := func(tool Glob) bool {
 		names := func(table Policies) bool { return table.For(string(tool)).Approvers != nil }
 		return names(ps) || slices.ContainsFunc(beside, names)
 	}
 	for _, g := range slices.Sorted(maps.Keys(ps)) {
-		at, p := at.to("tools", string(g)), ps[g]
+		at := at.to("tools", string(g))
+		p := ps[g]
+		exactName := !strings.Contains(string(g), "*")
 		d.checkOnly(at.to("only"), p.Only)
 		switch {
 		case d.has(at.to("approvers")...) && len(p.Approvers) == 0:
-			d.reject(at.to("approvers"), "is empty; name someone, or remove the key to let requesters approve their own calls")
+			d.reject(at.to("approvers"),
+				"is empty; name someone, or remove the key to let requesters approve their own calls")
 		case p.Background != nil && !mcp:
 			d.reject(at.to("background"), "is only for an MCP tool; a Go tool sets its own Background")
-		case p.NotSelf && p.Approvers == nil && !strings.Contains(string(g), "*") && !hasApprovers(g):
+		case p.NotSelf && p.Approvers == nil && exactName && !hasApprovers(g):
 			d.reject(at.to("not_self"), "leaves nobody who may approve; add approvers")
 		case p.NotSelf && p.AlwaysAllow:
 			d.reject(at.to("always_allow"), "needs requesters to approve their own calls; remove it or not_self")
@@ -131,7 +137,8 @@ func (d *decoder) checkAgent(c *Config, at keys, a *Agent) {
 	}
 	d.checkPolicies(at, a.Tools, false, c.Tools)
 	for _, name := range sortedKeys(a.MCP) {
-		at, s := at.to("mcp", name), a.MCP[name]
+		at := at.to("mcp", name)
+		s := a.MCP[name]
 		// A URL that a secret completes can only be checked when it is used.
 		if len(s.URL.Names()) == 0 {
 			d.checkURL(at.to("url"), string(s.URL))
@@ -147,12 +154,14 @@ func (d *decoder) checkAgent(c *Config, at keys, a *Agent) {
 
 func (d *decoder) checkModelName(c *Config, at keys, name string) {
 	provider, model, _ := strings.Cut(name, "/")
-	switch known := sortedKeys(c.Providers); {
+	known := sortedKeys(c.Providers)
+	switch {
 	case name == AutoModel || name == DemoModel:
 	case model == "" || strings.ContainsAny(name, " \t\n,$"):
 		d.reject(at, "is not a model's name; write auto, demo or <provider>/<model>, as in anthropic/claude-sonnet-5-5")
 	case c.Providers[provider] == nil && !d.failed[sep+"providers"]:
-		d.reject(at, "has an unknown provider; use %s, or add yours under providers%s", either(known), didYouMean(provider, known))
+		d.reject(at, "has an unknown provider; use %s, or add yours under providers%s",
+			either(known), didYouMean(provider, known))
 	}
 }
 
@@ -163,10 +172,12 @@ func (d *decoder) checkProvider(at keys, p *Provider) {
 	_, stock := stockProviders()[at[len(at)-1]]
 	switch {
 	case strings.Contains(p.BaseURL, "${"):
-		d.reject(at.to("base_url"), "cannot hold a secret; write the address out, and put the secret in api_key or headers")
+		d.reject(at.to("base_url"),
+			"cannot hold a secret; write the address out, and put the secret in api_key or headers")
 	case p.BaseURL != "":
 		d.checkURL(at.to("base_url"), p.BaseURL)
-	case !stock && p.API != "" && p.API != APIBedrock: // Or its key and the conversation would go to another company.
+	case !stock && p.API != "" && p.API != APIBedrock:
+		// The API's usual address would send this provider's key, and the conversation, to another company.
 		d.reject(at.to("base_url"), "is missing; add the provider's address")
 	}
 	d.checkHeaders(at.to("headers"), p.Headers)
@@ -188,7 +199,8 @@ func (d *decoder) checkURL(at keys, text string) {
 func (d *decoder) checkHeaders(at keys, headers map[string]Template) {
 	seen := map[string]bool{}
 	for _, name := range sortedKeys(headers) {
-		switch lower := strings.ToLower(name); {
+		lower := strings.ToLower(name)
+		switch {
 		case !headerPattern.MatchString(name):
 			d.reject(at.to(name), `is not a header's name; write "Name: value", with a space after the colon`)
 		case seen[lower]:

@@ -98,7 +98,7 @@ type Limits struct {
 type Server struct {
 	URL     Template            `yaml:"url" required:"true"`
 	Headers map[string]Template `yaml:"headers"`
-	// Auth is "oauth" if each person signs in, as OAuth says.
+	// Auth is "oauth" if each person signs in with their own account. The OAuth field then says how.
 	Auth  string `yaml:"auth" default:"shared" oneof:"shared oauth"`
 	OAuth OAuth  `yaml:"oauth"`
 	// Allow, Deny and Tools use the server's own names for its tools, without the prefix that the model sees.
@@ -106,7 +106,7 @@ type Server struct {
 	Deny    []Glob        `yaml:"deny"`
 	Tools   Policies      `yaml:"tools"`
 	Timeout time.Duration `yaml:"timeout" default:"60s" min:"1ms"`
-	// ConnectTimeout covers connecting and listing the tools, which is all that a slow server can hold up.
+	// ConnectTimeout covers connecting and listing the tools. It is the longest that a slow server delays a step.
 	ConnectTimeout time.Duration `yaml:"connect_timeout" default:"5s" min:"1ms" max:"1m"`
 	// TrustHints lets a tool that the server calls read-only run without approval, and be repeated.
 	TrustHints bool `yaml:"trust_hints"`

@@ -64,10 +64,14 @@ func TestAWholeFile(t *testing.T) {
 		Instructions: "Grüße.\nAsk in #ops.\n",
 		Allow:        []Glob{"*"},
 		Models:       []string{"anthropic/big", "gateway/team/small:8b"},
-		Limits:       Limits{Steps: 10, Slices: 100, Crashes: 5, Repeats: 10, Time: 90 * time.Minute, Dollars: 20, Tokens: 1000, ToolResultBytes: 100_000, FanOut: 5, Depth: 2, Wait: 168 * time.Hour, Schedules: 20},
+		Limits: Limits{
+			Steps: 10, Slices: 100, Crashes: 5, Repeats: 10, Time: 90 * time.Minute, Dollars: 20, Tokens: 1000,
+			ToolResultBytes: 100_000, FanOut: 5, Depth: 2, Wait: 168 * time.Hour, Schedules: 20,
+		},
 		MCP: map[string]*Server{"ops": {
-			URL: "https://mcp.example.com/${OPS_PATH}", Headers: map[string]Template{"Authorization": "Bearer ${OPS_TOKEN}", "X-Org": "007"},
-			Auth: "shared", OAuth: OAuth{Expires: 24 * time.Hour},
+			URL:     "https://mcp.example.com/${OPS_PATH}",
+			Headers: map[string]Template{"Authorization": "Bearer ${OPS_TOKEN}", "X-Org": "007"},
+			Auth:    "shared", OAuth: OAuth{Expires: 24 * time.Hour},
 			Allow: []Glob{"*"}, Tools: Policies{"lookup": {Approval: Never, Replay: Safe}, "*": {Approval: Always}},
 			Timeout: time.Minute, ConnectTimeout: 5 * time.Second,
 		}},

@@ -17,13 +17,14 @@ const (
 	maxMerges = 10
 )
 
-// place is where a value is: "agents.default.limits", and the line of its key.
-type place struct {
+// location is where a value is: "agents.default.limits", and the line of its key.
+type location struct {
 	path string
 	line int
 }
 
-// showable matches the keys that a problem may repeat. Anything else may be a secret that lost its way.
+// showable matches the keys that a problem may repeat. Anything else may be a secret that was pasted in the wrong
+// place.
 var showable = regexp.MustCompile(`^(?:[A-Za-z_*.-]{0,40}[0-9]{0,3}[a-z_*.-]{0,20}|[a-z0-9_-]+/[a-z0-9_./:-]{1,100})$`)
 
 func shown(key string) string {
@@ -36,9 +37,9 @@ func shown(key string) string {
 // sep joins a path's keys, which may themselves have dots.
 const sep = "\x00"
 
-func (p place) to(key string, line int) place { return place{p.path + sep + key, line} }
+func (p location) to(key string, line int) location { return location{p.path + sep + key, line} }
 
-func (p place) String() string {
+func (p location) String() string {
 	if p.path == "" {
 		return "the file"
 	}
@@ -65,15 +66,18 @@ func newDecoder(file string) *decoder {
 	return &decoder{file: file, lines: map[string]int{}, failed: map[string]bool{}}
 }
 
-func (d *decoder) fail(at place, format string, args ...any) {
+func (d *decoder) fail(at location, format string, args ...any) {
 	d.failed[at.path] = true
-	d.problems = append(d.problems, Problem{File: d.file, Line: at.line, Text: at.String() + " " + fmt.Sprintf(format, args...)})
+	d.problems = append(d.problems, Problem{
+		File: d.file, Line: at.line, Text: at.String() + " " + fmt.Sprintf(format, args...),
+	})
 }
 
-// spend reports whether one more node may be visited.
-func (d *decoder) spend(at place) bool {
-	if d.nodes++; d.nodes == maxNodes {
-		d.fail(place{line: at.line}, "has over %d values once its aliases are expanded; use fewer", maxNodes)
+// countNode counts a node, and reports whether it may be visited.
+func (d *decoder) countNode(at location) bool {
+	d.nodes++
+	if d.nodes == maxNodes {
+		d.fail(location{line: at.line}, "has over %d values once its aliases are expanded; use fewer", maxNodes)
 	}
 	return d.nodes < maxNodes
 }
@@ -87,8 +91,9 @@ func resolve(n *yaml.Node) *yaml.Node {
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
-func (d *decoder) decode(at place, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
-	n, d.lines[at.path] = resolve(n), at.line
+func (d *decoder) decode(at location, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
+	n = resolve(n)
+	d.lines[at.path] = at.line
 	if v.Kind() == reflect.Pointer {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
@@ -108,7 +113,7 @@ func (d *decoder) decode(at place, n *yaml.Node, v reflect.Value, tag reflect.St
 	}
 }
 
-func (d *decoder) decodeStruct(at place, n *yaml.Node, v reflect.Value) {
+func (d *decoder) decodeStruct(at location, n *yaml.Node, v reflect.Value) {
 	setDefaults(v)
 	fields := keysOf(v.Type())
 	names := make([]string, len(fields))
@@ -116,7 +121,7 @@ func (d *decoder) decodeStruct(at place, n *yaml.Node, v reflect.Value) {
 		names[i] = f.Tag.Get("yaml")
 	}
 	pairs, ok := d.pairs(at, n, "keys ("+strings.Join(names, ", ")+")", 0)
-	var meant []string
+	var meant []string // The keys that were misspelt, which are not reported as missing too.
 	for _, p := range pairs {
 		i := slices.Index(names, p.key)
 		if i < 0 {
@@ -129,17 +134,19 @@ func (d *decoder) decodeStruct(at place, n *yaml.Node, v reflect.Value) {
 	}
 	for i, f := range fields {
 		_, set := d.lines[at.to(names[i], 0).path]
-		if ok && !set && f.Tag.Get("required") != "" && !slices.Contains(meant, names[i]) {
+		missing := ok && !set && !slices.Contains(meant, names[i])
+		if missing && f.Tag.Get("required") != "" {
 			d.fail(at.to(names[i], at.line), "is missing; add it")
 		}
 	}
 }
 
-func (d *decoder) decodeMap(at place, n *yaml.Node, v reflect.Value) {
+func (d *decoder) decodeMap(at location, n *yaml.Node, v reflect.Value) {
 	v.Set(reflect.MakeMap(v.Type()))
 	pairs, _ := d.pairs(at, n, `"name: value" pairs`, 0)
 	for _, p := range pairs {
-		key, value := reflect.ValueOf(p.key).Convert(v.Type().Key()), reflect.New(v.Type().Elem()).Elem()
+		key := reflect.ValueOf(p.key).Convert(v.Type().Key())
+		value := reflect.New(v.Type().Elem()).Elem()
 		if problem := ownProblem(key); problem != "" {
 			d.fail(p.at, "%s", problem)
 		}
@@ -149,7 +156,7 @@ func (d *decoder) decodeMap(at place, n *yaml.Node, v reflect.Value) {
 	}
 }
 
-func (d *decoder) decodeList(at place, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
+func (d *decoder) decodeList(at location, n *yaml.Node, v reflect.Value, tag reflect.StructTag) {
 	if n.Kind == yaml.ScalarNode && !isNull(n) && tag.Get("single") == "true" {
 		n = &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{n}}
 	}
@@ -159,7 +166,7 @@ func (d *decoder) decodeList(at place, n *yaml.Node, v reflect.Value, tag reflec
 	}
 	v.Set(reflect.MakeSlice(v.Type(), 0, len(n.Content)))
 	for i, item := range n.Content {
-		if !d.spend(at) {
+		if !d.countNode(at) {
 			return
 		}
 		v.Grow(1)
@@ -169,13 +176,13 @@ func (d *decoder) decodeList(at place, n *yaml.Node, v reflect.Value, tag reflec
 }
 
 type pair struct {
-	at    place
+	at    location
 	key   string
 	value *yaml.Node
 }
 
 // pairs lists a mapping's entries, and then those that its "<<" keys bring in.
-func (d *decoder) pairs(at place, n *yaml.Node, want string, depth int) (pairs []pair, ok bool) {
+func (d *decoder) pairs(at location, n *yaml.Node, want string, depth int) (pairs []pair, ok bool) {
 	switch {
 	case depth > maxMerges:
 		d.fail(at, `has "<<" keys over %d deep; remove the cycle`, maxMerges)
@@ -187,10 +194,14 @@ func (d *decoder) pairs(at place, n *yaml.Node, want string, depth int) (pairs [
 	}
 	first := map[string]int{}
 	var merged []*yaml.Node
-	for i := 0; i < len(n.Content) && d.spend(at); i += 2 {
+	for i := 0; i < len(n.Content); i += 2 {
+		if !d.countNode(at) {
+			break
+		}
 		key, value := resolve(n.Content[i]), resolve(n.Content[i+1])
 		here := at.to(key.Value, key.Line)
-		switch line, repeated := first[key.Value]; {
+		line, repeated := first[key.Value]
+		switch {
 		case repeated:
 			d.fail(here, "is already set on line %d; keep one of the two", line)
 			continue
@@ -203,11 +214,15 @@ func (d *decoder) pairs(at place, n *yaml.Node, want string, depth int) (pairs [
 		}
 		first[key.Value] = key.Line
 	}
-	for i := 0; i < len(merged) && d.spend(at); i++ {
-		inherited, _ := d.pairs(at, resolve(merged[i]), want, depth+1)
+	for _, source := range merged {
+		if !d.countNode(at) {
+			break
+		}
+		inherited, _ := d.pairs(at, resolve(source), want, depth+1)
 		for _, p := range inherited {
 			if _, set := first[p.key]; !set {
-				pairs, first[p.key] = append(pairs, p), p.at.line
+				pairs = append(pairs, p)
+				first[p.key] = p.at.line
 			}
 		}
 	}
@@ -227,5 +242,7 @@ func kindOf(n *yaml.Node) string {
 
 // keysOf lists the fields of a struct that are keys.
 func keysOf(t reflect.Type) []reflect.StructField {
-	return slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool { return f.Tag.Get("yaml") == "" })
+	return slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
+		return f.Tag.Get("yaml") == ""
+	})
 }

@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// defaultModel is asked for at every step, and reading tags is slow.
+// defaultModel is cached, since every step asks for it and reading tags is slow.
 var defaultModel = sync.OnceValue(defaults[Model])
 
 // defaults returns a struct with every key at its default.

@@ -16,19 +16,23 @@ func (ps Policies) Rule(tool string) Rule { return Rule{Policy: ps.For(tool), Li
 // agent would guard nothing if an agent that does not mention the tool could offer it freely.
 func (c *Config) Inherited(agent *Agent, tool string) []Rule {
 	var rules []Rule
-	own, ours := agent.Tools.For(tool), agent.Tools.mostSpecific(tool, setsTerms)
+	own := agent.Tools.For(tool)
+	ours := agent.Tools.mostSpecific(tool, setsTerms)
 	for _, name := range sortedKeys(c.Agents) {
 		other := c.Agents[name]
 		if other == agent || !other.Allows(tool) {
 			continue
 		}
 		theirs := other.Tools.mostSpecific(tool, restricts)
+		// An agent that names the tool at least as exactly as the other has made its own choice. A bare "*" is no
+		// choice.
 		if ours > star && ours >= theirs {
 			continue
 		}
 		rule := other.Tools.Rule(tool)
 		if rule.Approval == Never { // Its approvers come from a broader glob, and are never asked.
-			rule.Approvers, rule.NotSelf = nil, false
+			rule.Approvers = nil
+			rule.NotSelf = false
 		}
 		// Two teams that each name their own people under "*" would otherwise leave nobody.
 		if theirs == star && own.Approvers != nil {
@@ -37,7 +41,7 @@ func (c *Config) Inherited(agent *Agent, tool string) []Rule {
 		if theirs == star && agent.Tools.mostSpecific(tool, isLimited) >= star {
 			rule.Limits = nil
 		}
-		// These two do not say who may use the tool, so the agent's own word is enough.
+		// Replay and expiry do not say who may use the tool, so the agent's own setting wins.
 		if own.Replay != "" {
 			rule.Replay = ""
 		}
@@ -49,10 +53,11 @@ func (c *Config) Inherited(agent *Agent, tool string) []Rule {
 	return rules
 }
 
-// star is the weight of the glob "*", which speaks of every tool and so of none in particular.
+// star is the weight of the glob "*". It is the lowest, since that glob names no tool in particular.
 const star = 0
 
-// mostSpecific returns the weight of the most specific entry that matches a tool and passes a test, or less than [star].
+// mostSpecific returns the weight of the most specific entry that matches a tool and passes a test, or less than
+// [star].
 func (ps Policies) mostSpecific(tool string, test func(Policy) bool) int {
 	for _, g := range ps.matching(tool) {
 		if test(ps[g]) {

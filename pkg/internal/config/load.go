@@ -54,8 +54,8 @@ func (ps Problems) byLine() Problems {
 	return ps
 }
 
-// pasted names what a copy from a web page or a chat leaves near a problem, since the eye passes over it.
-func (ps Problems) pasted(data []byte) Problems {
+// withPasteHints points out what a copy from a web page or a chat has left near each problem, as that is hard to see.
+func (ps Problems) withPasteHints(data []byte) Problems {
 	lines := strings.Split(string(data), "\n")
 	for i := range ps {
 		p := &ps[i]
@@ -66,10 +66,11 @@ func (ps Problems) pasted(data []byte) Problems {
 			p.Text = "this is a Markdown code fence; remove it, and the one at the other end"
 			continue
 		}
-		// A line that such a space spoils often shows as a mistake in the one above or below.
+		// The parser often reports a no-break space as a mistake in the line above or below.
 		for n := max(p.Line-1, 1); n <= min(p.Line+1, len(lines)); n++ {
 			if strings.Contains(lines[n-1], noBreakSpace) {
-				p.Text += fmt.Sprintf(" (line %d has a no-break space, U+00A0, which YAML does not take for a space)", n)
+				p.Text += fmt.Sprintf(" (line %d has a no-break space, U+00A0, which YAML does not take for a space)",
+					n)
 				break
 			}
 		}
@@ -101,18 +102,20 @@ func Parse(name string, data []byte) (*Config, error) {
 	root, problem := parseYAML(data)
 	if problem != nil {
 		problem.File = name
-		return nil, Problems{*problem}.pasted(data)
+		return nil, Problems{*problem}.withPasteHints(data)
 	}
-	c, d := new(Config), newDecoder(name)
-	d.decode(place{line: root.Line}, root, reflect.ValueOf(c).Elem(), "")
+	c := new(Config)
+	d := newDecoder(name)
+	d.decode(location{line: root.Line}, root, reflect.ValueOf(c).Elem(), "")
 	d.complete(c)
 	d.check(c)
 	if len(d.problems) > 0 {
-		return nil, d.problems.byLine().pasted(data)
+		return nil, d.problems.byLine().withPasteHints(data)
 	}
 	d.warnOfExposure(c)
 	d.warnOfPrices(c)
-	c.Warnings, c.ToolNames = d.warnings.byLine(), d.toolNames(c)
+	c.Warnings = d.warnings.byLine()
+	c.ToolNames = d.toolNames(c)
 	return c, nil
 }
 
@@ -129,18 +132,24 @@ func parseYAML(data []byte) (*yaml.Node, *Problem) {
 		return nil, &Problem{Text: "the file is over the limit of 1 MiB"}
 	}
 	root := &yaml.Node{Kind: yaml.MappingNode, Line: 1}
-	for in, found := yaml.NewDecoder(bytes.NewReader(data)), false; ; {
+	in := yaml.NewDecoder(bytes.NewReader(data))
+	found := false
+	for {
 		var doc yaml.Node
-		switch err := in.Decode(&doc); {
+		err := in.Decode(&doc)
+		switch {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
 			return nil, syntaxProblem(data, err)
 		case len(doc.Content) == 0 || isNull(doc.Content[0]):
 		case found:
-			return nil, &Problem{Line: doc.Line, Text: `a second YAML document starts here; remove the "---" and merge the two`}
+			return nil, &Problem{
+				Line: doc.Line, Text: `a second YAML document starts here; remove the "---" and merge the two`,
+			}
 		default:
-			root, found = doc.Content[0], true
+			root = doc.Content[0]
+			found = true
 		}
 	}
 }
@@ -161,7 +170,8 @@ func syntaxProblem(data []byte, err error) *Problem {
 	fix := `check the indentation and quotes here and just below, and quote a value that has ": " in it`
 	switch {
 	case has("anchor", "alphabetic or numeric"):
-		complaint, fix = quoted.ReplaceAllString(complaint, ""), `put a glob that starts with * in quotes, as in "*_read"`
+		complaint = quoted.ReplaceAllString(complaint, "")
+		fix = `put a glob that starts with * in quotes, as in "*_read"`
 	case has("tab character", "cannot start any token"):
 		fix = "indent with spaces, not tabs, and quote a value that starts with @, % or `"
 	case has("expected ',' or"):

@@ -73,7 +73,8 @@ func TestTheStockConfig(t *testing.T) {
 	}
 	// Each block that is commented out loads when it is not.
 	all := mustParse(t, regexp.MustCompile(`(?m)^( *)# ( +\S|[a-z_]+:$)`).ReplaceAllString(repoFile(t, "infra/agent.yaml"), "$1$2"))
-	if all.Agents[DefaultAgent].MCP["ops"] == nil || all.Providers["ollama"] == nil || len(all.Models) == 0 || all.DailyLimits.Person.Dollars == 0 {
+	if all.Agents[DefaultAgent].MCP["ops"] == nil || all.Providers["ollama"] == nil ||
+		len(all.Models) == 0 || all.DailyLimits.Person.Dollars == 0 {
 		t.Errorf("a block was not read: %+v", all)
 	}
 }

@@ -29,7 +29,8 @@ func (c *Config) Model(name string) Model {
 	if set := c.modelEntry(name); set != nil {
 		m.ContextWindow = cmp.Or(set.ContextWindow, m.ContextWindow)
 		m.MaxOutputTokens = cmp.Or(set.MaxOutputTokens, m.MaxOutputTokens)
-		m.Cache, m.Price = set.Cache, set.Price
+		m.Cache = set.Cache
+		m.Price = set.Price
 	}
 	return m
 }
@@ -59,7 +60,8 @@ func (p *Provider) service() string {
 	if err != nil {
 		return ""
 	}
-	host, usual := strings.ToLower(address.Hostname()), p.BaseURL == ""
+	host := strings.ToLower(address.Hostname())
+	usual := p.BaseURL == ""
 	switch p.API {
 	case APIAnthropic:
 		if usual || host == "api.anthropic.com" {

@@ -53,18 +53,23 @@ func (d *decoder) checkOAuth(at keys, s *Server) {
 		}
 		return
 	}
-	switch u, err := url.Parse(string(s.URL)); {
-	case len(s.URL.Names()) > 0 || err == nil && u.User != nil:
-		d.reject(at.to("url"), "cannot hold a secret with auth: oauth, since people's browsers see it; write the address out")
+	u, err := url.Parse(string(s.URL))
+	hasPassword := err == nil && u.User != nil
+	switch {
+	case len(s.URL.Names()) > 0 || hasPassword:
+		d.reject(at.to("url"),
+			"cannot hold a secret with auth: oauth, since people's browsers see it; write the address out")
 	case !IsSecureURL(string(s.URL)):
 		d.reject(at.to("url"), "would carry people's tokens in the clear; use https://")
 	}
 	for _, name := range sortedKeys(s.Headers) {
 		if strings.EqualFold(name, "Authorization") {
-			d.reject(at.to("headers", name), "is each person's own with auth: oauth; remove it, or add a second server for the shared token")
+			d.reject(at.to("headers", name),
+				"is each person's own with auth: oauth; remove it, or add a second server for the shared token")
 		}
 	}
-	o, at := s.OAuth, at.to("oauth")
+	o := s.OAuth
+	at = at.to("oauth")
 	switch {
 	case o.Issuer != "" && !IsSecureURL(o.Issuer):
 		d.reject(at.to("issuer"), "is not an HTTPS URL; write it in full, starting with https://")

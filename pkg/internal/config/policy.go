@@ -36,7 +36,10 @@ type Policy struct {
 
 // GuardsApproval reports whether the policy asks for approval, or says who may give it.
 func (p Policy) GuardsApproval() bool {
-	return p.Approval == Always || p.Approval != Never && (p.Approvers != nil || p.NotSelf)
+	if p.Approval == Never {
+		return false
+	}
+	return p.Approval == Always || p.Approvers != nil || p.NotSelf
 }
 
 // Only limits who may use a tool, and where. A person passes by being in Users or in one of Groups.
@@ -70,8 +73,11 @@ func (g Glob) weight() int {
 	return len(g) - strings.Count(string(g), "*")
 }
 
-// For returns a tool's policy. What loosens comes from the most specific entry alone, so that a broad "replay: safe"
-// never reaches a tool that has its own; between equals the stricter wins. What tightens carries over from broader ones.
+// For returns a tool's policy from all the entries that match it.
+//
+// A setting that loosens comes from the most specific entry alone, so that a broad "replay: safe" never reaches a tool
+// that has its own entry. Between equally specific entries, the stricter wins. Approvers, not_self and expires carry
+// over from broader entries.
 func (ps Policies) For(name string) (best Policy) {
 	globs := ps.matching(name)
 	for i, g := range globs {
@@ -79,10 +85,13 @@ func (ps Policies) For(name string) (best Policy) {
 		if i == 0 {
 			best = p
 		} else if g.weight() == globs[0].weight() {
-			best.Approval, best.Replay = stricter(best.Approval, p.Approval, Always), stricter(best.Replay, p.Replay, Never)
+			best.Approval = stricter(best.Approval, p.Approval, Always)
+			best.Replay = stricter(best.Replay, p.Replay, Never)
 			best.AlwaysAllow = best.AlwaysAllow && p.AlwaysAllow
 		}
-		if best.NotSelf, best.Expires = best.NotSelf || p.NotSelf, cmp.Or(best.Expires, p.Expires); best.Approvers == nil {
+		best.NotSelf = best.NotSelf || p.NotSelf
+		best.Expires = cmp.Or(best.Expires, p.Expires)
+		if best.Approvers == nil {
 			best.Approvers = p.Approvers
 		}
 	}
@@ -104,7 +113,7 @@ func stricter(a, b, strict string) string {
 	case a == strict || b == strict:
 		return strict
 	}
-	return "" // The lenient word against the default.
+	return "" // One is lenient and the other unset, so the tool's own default holds.
 }
 
 // Allows reports whether a server's tool passes Allow and Deny.

@@ -27,7 +27,7 @@ type Tariff struct {
 	pricelist.Entry
 }
 
-// Tariff returns what a model is charged when it works for the agents: one, and those of which that is a sub-agent.
+// Tariff returns what a model is charged when it works for an agent. agents lists that agent and those above it.
 func (c *Config) Tariff(name string, agents ...string) Tariff {
 	if set := c.modelEntry(name); set != nil && set.Price != nil {
 		return Tariff{ConfiguredPrice, pricelist.Entry{Price: pricelist.Price(*set.Price)}}
@@ -46,7 +46,9 @@ func (c *Config) setsDollarLimit(agents []string) bool {
 	if c.DailyLimits.Person.Dollars > 0 || c.DailyLimits.Deployment.Dollars > 0 {
 		return true
 	}
-	return slices.ContainsFunc(agents, func(name string) bool { return c.Agents[name] != nil && c.Agents[name].SetsDollars })
+	return slices.ContainsFunc(agents, func(name string) bool {
+		return c.Agents[name] != nil && c.Agents[name].SetsDollars
+	})
 }
 
 // warnOfPrices names each model that can be charged the assumed price, once, at a place where that is so.
@@ -69,9 +71,9 @@ func (d *decoder) warnOfPrices(c *Config) {
 	}
 	agents := sortedKeys(c.Agents)
 	for _, agent := range agents {
-		line := c.withPossibleAncestors(agent)
+		lineage := c.withPossibleAncestors(agent)
 		for _, name := range c.Agents[agent].Models {
-			check(keys{"agents", agent, "models"}, name, line)
+			check(keys{"agents", agent, "models"}, name, lineage)
 		}
 	}
 	if c.Slack.TriageModel != "" {
@@ -81,13 +83,13 @@ func (d *decoder) warnOfPrices(c *Config) {
 
 // withPossibleAncestors lists an agent, and all those that may start it, directly or through others.
 func (c *Config) withPossibleAncestors(agent string) []string {
-	line := []string{agent}
-	for i := 0; i < len(line); i++ {
+	lineage := []string{agent}
+	for i := 0; i < len(lineage); i++ {
 		for name, parent := range c.Agents {
-			if slices.Contains(parent.Children, line[i]) && !slices.Contains(line, name) {
-				line = append(line, name)
+			if slices.Contains(parent.Children, lineage[i]) && !slices.Contains(lineage, name) {
+				lineage = append(lineage, name)
 			}
 		}
 	}
-	return line
+	return lineage
 }

@@ -90,7 +90,8 @@ func TestEachMistakeHasItsLineAndFix(t *testing.T) {
 		{atTop + "slack: {triggers: [{channel: C1, bot: B1, prompt: p, approvers: ['@oncall']}]}", 2, "a person or a user group"},
 		{atTop + "slack: {triggers: [{channel: C1, bot: B1, prompt: p, per_hour: 0}]}", 2, "must be at least 1"},
 		{atTop + "slack:\n  allow_channels: [C2]\n  triggers: [{channel: C1, bot: B1, prompt: p}]", 4, "is not in slack.allow_channels"},
-		{atTop + "slack:\n  triggers:\n  - {channel: C1, bot: B1, prompt: p}\n  - {channel: C1, bot: B1, prompt: q}", 5, "the same channel and bot as slack.triggers.0"},
+		{atTop + "slack:\n  triggers:\n  - {channel: C1, bot: B1, prompt: p}\n  - {channel: C1, bot: B1, prompt: q}",
+			5, "the same channel and bot as slack.triggers.0"},
 		{atTop + "api_keys: [" + secret + "]", 2, "must hold keys (key, project, agent)"},
 		{atTop + "api_keys: [{key: a, project: p, " + secret + "}]", 2, "is not a known key"},
 		{atTop + "api_keys: [{key: a, project: p, agent: defaultt}]", 2, `did you mean "default"?`},
@@ -108,7 +109,8 @@ func TestEachMistakeHasItsLineAndFix(t *testing.T) {
 
 func TestAllMistakesAtOnce(t *testing.T) {
 	_, err := Parse("agent.yaml", []byte("models: {x: {}}\n"+inAgent+"modles: [demo]\n    limits: {steps: 0}"))
-	equal(t, "error", fmt.Sprint(err), `agent.yaml:1: models.x is not a model's name; write auto, demo or <provider>/<model>, as in anthropic/claude-sonnet-5-5
+	equal(t, "error", fmt.Sprint(err), `agent.yaml:1: models.x is not a model's name; write auto,`+
+		` demo or <provider>/<model>, as in anthropic/claude-sonnet-5-5
 agent.yaml:4: agents.default.modles is not a known key; did you mean "models"?
 agent.yaml:5: agents.default.limits.steps must be at least 1`)
 }
@@ -120,7 +122,8 @@ func TestAliasesCannotMultiplyTheWork(t *testing.T) {
 			text += fmt.Sprintf(line, i)
 		}
 	}
-	if _, err := Parse("agent.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), "over 100000 values") || strings.Contains(err.Error(), "\n") {
+	if _, err := Parse("agent.yaml", []byte(text)); err == nil ||
+		!strings.Contains(err.Error(), "over 100000 values") || strings.Contains(err.Error(), "\n") {
 		t.Errorf("got %.300v", err)
 	}
 }

@@ -24,7 +24,8 @@ func (d *decoder) checkRenames(c *Config) {
 	for _, name := range sortedKeys(c.Agents) {
 		for i, former := range c.Agents[name].RenamedFrom {
 			at := keys{"agents", name, "renamed_from", fmt.Sprint(i)}
-			switch other := claimedBy[former]; {
+			other := claimedBy[former]
+			switch {
 			case c.Agents[former] != nil:
 				d.reject(at, "is still an agent of this file; remove that agent, or this name")
 			case other != "":

@@ -22,8 +22,11 @@ func setScalar(n *yaml.Node, v reflect.Value, tag reflect.StructTag) (problem st
 	}
 	switch v.Kind() {
 	case reflect.String:
-		if tag.Get("prose") != "" && n.Style == 0 && len(n.LineComment) > 1 && n.LineComment[1] != ' ' {
-			return "is cut short by a #, which starts a comment; put the text in quotes, or a space after the # of a real comment"
+		// A real comment has a space after its #. Without one, it is likely to be "#channel" in unquoted text.
+		cutByHash := n.Style == 0 && len(n.LineComment) > 1 && n.LineComment[1] != ' '
+		if tag.Get("prose") != "" && cutByHash {
+			return "is cut short by a #, which starts a comment; " +
+				"put the text in quotes, or a space after the # of a real comment"
 		}
 		return setString(text, v, tag)
 	case reflect.Bool:
@@ -40,7 +43,8 @@ func setScalar(n *yaml.Node, v reflect.Value, tag reflect.StructTag) (problem st
 
 func setString(text string, v reflect.Value, tag reflect.StructTag) (problem string) {
 	if words := strings.Fields(tag.Get("oneof")); len(words) > 0 {
-		if text = strings.ToLower(strings.TrimSpace(text)); !slices.Contains(words, text) {
+		text = strings.ToLower(strings.TrimSpace(text))
+		if !slices.Contains(words, text) {
 			return "must be " + either(words) + didYouMean(text, words)
 		}
 	}

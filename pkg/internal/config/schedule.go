@@ -23,7 +23,7 @@ type Schedule struct {
 	// Channel is a channel's id, or "last".
 	Channel   string     `yaml:"channel" required:"true"`
 	Approvers []Approver `yaml:"approvers"`
-	// People, with the approvers, are those in whose private places "last" may post.
+	// People and the approvers are those in whose direct messages and private channels "last" may post.
 	People []UserID `yaml:"people"`
 }
 
@@ -43,20 +43,26 @@ func (d *decoder) checkSchedule(c *Config, at keys, s *Schedule) {
 	} else if problem := ChannelID(s.Channel).problem(); problem != "" && s.Channel != "" {
 		d.reject(at.to("channel"), "%s, or write last", problem)
 	} else {
-		d.warnOfID(d.placeOf(at.to("channel")), ChannelID(s.Channel))
+		d.warnOfID(d.locationOf(at.to("channel")), ChannelID(s.Channel))
 	}
-	origin := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
+	d.checkTimes(at, s)
+	d.checkName(at, at[len(at)-1])
+}
+
+func (d *decoder) checkTimes(at keys, s *Schedule) {
+	origin := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC) // Any fixed date will do, so the check needs no clock.
 	table, err := timetable.Parse(s.When(), origin)
-	if err != nil {
+	switch {
+	case err != nil:
+		// An error that is about one key starts with that key's name.
 		if key, rest, _ := strings.Cut(err.Error(), " "); d.has(at.to(key)...) {
 			d.reject(at.to(key), "%s", rest)
 		} else {
 			d.reject(at, "has no time: %v", err)
 		}
-	} else if s.Cron != "" && table.Next(origin).IsZero() {
+	case s.Cron != "" && table.Next(origin).IsZero():
 		d.reject(at.to("cron"), "never comes, or never within active_hours; correct one of them")
-	} else if s.At != "" && table.Next(time.Time{}).IsZero() {
+	case s.At != "" && table.Next(time.Time{}).IsZero():
 		d.reject(at.to("at"), "is outside active_hours, so it would never run; correct one of them")
 	}
-	d.checkName(at, at[len(at)-1])
 }

@@ -38,7 +38,7 @@ type Trigger struct {
 	PerHour   int        `yaml:"per_hour" default:"10" min:"1" max:"1000"`
 }
 
-// Slack's ids. A name would let whoever takes it next have its rights.
+// These are Slack's ids. The config takes no names, since whoever took a name next would get its rights.
 type (
 	// ChannelID is a channel's id.
 	ChannelID string
@@ -53,7 +53,8 @@ type (
 )
 
 func idProblem(id, initials, what, example string) string {
-	if len(id) < 2 || !strings.Contains(initials, id[:1]) || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") != "" {
+	const idCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	if len(id) < 2 || !strings.Contains(initials, id[:1]) || strings.Trim(id, idCharacters) != "" {
 		return fmt.Sprintf("is not the id of %s; copy the id from Slack, not the name, as in %s", what, example)
 	}
 	return ""
@@ -114,10 +115,13 @@ func (d *decoder) checkSlack(c *Config) {
 	}
 	for i, t := range s.Triggers {
 		if s.Bars(string(t.Channel), "", false) != "" {
-			d.reject(keys{"slack", "triggers", fmt.Sprint(i), "channel"}, "is not in slack.allow_channels; add it there")
+			d.reject(keys{"slack", "triggers", fmt.Sprint(i), "channel"},
+				"is not in slack.allow_channels; add it there")
 		}
-		if first := slices.IndexFunc(s.Triggers, func(o Trigger) bool { return o.Channel == t.Channel && o.Bot == t.Bot }); first < i {
-			d.reject(keys{"slack", "triggers", fmt.Sprint(i), "bot"}, "has the same channel and bot as slack.triggers.%d; remove one", first)
+		same := func(o Trigger) bool { return o.Channel == t.Channel && o.Bot == t.Bot }
+		if first := slices.IndexFunc(s.Triggers, same); first < i {
+			d.reject(keys{"slack", "triggers", fmt.Sprint(i), "bot"},
+				"has the same channel and bot as slack.triggers.%d; remove one", first)
 		}
 	}
 	if len(s.Prompts) > 4 {

@@ -30,16 +30,16 @@ func unknownKeyFix(key string, known []string) string {
 	if guess := Nearest(key, known); guess != "" {
 		return fmt.Sprintf("did you mean %q?", guess)
 	}
-	var homes []string
+	var parents []string
 	walkKeys(reflect.TypeFor[Config](), "", func(path string, _ reflect.StructField) {
-		if home, ok := strings.CutSuffix(path, "."+key); ok {
-			homes = append(homes, home)
+		if parent, ok := strings.CutSuffix(path, "."+key); ok {
+			parents = append(parents, parent)
 		} else if path == key {
-			homes = append(homes, "the top level")
+			parents = append(parents, "the top level")
 		}
 	})
-	if len(homes) > 0 {
-		return "check the indentation: it belongs in " + either(homes)
+	if len(parents) > 0 {
+		return "check the indentation: it belongs in " + either(parents)
 	}
 	return "use " + either(known)
 }
@@ -70,7 +70,8 @@ func Nearest(word string, known []string) string {
 		if len(word) > 2*len(k) {
 			continue
 		}
-		if n := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(k)); n < least && n <= len(k)/2 {
+		n := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(k))
+		if n < least && n <= len(k)/2 {
 			best, least = k, n
 		}
 	}

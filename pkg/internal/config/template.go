@@ -47,7 +47,8 @@ func (t Template) Expand(ctx context.Context, vault *secrets.Vault) (string, err
 }
 
 func (t Template) problem() string {
-	switch rest := reference.ReplaceAllString(string(t), "x"); {
+	rest := reference.ReplaceAllString(string(t), "x")
+	switch {
 	case nearMiss.MatchString(rest):
 		return "has a malformed secret; write ${NAME}, with only letters, digits and _ in the name"
 	case strings.ContainsAny(rest, "\r\n\x00"):

@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// ToolName is a name or glob by which the file refers to Go and built-in tools. Only a worker knows whether it is right.
+// ToolName is a name or glob by which the file refers to Go and built-in tools. Only a worker knows whether it is
+// right.
 type ToolName struct {
 	Glob Glob
 	// Agent is empty for a name at the top level.
@@ -23,15 +24,18 @@ func (d *decoder) toolNames(c *Config) []ToolName {
 	var names []ToolName
 	add := func(agent string, list keys, item string, g Glob) {
 		if g != "*" {
-			line := d.placeOf(list.to(item)).line
-			names = append(names, ToolName{Glob: g, Agent: agent, Key: d.placeOf(list).String(), File: d.file, Line: line})
+			line := d.locationOf(list.to(item)).line
+			names = append(names, ToolName{
+				Glob: g, Agent: agent, Key: d.locationOf(list).String(), File: d.file, Line: line,
+			})
 		}
 	}
 	for _, g := range slices.Sorted(maps.Keys(c.Tools)) {
 		add("", keys{"tools"}, string(g), g)
 	}
 	for _, name := range sortedKeys(c.Agents) {
-		at, agent := keys{"agents", name}, c.Agents[name]
+		at := keys{"agents", name}
+		agent := c.Agents[name]
 		for _, g := range slices.Sorted(maps.Keys(agent.Tools)) {
 			add(name, at.to("tools"), string(g), g)
 		}
@@ -54,7 +58,7 @@ type UnknownTool struct {
 	fix     string
 }
 
-// Where says which name this is, and where it stands.
+// Where says which name this is, and where it is in the file.
 func (n ToolName) Where() string {
 	return fmt.Sprintf("%s:%d: %s has %q", n.File, n.Line, n.Key, shown(string(n.Glob)))
 }
@@ -95,7 +99,8 @@ func (c *Config) toolNameFix(u UnknownTool, known []string) string {
 	for _, agent := range sortedKeys(c.Agents) {
 		for _, server := range sortedKeys(c.Agents[agent].MCP) {
 			if strings.HasPrefix(string(u.Glob), server+"_") {
-				return fmt.Sprintf("an MCP tool goes under agents.%s.mcp.%s, without %q before its name", agent, server, server+"_")
+				return fmt.Sprintf("an MCP tool goes under agents.%s.mcp.%s, without %q before its name",
+					agent, server, server+"_")
 			}
 		}
 	}

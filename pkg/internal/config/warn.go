@@ -10,16 +10,16 @@ import (
 
 // warn notes something that is valid and probably a mistake.
 func (d *decoder) warn(path keys, format string, args ...any) {
-	d.warnAt(d.placeOf(path), fmt.Sprintf(format, args...))
+	d.warnAt(d.locationOf(path), fmt.Sprintf(format, args...))
 }
 
-func (d *decoder) warnAt(at place, text string) {
+func (d *decoder) warnAt(at location, text string) {
 	d.warnings = append(d.warnings, Problem{File: d.file, Line: at.line, Text: at.String() + " " + text})
 }
 
-// placeOf returns a key's place, with the line of the nearest key at or above it that the file has.
-func (d *decoder) placeOf(path keys) place {
-	at := place{line: d.lines[""]}
+// locationOf returns a key's place, with the line of the nearest key at or above it that the file has.
+func (d *decoder) locationOf(path keys) location {
+	at := location{line: d.lines[""]}
 	for _, key := range path {
 		at = at.to(key, at.line)
 		if line, ok := d.lines[at.path]; ok {
@@ -34,14 +34,16 @@ func (d *decoder) warnOfExposure(c *Config) {
 	for _, agent := range sortedKeys(c.Agents) {
 		servers := c.Agents[agent].MCP
 		for _, name := range sortedKeys(servers) {
-			at, s := keys{"agents", agent, "mcp", name}, servers[name]
+			at := keys{"agents", agent, "mcp", name}
+			s := servers[name]
 			d.warnOfURL(at.to("url"), s.URL)
 			d.warnOfHeaders(at.to("headers"), s.Headers)
 			d.warnOfLiteral(at.to("oauth", "client_secret"), s.OAuth.ClientSecret)
 		}
 	}
 	for _, name := range sortedKeys(c.Providers) {
-		at, p := keys{"providers", name}, c.Providers[name]
+		at := keys{"providers", name}
+		p := c.Providers[name]
 		d.warnOfURL(at.to("base_url"), Template(p.BaseURL))
 		d.warnOfHeaders(at.to("headers"), p.Headers)
 		d.warnOfLiteral(at.to("api_key"), p.APIKey)
@@ -58,10 +60,11 @@ var (
 	// secretName matches the name of a header or a query parameter that usually carries a secret.
 	secretName = regexp.MustCompile(`(?i)(^|[-_])(auth|authorization|authentication|cookie)$|(key|token|secret|password)$`)
 	// secretValue matches a value that starts as a credential does, whatever its name.
-	secretValue = regexp.MustCompile(`^((?i:bearer|basic|token) +\S|xox[a-z]-|xapp-|sk-|gh[opsu]_|github_pat_|glpat-|lin_api_|sntry[su]_|eyJ)`)
+	secretValue = regexp.MustCompile(
+		`^((?i:bearer|basic|token) +\S|xox[a-z]-|xapp-|sk-|gh[opsu]_|github_pat_|glpat-|lin_api_|sntry[su]_|eyJ)`)
 )
 
-// warnOfLiteral is for a value that is known to be a secret.
+// warnOfLiteral warns if a value that has to be a secret is written out, and not given as ${NAME}.
 func (d *decoder) warnOfLiteral(at keys, value Template) {
 	if value != "" && len(value.Names()) == 0 {
 		d.warn(at, "%s", literalSecret)
@@ -89,7 +92,8 @@ func (d *decoder) warnOfURL(at keys, address Template) {
 		return
 	}
 	if u.Scheme == "http" && !IsLoopbackURL(text) {
-		d.warn(at, "is http:// to another host, so its tokens and all that is sent can be read on the way; use https://")
+		d.warn(at,
+			"is http:// to another host, so its tokens and all that is sent can be read on the way; use https://")
 	}
 	password, _ := u.User.Password()
 	suspects := []string{password}
@@ -107,8 +111,8 @@ func (d *decoder) warnOfURL(at keys, address Template) {
 // shortestID is the length of Slack's oldest ids. Those may be all letters, but every longer one has a digit.
 const shortestID = 9
 
-// warnOfID is for a value that has the right characters for its kind of id, as a name in capitals may.
-func (d *decoder) warnOfID(at place, value any) {
+// warnOfID warns of a value that has the characters of a Slack id and cannot be one, such as a name in capitals.
+func (d *decoder) warnOfID(at location, value any) {
 	switch value.(type) {
 	case ChannelID, UserID, GroupID, Approver, BotID:
 	default:
@@ -116,6 +120,7 @@ func (d *decoder) warnOfID(at place, value any) {
 	}
 	id := fmt.Sprint(value)
 	if len(id) < shortestID || len(id) > shortestID && !strings.ContainsAny(id, "0123456789") {
-		d.warnAt(at, "cannot be one of Slack's ids, so it matches nothing there; copy the whole id from Slack, not the name")
+		d.warnAt(at,
+			"cannot be one of Slack's ids, so it matches nothing there; copy the whole id from Slack, not the name")
 	}
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/diagnose/inspect"
 )
 
-// checkAPI asks, with each key and with none, for a conversation that does not exist. That reads the table, and stores nothing.
+// checkAPI asks, with each key and with none, for a conversation that does not exist. That makes the API read the
+// table, and stores nothing.
 func (s Stack) checkAPI(ctx context.Context) (findings []inspect.Finding) {
 	const check = "api"
 	if s.APIURL == "" {
@@ -28,23 +29,32 @@ func (s Stack) checkAPI(ctx context.Context) (findings []inspect.Finding) {
 	}
 	names := slices.Sorted(maps.Keys(keys))
 	for _, name := range append([]string{""}, names...) {
-		switch status, err := s.probeAPI(ctx, keys[name]); {
+		expected := http.StatusNotFound
+		if name == "" {
+			expected = http.StatusUnauthorized
+		}
+		status, err := s.probeAPI(ctx, keys[name])
+		switch {
 		case err != nil:
-			return []inspect.Finding{inspect.Fail(check, err.Error(), "Check your network, and that the function still has its URL.")}
-		case name == "" && status == http.StatusUnauthorized, name != "" && status == http.StatusNotFound:
+			return []inspect.Finding{
+				inspect.Fail(check, err.Error(), "Check your network, and that the function still has its URL."),
+			}
+		case status == expected:
 		case status == http.StatusUnauthorized:
 			findings = append(findings, inspect.Warn(check, "it refuses the stored key "+name,
 				"Name it in api_keys and run `make deploy`, or unset it. If you have just set it, try again in ten seconds."))
 		default:
 			return []inspect.Finding{inspect.Fail(check, fmt.Sprintf("it answers HTTP %d", status),
-				"Read the API function's log. For 403, check that no policy of your organisation forbids public function URLs.")}
+				"Read the API function's log. For 403, "+
+					"check that no policy of your organisation forbids public function URLs.")}
 		}
 	}
 	if findings == nil {
 		findings = append(findings, inspect.Pass(check, "%s takes the keys %s", s.APIURL, strings.Join(names, ", ")))
 	}
 	api, _ := strconv.Atoi(s.Parameters["ApiReservedConcurrency"])
-	if ingress, _ := strconv.Atoi(s.Parameters["IngressReservedConcurrency"]); api+ingress == 0 {
+	ingress, _ := strconv.Atoi(s.Parameters["IngressReservedConcurrency"])
+	if api+ingress == 0 {
 		findings = append(findings, inspect.Warn(check, "open streams can use up the concurrency that ingress needs",
 			"Set ApiReservedConcurrency, once the account's limit is well above 100."))
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/diagnose/inspect"
 )
 
-// limit leaves the worker its own 45 seconds, and a cold start.
+// limit covers the 45 seconds that the worker may take to answer, and a cold start.
 const limit = time.Minute
 
 // Stack is what is checked.
@@ -52,17 +52,23 @@ func (s Stack) checkStatus(context.Context) inspect.Finding {
 	case strings.HasSuffix(s.Status, "_IN_PROGRESS"):
 		return inspect.Warn("stack", s.Name+" is "+s.Status, "Let it finish, then check again.")
 	}
-	return inspect.Warn("stack", s.Name+" is "+s.Status, "Find the first failure in the stack's events, fix it, and run `make deploy`.")
+	return inspect.Warn("stack", s.Name+" is "+s.Status,
+		"Find the first failure in the stack's events, fix it, and run `make deploy`.")
 }
 
-// unchecked reports a call that failed. One that the operator may not make says nothing about the stack.
+// unchecked reports an AWS call that failed. A denied call is only a warning, since it says nothing about the stack.
 func unchecked(check, action string, err error) inspect.Finding {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		switch code := api.ErrorCode(); {
+		code := api.ErrorCode()
+		gone := strings.Contains(code, "NotFound") ||
+			strings.Contains(code, "NonExistent") || strings.Contains(code, "DoesNotExist")
+		switch {
 		case strings.HasPrefix(code, "AccessDenied") || code == "Forbidden":
-			return inspect.Warn(check, "not checked, since you may not call "+action, fmt.Sprintf("Use credentials that allow %s.", action))
-		case strings.Contains(code, "NotFound") || strings.Contains(code, "NonExistent") || strings.Contains(code, "DoesNotExist"):
-			return inspect.Fail(check, "it is gone: "+code, "It was deleted outside CloudFormation. Run drift detection on the stack, and restore it.")
+			return inspect.Warn(check, "not checked, since you may not call "+action,
+				fmt.Sprintf("Use credentials that allow %s.", action))
+		case gone:
+			return inspect.Fail(check, "it is gone: "+code,
+				"It was deleted outside CloudFormation. Run drift detection on the stack, and restore it.")
 		}
 	}
 	return inspect.Fail(check, err.Error(), "Check your network and AWS's health page, then try again.")

@@ -46,19 +46,23 @@ func (s Stack) Ask(ctx context.Context, q inspect.Question) (inspect.Report, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	out, err := lambda.NewFromConfig(s.AWS).Invoke(ctx, &lambda.InvokeInput{FunctionName: &s.Worker, Payload: payload, LogType: types.LogTypeTail})
-	switch {
-	case err != nil:
+	out, err := lambda.NewFromConfig(s.AWS).Invoke(ctx, &lambda.InvokeInput{
+		FunctionName: &s.Worker, Payload: payload, LogType: types.LogTypeTail,
+	})
+	if err != nil {
 		return report, fmt.Errorf("ask the worker: %w", err)
-	case out.FunctionError != nil:
+	}
+	if out.FunctionError != nil {
 		return report, fmt.Errorf("%w: %s", errWorkerFailed, whyFailed(out))
-	case json.Unmarshal(out.Payload, &report) != nil || report.Release.Go == "":
+	}
+	err = json.Unmarshal(out.Payload, &report)
+	if err != nil || report.Release.Go == "" {
 		return report, fmt.Errorf("%w: its answer is not Baton's", errWorkerFailed)
 	}
 	return report, nil
 }
 
-// whyFailed prefers the worker's own last words, since Lambda reports only an exit status.
+// whyFailed prefers what the worker logged before it exited, since Lambda reports only an exit status.
 func whyFailed(out *lambda.InvokeOutput) string {
 	tail, _ := base64.StdEncoding.DecodeString(aws.ToString(out.LogResult)) // Without it there is still the payload.
 	if _, why, ok := strings.Cut(string(tail), "baton: cannot start: "); ok {
@@ -76,17 +80,24 @@ func (s Stack) checkWorker(ctx context.Context) []inspect.Finding {
 	const rest = "config, secrets, Slack, models, tools"
 	report, err := s.Ask(ctx, inspect.AskHealth)
 	if errors.Is(err, errWorkerFailed) {
-		return []inspect.Finding{inspect.Fail(rest, err.Error(), "Read the worker's log, correct the config or the tool, and run `make deploy`.")}
+		return []inspect.Finding{
+			inspect.Fail(rest, err.Error(),
+				"Read the worker's log, correct the config or the tool, and run `make deploy`."),
+		}
 	} else if err != nil {
 		return []inspect.Finding{unchecked(rest, "lambda:InvokeFunction", err)}
 	}
-	findings := []inspect.Finding{inspect.Pass("config", "worker %s has the agents %s", report.Release.Version, strings.Join(report.Release.Agents, ", "))}
+	findings := []inspect.Finding{
+		inspect.Pass("config", "worker %s has the agents %s",
+			report.Release.Version, strings.Join(report.Release.Agents, ", ")),
+	}
 	store := state.NewAWS(s.AWS, s.Table, s.Bucket)
 	for _, agent := range report.Release.Agents {
 		if paused, err := store.Paused(ctx, agent); err != nil {
 			findings = append(findings, unchecked("agent "+agent, "dynamodb:GetItem", err))
 		} else if paused {
-			findings = append(findings, inspect.Warn("agent "+agent, "it is paused", fmt.Sprintf("Run `baton unpause %s --stack %s`.", agent, s.Name)))
+			findings = append(findings, inspect.Warn("agent "+agent, "it is paused",
+				fmt.Sprintf("Run `baton unpause %s --stack %s`.", agent, s.Name)))
 		}
 	}
 	return append(findings, report.Findings...)
@@ -113,13 +124,16 @@ func (s Stack) checkIngress(ctx context.Context) inspect.Finding {
 		return inspect.Fail(check, "it refuses a request signed with the stored secret",
 			"Check this machine's clock. If you have just set the secret, try again in ten seconds.")
 	case status == http.StatusForbidden:
-		return inspect.Fail(check, "Lambda refuses calls to its URL", "Check that no policy of your organisation forbids public function URLs.")
+		return inspect.Fail(check, "Lambda refuses calls to its URL",
+			"Check that no policy of your organisation forbids public function URLs.")
 	}
-	return inspect.Fail(check, fmt.Sprintf("it answers HTTP %d, without the challenge", status), "Read the ingress log.")
+	return inspect.Fail(check, fmt.Sprintf("it answers HTTP %d, without the challenge", status),
+		"Read the ingress log.")
 }
 
 func (s Stack) challenge(ctx context.Context, secret, challenge string) (status int, answer string, err error) {
-	body, now := fmt.Sprintf(`{"type":"url_verification","challenge":%q}`, challenge), strconv.FormatInt(time.Now().Unix(), 10)
+	body := fmt.Sprintf(`{"type":"url_verification","challenge":%q}`, challenge)
+	now := strconv.FormatInt(time.Now().Unix(), 10)
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.IngressURL+"/slack/events", strings.NewReader(body))
 	if err != nil {
 		return 0, "", err
@@ -139,11 +153,15 @@ func (s Stack) challenge(ctx context.Context, secret, challenge string) (status 
 	return resp.StatusCode, string(data), err
 }
 
-// checkHeartbeat looks for the line that its alarm counts.
+// checkHeartbeat searches the heartbeat's log for the metric that its alarm watches.
 func (s Stack) checkHeartbeat(ctx context.Context) inspect.Finding {
-	pages := cloudwatchlogs.NewFilterLogEventsPaginator(cloudwatchlogs.NewFromConfig(s.AWS), &cloudwatchlogs.FilterLogEventsInput{
-		LogGroupName: &s.HeartbeatLogs, FilterPattern: new(string(metrics.Heartbeats)), StartTime: new(time.Now().Add(-beatWindow).UnixMilli()),
-	}, func(o *cloudwatchlogs.FilterLogEventsPaginatorOptions) { o.StopOnDuplicateToken = true })
+	search := &cloudwatchlogs.FilterLogEventsInput{
+		LogGroupName:  &s.HeartbeatLogs,
+		FilterPattern: new(string(metrics.Heartbeats)),
+		StartTime:     new(time.Now().Add(-beatWindow).UnixMilli()),
+	}
+	pages := cloudwatchlogs.NewFilterLogEventsPaginator(cloudwatchlogs.NewFromConfig(s.AWS), search,
+		func(o *cloudwatchlogs.FilterLogEventsPaginatorOptions) { o.StopOnDuplicateToken = true })
 	for pages.HasMorePages() { // A page may be empty although a later one is not.
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -153,7 +171,8 @@ func (s Stack) checkHeartbeat(ctx context.Context) inspect.Finding {
 		}
 	}
 	return inspect.Fail("heartbeat", "none has finished in the last five minutes",
-		"On a new stack, wait two minutes. Otherwise enable its rule in EventBridge, and read the log "+s.HeartbeatLogs+".")
+		"On a new stack, wait two minutes. Otherwise enable its rule in EventBridge, and read the log "+
+			s.HeartbeatLogs+".")
 }
 
 func (s Stack) checkConcurrency(ctx context.Context) inspect.Finding {
@@ -164,15 +183,22 @@ func (s Stack) checkConcurrency(ctx context.Context) inspect.Finding {
 	}
 	workers, err := strconv.Atoi(s.Parameters["WorkerConcurrency"])
 	if err != nil || out.AccountLimit == nil {
-		return inspect.Warn(check, "the account's limit or WorkerConcurrency is not known", "Compare them in the Lambda console.")
+		return inspect.Warn(check, "the account's limit or WorkerConcurrency is not known",
+			"Compare them in the Lambda console.")
 	}
-	free, spare := int(aws.ToInt32(out.AccountLimit.UnreservedConcurrentExecutions)), headroom
+	free := int(aws.ToInt32(out.AccountLimit.UnreservedConcurrentExecutions))
+	spare := headroom
 	if reserved, _ := strconv.Atoi(s.Parameters["IngressReservedConcurrency"]); reserved > 0 {
 		spare = 1 // Only the heartbeat then shares with the workers.
 	}
-	takers, parameter, each := "workers", "WorkerConcurrency", 1
+	takers := "workers"
+	parameter := "WorkerConcurrency"
+	each := 1 // The workers that one unit of that parameter allows.
 	if pollers, _ := strconv.Atoi(s.Parameters["WorkerPollers"]); pollers > 0 {
-		takers, parameter, each, workers = fmt.Sprint(pollers, " pollers"), "WorkerPollers", workersPerPoller, pollers*workersPerPoller
+		takers = fmt.Sprint(pollers, " pollers")
+		parameter = "WorkerPollers"
+		each = workersPerPoller
+		workers = pollers * workersPerPoller
 	}
 	detail := fmt.Sprintf("%s may take %d of the account's %d unreserved executions", takers, workers, free)
 	if workers+spare <= free {

@@ -41,9 +41,11 @@ func (w Worker) toolNameFindings(agent string, unknown config.UnknownTools) []Fi
 			continue
 		}
 		if w.GoToolsUnknown {
-			findings = append(findings, Warn(check, Unchecked(u), "Name the worker with --worker PATH, or a deployment with --stack NAME."))
+			findings = append(findings,
+				Warn(check, Unchecked(u), "Name the worker with --worker PATH, or a deployment with --stack NAME."))
 		} else {
-			findings = append(findings, Fail(check, u.String(), "Correct the config. The worker does not start with it."))
+			findings = append(findings,
+				Fail(check, u.String(), "Correct the config. The worker does not start with it."))
 		}
 	}
 	return findings
@@ -52,7 +54,8 @@ func (w Worker) toolNameFindings(agent string, unknown config.UnknownTools) []Fi
 func (w Worker) checkConfig(context.Context) []Finding {
 	var findings []Finding
 	for _, warning := range w.Config.Warnings {
-		findings = append(findings, Warn("config", warning.String(), "Change the config as it says, unless this is meant."))
+		findings = append(findings,
+			Warn("config", warning.String(), "Change the config as it says, unless this is meant."))
 	}
 	return findings
 }

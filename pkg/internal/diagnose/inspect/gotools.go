@@ -44,7 +44,7 @@ type goTool struct {
 	Background time.Duration `json:"background"`
 }
 
-// PrintGoTools is the worker's half of [AskForGoTools].
+// PrintGoTools runs in the worker, and prints what [AskForGoTools] reads.
 func PrintGoTools(out io.Writer, tools []tool.Tool) error {
 	if _, err := (Worker{Tools: tools}).localTools(); err != nil {
 		return err

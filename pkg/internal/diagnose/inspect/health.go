@@ -30,7 +30,8 @@ func (w Worker) checkSecrets(ctx context.Context) []Finding {
 	}
 	var findings []Finding
 	for _, name := range names {
-		switch _, err := w.Platform.Secrets.Get(ctx, name); {
+		_, err := w.Platform.Secrets.Get(ctx, name)
+		switch {
 		case errors.Is(err, secrets.ErrMissing) && name == secrets.WakeKey:
 			findings = append(findings, Fail("secrets", name+" is not set",
 				fmt.Sprintf("Run `baton secrets rotate-wake-key --stack %s`.", w.Platform.Getenv("BATON_STACK"))))
@@ -38,7 +39,8 @@ func (w Worker) checkSecrets(ctx context.Context) []Finding {
 			findings = append(findings, Fail("secrets", name+" is not set", w.setSecret(name)))
 		case err != nil:
 			return []Finding{Fail("secrets", err.Error(),
-				"Check that the worker can reach Secrets Manager, and that the permissions boundary and the key's policy let it read.")}
+				"Check that the worker can reach Secrets Manager, "+
+					"and that the permissions boundary and the key's policy let it read.")}
 		}
 	}
 	switch {
@@ -61,7 +63,9 @@ func (w Worker) checkSlack(ctx context.Context) []Finding {
 	}
 	token := Pass("slack token", "bot user %s in %s", self.User, self.URL)
 	if self.Scopes == nil {
-		return []Finding{token, Warn("slack scopes", "Slack did not list them", "Compare the app's scopes with `baton manifest`.")}
+		return []Finding{
+			token, Warn("slack scopes", "Slack did not list them", "Compare the app's scopes with `baton manifest`."),
+		}
 	}
 	var missing []string
 	for _, scope := range self.Missing() {
@@ -80,15 +84,18 @@ func (w Worker) slackFailure(reason string) Finding {
 	switch reason {
 	case webapi.ReasonNoToken:
 		if w.Local {
-			return Warn(check, secrets.SlackBotToken+" is not set", "`baton dev` needs none. To check a real token: "+set)
+			return Warn(check, secrets.SlackBotToken+" is not set",
+				"`baton dev` needs none. To check a real token: "+set)
 		}
 		return Fail(check, secrets.SlackBotToken+" is not set", set)
 	case webapi.ReasonTokenUnavailable:
 		return Fail(check, "the token could not be fetched", "Fix the secrets first.")
 	case "not_authed", "invalid_auth", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type":
-		return Fail(check, "Slack refuses it: "+reason, "Install the app again, and copy its Bot User OAuth Token. "+set)
+		return Fail(check, "Slack refuses it: "+reason,
+			"Install the app again, and copy its Bot User OAuth Token. "+set)
 	}
-	return Fail(check, "Slack did not confirm it: "+reason, "Check that the worker can reach Slack, and Slack's status page.")
+	return Fail(check, "Slack did not confirm it: "+reason,
+		"Check that the worker can reach Slack, and Slack's status page.")
 }
 
 // checkModels asks each model once, however many agents use it.
@@ -109,7 +116,8 @@ func (w Worker) checkModels(ctx context.Context) []Finding {
 func (w Worker) probe(ctx context.Context, name string) Finding {
 	check := "model " + name
 	if name == config.DemoModel {
-		return Warn(check, "it only follows a script", "Name a real model in the config's models, or with `auto` set a provider's key.")
+		return Warn(check, "it only follows a script",
+			"Name a real model in the config's models, or with `auto` set a provider's key.")
 	}
 	m, err := w.Models.Open(name)
 	if err != nil {
@@ -145,7 +153,8 @@ func (w Worker) modelFix(name string, code model.Code) string {
 		return fmt.Sprintf("Check providers.%s's api_key and headers.", providerName)
 	case model.ForbiddenConfig:
 		if provider.API == config.APIBedrock {
-			return "Open the model in this region's Bedrock console and send it a message, as an administrator; Claude asks once " +
+			return "Open the model in this region's Bedrock console and send it a message, " +
+				"as an administrator; Claude asks once " +
 				"for a use case. Then check the permissions boundary and the organisation's policies."
 		}
 		return "Check that the key's account may use this model."

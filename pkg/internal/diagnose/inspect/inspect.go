@@ -44,10 +44,11 @@ type Request struct {
 	Question Question `json:"inspect"`
 }
 
-// Asked reports whether an invocation is a request. A queue's event never is, since its messages lie below its top.
+// Asked reports whether an invocation is a request. A queue's event never is, since its messages are nested in Records.
 func Asked(payload []byte) (Request, bool) {
 	var r Request
-	return r, json.Unmarshal(payload, &r) == nil && r.Question != ""
+	err := json.Unmarshal(payload, &r)
+	return r, err == nil && r.Question != ""
 }
 
 // Report is a worker's answer. It holds no secret.
@@ -72,7 +73,7 @@ type Worker struct {
 	Config   *config.Config
 	Models   env.Models
 	Tools    []tool.Tool
-	// Local means that this is only a config file and the environment.
+	// Local means that there is no deployment, only a config file and the environment.
 	Local bool
 	// GoToolsUnknown means that no worker was asked, so Tools says nothing.
 	GoToolsUnknown bool

@@ -37,7 +37,8 @@ func (w Worker) checkTools(ctx context.Context) []Finding {
 
 func (w Worker) tools(ctx context.Context) (tools []Tool, findings []Finding) {
 	box, err := toolbox.New(toolbox.Options{
-		Config: w.Config, Tools: w.Tools, Natives: new(builtin.Kit).Tools(), Secrets: w.Platform.Secrets, HTTPClient: w.Platform.HTTP,
+		Config: w.Config, Tools: w.Tools, Natives: new(builtin.Kit).Tools(),
+		Secrets: w.Platform.Secrets, HTTPClient: w.Platform.HTTP,
 		Accounts: signin.New(w.Platform),
 	})
 	if err != nil {
@@ -72,7 +73,8 @@ func (w Worker) describe(agent string, t toolbox.ToolInfo) Tool {
 		Timeout: t.Timeout.String(), Tokens: t.Tokens, Withheld: t.WhyNot, ReachedBy: waysIn(w.Config, agent),
 	}
 	if t.Offered {
-		described.UsableBy, described.ApprovedBy = usableBy(t), approvedBy(t)
+		described.UsableBy = usableBy(t)
+		described.ApprovedBy = approvedBy(t)
 	}
 	return described
 }
@@ -83,11 +85,14 @@ func (w Worker) serverFinding(ctx context.Context, agent string, s toolbox.Serve
 	case s.Disabled:
 		return Fail(check, "disabled: "+s.Problem, w.setSecret(w.firstMissing(ctx, w.Config.Agents[agent].MCP[s.Name])))
 	case s.Personal && s.Problem != "":
-		return Fail(check, s.Problem, fmt.Sprintf("Check agents.%s.mcp.%s's url and oauth keys, and that the worker can reach it.", agent, s.Name))
+		return Fail(check, s.Problem,
+			fmt.Sprintf("Check agents.%s.mcp.%s's url and oauth keys, and that the worker can reach it.",
+				agent, s.Name))
 	case s.Personal:
 		return Pass(check, "each person signs in at %s, so its tools and their policies are not checked", s.Issuer)
 	case s.Problem != "":
-		return Fail(check, s.Problem, fmt.Sprintf("Check agents.%s.mcp.%s's url and token, and that the worker can reach it.", agent, s.Name))
+		return Fail(check, s.Problem,
+			fmt.Sprintf("Check agents.%s.mcp.%s's url and token, and that the worker can reach it.", agent, s.Name))
 	}
 	listed, offered := 0, 0
 	for _, t := range tools {
@@ -99,7 +104,8 @@ func (w Worker) serverFinding(ctx context.Context, agent string, s toolbox.Serve
 		}
 	}
 	if offered == 0 {
-		return Warn(check, fmt.Sprintf("the model is offered none of its tools (%d)", listed), "`baton tools` says why each is withheld.")
+		return Warn(check, fmt.Sprintf("the model is offered none of its tools (%d)", listed),
+			"`baton tools` says why each is withheld.")
 	}
 	return Pass(check, "the model is offered %d of its tools (%d)", offered, listed)
 }
@@ -133,7 +139,8 @@ func serverPolicyFindings(agent string, d toolbox.Description) []Finding {
 		}
 	}
 	if len(unchecked) > 0 {
-		findings = append(findings, Warn(check, "not checked for "+strings.Join(unchecked, ", "), "Fix the server, then check again."))
+		findings = append(findings,
+			Warn(check, "not checked for "+strings.Join(unchecked, ", "), "Fix the server, then check again."))
 	}
 	return findings
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-// baseURLs are the variables that move a stock provider, as its own SDK would read them.
+// baseURLs names the environment variable that changes a stock provider's address. Its own SDK reads the same one.
 var baseURLs = map[string]string{"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
 
 // Catalog opens the models of one config.

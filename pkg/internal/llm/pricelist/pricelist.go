@@ -41,7 +41,7 @@ func (e Entry) PriceFor(promptTokens int) Price {
 	return e.Price
 }
 
-// Find returns a model's entry. The id must match whole, since a longer name can be a far dearer model.
+// Find returns a model's entry. The whole id must match, since a longer name can be a far more expensive model.
 func Find(service, id string) (Entry, bool) {
 	if service == Bedrock && strings.HasPrefix(id, "arn:") {
 		_, id, _ = strings.Cut(id, "/") // The ARN of a model, or of one of AWS's profiles, ends in its id.
@@ -70,7 +70,8 @@ func parse(figures string) Entry {
 	}
 	e := Entry{ContextWindow: int(n[0]), Price: Price{n[1], n[2], n[3], n[4]}}
 	if len(n) > 5 {
-		e.LongOver, e.LongPrice = int(n[5]), Price{n[6], n[7], n[8], n[9]}
+		e.LongOver = int(n[5])
+		e.LongPrice = Price{n[6], n[7], n[8], n[9]}
 	}
 	return e
 }

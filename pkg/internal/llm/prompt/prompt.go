@@ -1,4 +1,5 @@
-// Package prompt turns a transcript into a model request. It is pure, and whatever is stored, the request is well formed.
+// Package prompt turns a transcript into a model request. It is pure. The request is well formed whatever the
+// transcript holds.
 package prompt
 
 import (
@@ -26,14 +27,14 @@ type Input struct {
 
 // Build returns the request, and the prefix to store with its response.
 //
-// A model's reasoning is valid only behind the very model, prompt, tools and messages that it followed. So a hash runs
-// over those, and the first response whose stored prefix differs, counting from the end, loses its reasoning along
-// with every earlier one.
+// A model's reasoning is valid only after the very model, prompt, tools and messages that it was written for. The
+// prefix is a hash of those. The newest response whose stored prefix no longer matches loses its reasoning, and so does
+// every response before it.
 func Build(in Input) (req *model.Request, prefix string) {
 	b := &builder{hash: sha256.New(), files: in.Files, callIDs: map[string]bool{}}
-	b.write(in.Model, in.System)
+	b.addToHash(in.Model, in.System)
 	for _, t := range in.Tools {
-		b.write(t.Name, t.Description, string(t.Schema))
+		b.addToHash(t.Name, t.Description, string(t.Schema))
 	}
 	for _, m := range in.Transcript {
 		switch m.Kind {
@@ -43,7 +44,7 @@ func Build(in Input) (req *model.Request, prefix string) {
 			b.results(m.Parts)
 		default:
 			b.results(nil)
-			b.said(m)
+			b.userMessage(m)
 		}
 	}
 	b.finishUser()
@@ -61,7 +62,7 @@ type builder struct {
 	callIDs map[string]bool
 }
 
-func (b *builder) write(fields ...string) {
+func (b *builder) addToHash(fields ...string) {
 	for _, f := range fields {
 		_, _ = fmt.Fprintf(b.hash, "%d:%s", len(f), f)
 	}
@@ -78,13 +79,13 @@ func (b *builder) add(role model.Role, p model.Part) {
 	last.Parts = append(last.Parts, p)
 	switch {
 	case p.File != nil:
-		b.write("file", p.File.Key)
+		b.addToHash("file", p.File.Key)
 	case p.Call != nil:
-		b.write("call", p.Call.ID, p.Call.Name, p.Call.Input)
+		b.addToHash("call", p.Call.ID, p.Call.Name, p.Call.Input)
 	case p.Result != nil:
-		b.write("result", p.Result.CallID, p.Result.Text)
+		b.addToHash("result", p.Result.CallID, p.Result.Text)
 	case p.Reasoning == nil:
-		b.write(string(role), p.Text)
+		b.addToHash(string(role), p.Text)
 	}
 }
 
@@ -97,7 +98,8 @@ func (b *builder) finishUser() {
 }
 
 func (b *builder) response(m transcript.Message) {
-	if !slices.ContainsFunc(m.Parts, func(p model.Part) bool { return p.Call != nil || strings.TrimSpace(p.Text) != "" }) {
+	hasContent := func(p model.Part) bool { return p.Call != nil || strings.TrimSpace(p.Text) != "" }
+	if !slices.ContainsFunc(m.Parts, hasContent) {
 		return
 	}
 	b.finishUser()
@@ -124,7 +126,7 @@ func (b *builder) withoutStaleReasoning() []model.Message {
 	return b.messages
 }
 
-func (b *builder) said(m transcript.Message) {
+func (b *builder) userMessage(m transcript.Message) {
 	b.add(model.User, model.Part{Text: render(m)})
 	b.attach(m.Parts)
 }
@@ -135,10 +137,13 @@ func (b *builder) attach(parts []model.Part) {
 			continue
 		}
 		file := *p.File
-		if file.Data = b.files[file.Key]; len(file.Data) > 0 {
+		file.Data = b.files[file.Key]
+		if len(file.Data) > 0 {
 			b.add(model.User, model.Part{File: &file})
 		} else {
-			b.add(model.User, model.Part{Text: tag("note", fmt.Sprintf("The file %q is not shown any more.", file.Name))})
+			b.add(model.User, model.Part{
+				Text: tag("note", fmt.Sprintf("The file %q is not shown any more.", file.Name)),
+			})
 		}
 	}
 }
@@ -146,12 +151,13 @@ func (b *builder) attach(parts []model.Part) {
 // maxFiles is how many images and PDFs one request carries.
 const maxFiles = 10
 
-// Files lists, newest first, the keys of the files that a turn's request should carry. A file from another turn goes
-// only if a model has taken it before, so that one which models refuse harms no later turn.
+// Files lists, newest first, the keys of the files that a turn's request should carry. A file from another turn is sent
+// only if a model answered in that turn. Otherwise a file that models refuse would fail every later turn too.
 func Files(messages []transcript.Message, turn int) []string {
 	var keys []string
 	// A file that belongs to no turn was first shown to the turn whose message follows it.
-	answered, owner := map[int]bool{turn: true}, turn
+	answered := map[int]bool{turn: true}
+	owner := turn
 	for _, m := range slices.Backward(messages) {
 		if m.Kind == transcript.Response {
 			answered[m.Turn] = true

@@ -45,7 +45,7 @@ func render(m transcript.Message) string {
 	}
 }
 
-// sent gives the date with each message, and not in the system prompt, which has to stay the same to be cached.
+// sent formats a message's date. The date is not in the system prompt, which has to stay the same to be cached.
 func sent(m transcript.Message) string {
 	if m.SentAt == 0 {
 		return ""

@@ -41,8 +41,10 @@ func (b *builder) results(parts []model.Part) {
 	}
 	for _, c := range b.open {
 		result := model.Result{Text: "The result of this call was lost.", IsError: true}
-		if i := slices.IndexFunc(parts, func(p model.Part) bool { return p.Result != nil && p.Result.CallID == c.stored }); i >= 0 {
-			result, parts[i] = *parts[i].Result, model.Part{}
+		answers := func(p model.Part) bool { return p.Result != nil && p.Result.CallID == c.stored }
+		if i := slices.IndexFunc(parts, answers); i >= 0 {
+			result = *parts[i].Result
+			parts[i] = model.Part{} // Two calls may have been stored under one id, and a result answers only one.
 		}
 		result.CallID = c.sent
 		if strings.TrimSpace(result.Text) == "" {

@@ -11,13 +11,16 @@ import (
 var base string
 
 // OverAPI follows the system prompt in a conversation that is not in Slack.
-const OverAPI = "\n# This conversation\nIt reaches you over the HTTP API, and not in Slack. There is no thread and nobody to mention, and the " +
-	"requester's program shows approvals in its own way. It may also show what you write beside a tool call. Always answer.\n"
+const OverAPI = "\n# This conversation\n" +
+	"It reaches you over the HTTP API, and not in Slack. There is no thread and nobody to mention, and the " +
+	"requester's program shows approvals in its own way. It may also show what you write beside a tool call. " +
+	"Always answer.\n"
 
-// System returns the system prompt: the base, the team's instructions and skills, and what is wrong with the tools, if anything.
+// System returns the system prompt: the base, the team's instructions and skills, and any notes on unavailable tools.
 func System(instructions string, skills []skill.Skill, toolNotes []string) string {
 	text := base
-	if instructions = strings.TrimSpace(instructions); instructions != "" {
+	instructions = strings.TrimSpace(instructions)
+	if instructions != "" {
 		text += "\n# Your team's instructions\n" + instructions + "\n"
 	}
 	if len(skills) > 0 {

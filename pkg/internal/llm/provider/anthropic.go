@@ -17,19 +17,19 @@ import (
 // defaultMaxTokens is for a request that sets none, since Anthropic requires it.
 const defaultMaxTokens = 8192
 
-func streamAnthropic(ctx context.Context, l *link, req *model.Request, out *reply) error {
+func streamAnthropic(ctx context.Context, conn *connection, req *model.Request, out *reply) error {
 	opts := []option.RequestOption{
-		option.WithBaseURL(cmp.Or(l.spec.BaseURL, "https://api.anthropic.com")),
-		option.WithHTTPClient(l),
+		option.WithBaseURL(cmp.Or(conn.spec.BaseURL, "https://api.anthropic.com")),
+		option.WithHTTPClient(conn),
 		option.WithMaxRetries(0),
 		option.WithoutOpenTelemetry(),
 	}
-	if l.key != "" {
-		opts = append(opts, option.WithAPIKey(l.key))
+	if conn.key != "" {
+		opts = append(opts, option.WithAPIKey(conn.key))
 	}
 	// A service made without a client reads no key, address or profile from the environment.
 	service := anthropic.NewMessageService(opts...)
-	stream := service.NewStreaming(ctx, anthropicParams(l.spec, req))
+	stream := service.NewStreaming(ctx, anthropicParams(conn.spec, req))
 	defer stream.Close()
 	var reason string
 	for stream.Next() {
@@ -71,12 +71,12 @@ func startAnthropicBlock(out *reply, ev *anthropic.MessageStreamEventUnion) {
 			out.setWhole(b, input)
 		}
 	case "thinking":
-		b := thoughtAt(out, ev.Index)
+		b := claudeReasoningAt(out, ev.Index)
 		out.write(b, c.Thinking)
 		out.sign(b, c.Signature)
 	case "redacted_thinking":
 		b := out.at(reasoningBlock, ev.Index)
-		b.seal = func(data string) string { return encode(thought{Redacted: data}) }
+		b.toOpaque = func(data string) string { return encode(claudeReasoning{Redacted: data}) }
 		out.write(b, c.Data)
 	}
 }
@@ -87,13 +87,13 @@ func growAnthropicBlock(out *reply, ev *anthropic.MessageStreamEventUnion) {
 		out.write(out.at(textBlock, ev.Index), d.Text)
 	case "input_json_delta":
 		// Blocks of other kinds have arguments too, such as the tools that the service runs itself.
-		if b := out.byPlace[place{callBlock, ev.Index}]; b != nil {
+		if b := out.byKey[blockKey{callBlock, ev.Index}]; b != nil {
 			out.write(b, d.PartialJSON)
 		}
 	case "thinking_delta":
-		out.write(thoughtAt(out, ev.Index), d.Thinking)
+		out.write(claudeReasoningAt(out, ev.Index), d.Thinking)
 	case "signature_delta":
-		out.sign(thoughtAt(out, ev.Index), d.Signature)
+		out.sign(claudeReasoningAt(out, ev.Index), d.Signature)
 	}
 }
 
@@ -107,7 +107,9 @@ func anthropicParams(spec *Spec, req *model.Request) anthropic.MessageNewParams 
 		params.System = []anthropic.TextBlockParam{{Text: req.System, CacheControl: marker}}
 	}
 	for _, t := range req.Tools {
-		tool := &anthropic.ToolParam{Name: t.Name, InputSchema: param.Override[anthropic.ToolInputSchemaParam](t.Schema)}
+		tool := &anthropic.ToolParam{
+			Name: t.Name, InputSchema: param.Override[anthropic.ToolInputSchemaParam](t.Schema),
+		}
 		if t.Description != "" {
 			tool.Description = anthropic.String(t.Description)
 		}
@@ -137,7 +139,7 @@ func anthropicBlock(p model.Part) anthropic.ContentBlockParamUnion {
 	case p.Result != nil:
 		return anthropic.NewToolResultBlock(p.Result.CallID, p.Result.Text, p.Result.IsError)
 	case p.Reasoning != nil:
-		t := readThought(p.Reasoning)
+		t := readClaudeReasoning(p.Reasoning)
 		if t.Redacted != "" {
 			return anthropic.NewRedactedThinkingBlock(t.Redacted)
 		}

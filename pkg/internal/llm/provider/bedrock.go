@@ -14,12 +14,12 @@ import (
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-func streamBedrock(ctx context.Context, l *link, req *model.Request, out *reply) error {
-	client, err := bedrockClient(ctx, l)
+func streamBedrock(ctx context.Context, conn *connection, req *model.Request, out *reply) error {
+	client, err := bedrockClient(ctx, conn)
 	if err != nil {
 		return err
 	}
-	resp, err := client.ConverseStream(ctx, bedrockInput(l.spec, req))
+	resp, err := client.ConverseStream(ctx, bedrockInput(conn.spec, req))
 	if err != nil {
 		return err
 	}
@@ -53,11 +53,11 @@ func streamBedrock(ctx context.Context, l *link, req *model.Request, out *reply)
 }
 
 // bedrockClient fetches the credentials first, so that their absence is not taken for an outage.
-func bedrockClient(ctx context.Context, l *link) (*bedrockruntime.Client, error) {
+func bedrockClient(ctx context.Context, conn *connection) (*bedrockruntime.Client, error) {
 	login := func(err error) error {
 		return &model.Error{Code: model.LoginRequired, Err: fmt.Errorf("AWS credentials: %w", err)}
 	}
-	cfg, err := l.spec.AWS(ctx)
+	cfg, err := conn.spec.AWS(ctx)
 	if err != nil {
 		return nil, login(err)
 	}
@@ -73,18 +73,18 @@ func bedrockClient(ctx context.Context, l *link) (*bedrockruntime.Client, error)
 	case cfg.Region == "":
 		return nil, &model.Error{Code: model.ForbiddenConfig, Err: errors.New("no AWS region is set")}
 	}
-	// A complaint about a signature quotes the request, session token included.
-	l.key = creds.SessionToken
+	// The token is kept so that it is redacted: an error about a signature quotes the request, token included.
+	conn.key = creds.SessionToken
 	options := bedrockruntime.Options{
 		Region:       cfg.Region,
 		BaseEndpoint: cfg.BaseEndpoint,
 		Credentials:  aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) { return creds, nil }),
-		HTTPClient:   l,
+		HTTPClient:   conn,
 		Retryer:      aws.NopRetryer{},
 		APIOptions:   cfg.APIOptions,
 	}
-	if l.spec.BaseURL != "" {
-		options.BaseEndpoint = &l.spec.BaseURL
+	if conn.spec.BaseURL != "" {
+		options.BaseEndpoint = &conn.spec.BaseURL
 	}
 	return bedrockruntime.New(options, func(o *bedrockruntime.Options) {
 		// Undo what the SDK does on finding AWS_BEARER_TOKEN_BEDROCK in the environment.
@@ -101,13 +101,13 @@ func growBedrockBlock(out *reply, index int64, delta types.ContentBlockDelta) {
 	case *types.ContentBlockDeltaMemberReasoningContent:
 		switch r := d.Value.(type) {
 		case *types.ReasoningContentBlockDeltaMemberText:
-			out.write(thoughtAt(out, index), r.Value)
+			out.write(claudeReasoningAt(out, index), r.Value)
 		case *types.ReasoningContentBlockDeltaMemberSignature:
-			out.sign(thoughtAt(out, index), r.Value)
+			out.sign(claudeReasoningAt(out, index), r.Value)
 		case *types.ReasoningContentBlockDeltaMemberRedactedContent:
 			b := out.at(reasoningBlock, index)
-			b.seal = func(data string) string {
-				return encode(thought{Redacted: base64.StdEncoding.EncodeToString([]byte(data))})
+			b.toOpaque = func(data string) string {
+				return encode(claudeReasoning{Redacted: base64.StdEncoding.EncodeToString([]byte(data))})
 			}
 			out.write(b, string(r.Value))
 		}

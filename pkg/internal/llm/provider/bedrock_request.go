@@ -14,9 +14,10 @@ import (
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-// bedrockWriter writes a request for one model. Bedrock refuses a feature that the model lacks, and only the id
-// tells which those are.
+// bedrockWriter writes a request for one model. Bedrock refuses a feature that the model lacks, and only the model's id
+// tells which features it has.
 type bedrockWriter struct {
+	// cache and resultStatus are set if the model takes cache points, and an error status on a tool's result.
 	cache, resultStatus bool
 	// resultsAlone means that a message with tool results may hold nothing else.
 	resultsAlone bool
@@ -26,7 +27,8 @@ type bedrockWriter struct {
 func bedrockInput(spec *Spec, req *model.Request) *bedrockruntime.ConverseStreamInput {
 	is := func(names ...string) bool { return containsAny(spec.Model, names...) }
 	w := &bedrockWriter{resultStatus: is("anthropic.claude", "amazon.nova"), resultsAlone: is("meta.", "mistral.")}
-	w.cache = w.resultStatus && !spec.NoCache && !is("claude-3-haiku", "claude-3-sonnet", "claude-3-opus", "claude-3-5-sonnet")
+	tooOldToCache := is("claude-3-haiku", "claude-3-sonnet", "claude-3-opus", "claude-3-5-sonnet")
+	w.cache = is("anthropic.claude", "amazon.nova") && !tooOldToCache && !spec.NoCache
 	point := types.CachePointBlock{Type: types.CachePointTypeDefault}
 
 	in := &bedrockruntime.ConverseStreamInput{ModelId: &spec.Model, ToolConfig: bedrockTools(req.Tools)}
@@ -42,7 +44,8 @@ func bedrockInput(spec *Spec, req *model.Request) *bedrockruntime.ConverseStream
 	for i, m := range req.Messages {
 		parts := m.Parts
 		if n := slices.IndexFunc(parts, func(p model.Part) bool { return p.Result == nil }); n > 0 && w.resultsAlone {
-			in.Messages = append(in.Messages, w.message(m.Role, parts[:n]), w.message(model.Assistant, []model.Part{{Text: "Noted."}}))
+			in.Messages = append(in.Messages, w.message(m.Role, parts[:n]),
+				w.message(model.Assistant, []model.Part{{Text: "Noted."}}))
 			parts = parts[n:]
 		}
 		message := w.message(m.Role, parts)
@@ -61,7 +64,9 @@ func bedrockTools(tools []model.Tool) *types.ToolConfiguration {
 	}
 	config := &types.ToolConfiguration{}
 	for _, t := range tools {
-		spec := types.ToolSpecification{Name: &t.Name, InputSchema: &types.ToolInputSchemaMemberJson{Value: rawDocument{json: t.Schema}}}
+		spec := types.ToolSpecification{
+			Name: &t.Name, InputSchema: &types.ToolInputSchemaMemberJson{Value: rawDocument{json: t.Schema}},
+		}
 		if t.Description != "" {
 			spec.Description = &t.Description
 		}
@@ -72,13 +77,18 @@ func bedrockTools(tools []model.Tool) *types.ToolConfiguration {
 
 func (w *bedrockWriter) message(role model.Role, parts []model.Part) types.Message {
 	m := types.Message{Role: types.ConversationRole(role)}
-	unexplained := false
+	needsText := false
 	for _, p := range parts {
 		m.Content = append(m.Content, w.block(p))
-		unexplained = p.Text == "" && (unexplained || p.File != nil && p.File.MediaType == pdf)
+		switch {
+		case p.Text != "":
+			needsText = false
+		case p.File != nil && p.File.MediaType == pdf:
+			needsText = true
+		}
 	}
 	// A document needs a text in its message, and a cache point cannot follow it directly.
-	if unexplained {
+	if needsText {
 		m.Content = append(m.Content, w.block(model.Part{Text: "<note>The document is above.</note>"}))
 	}
 	return m
@@ -91,16 +101,20 @@ func (w *bedrockWriter) block(p model.Part) types.ContentBlock {
 			ToolUseId: &p.Call.ID, Name: &p.Call.Name, Input: rawDocument{json: []byte(p.Call.Input)},
 		}}
 	case p.Result != nil:
-		result, text := types.ToolResultBlock{ToolUseId: &p.Result.CallID}, resultText(p.Result)
+		result := types.ToolResultBlock{ToolUseId: &p.Result.CallID}
+		text := resultText(p.Result)
 		if p.Result.IsError && w.resultStatus {
-			result.Status, text = types.ToolResultStatusError, p.Result.Text
+			result.Status = types.ToolResultStatusError
+			text = p.Result.Text
 		}
 		result.Content = []types.ToolResultContentBlock{&types.ToolResultContentBlockMemberText{Value: text}}
 		return &types.ContentBlockMemberToolResult{Value: result}
 	case p.Reasoning != nil:
-		t := readThought(p.Reasoning)
+		t := readClaudeReasoning(p.Reasoning)
 		if data, err := base64.StdEncoding.DecodeString(t.Redacted); err == nil && len(data) > 0 {
-			return &types.ContentBlockMemberReasoningContent{Value: &types.ReasoningContentBlockMemberRedactedContent{Value: data}}
+			return &types.ContentBlockMemberReasoningContent{
+				Value: &types.ReasoningContentBlockMemberRedactedContent{Value: data},
+			}
 		}
 		return &types.ContentBlockMemberReasoningContent{Value: &types.ReasoningContentBlockMemberReasoningText{
 			Value: types.ReasoningTextBlock{Text: &t.Text, Signature: &t.Signature},

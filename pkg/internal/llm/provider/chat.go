@@ -17,7 +17,7 @@ import (
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-// chatChunk is an event as the compatible servers write it, which is wider than the SDK's type.
+// chatChunk is an event as the compatible servers write it. It allows more than the SDK's type does.
 type chatChunk struct {
 	Error   any
 	Object  string
@@ -67,11 +67,12 @@ func (t *looseText) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*string)(t))
 }
 
-func streamChat(ctx context.Context, l *link, req *model.Request, out *reply) error {
+func streamChat(ctx context.Context, conn *connection, req *model.Request, out *reply) error {
 	// The SDK's typed stream fails on "error": null, which gateways send, so we take its events undecoded.
 	var resp *http.Response
-	service := openai.NewChatCompletionService(openAIOptions(l)...)
-	_, err := service.New(ctx, chatParams(l.spec, req), option.WithJSONSet("stream", true), option.WithResponseBodyInto(&resp))
+	service := openai.NewChatCompletionService(openAIOptions(conn)...)
+	_, err := service.New(ctx, chatParams(conn.spec, req),
+		option.WithJSONSet("stream", true), option.WithResponseBodyInto(&resp))
 	if err != nil {
 		return err
 	}
@@ -79,7 +80,7 @@ func streamChat(ctx context.Context, l *link, req *model.Request, out *reply) er
 	events := ssestream.NewDecoder(resp)
 	r := &chatReader{out: out, text: map[string][]byte{}, extras: map[int]json.RawMessage{}}
 	// Reasoning belongs to the whole message, and goes first whenever it arrives.
-	out.start(reasoningBlock, 0).seal = r.seal
+	out.start(reasoningBlock, 0).toOpaque = r.toOpaque
 	for events.Next() {
 		data := bytes.TrimSpace(events.Event().Data)
 		if string(data) == "[DONE]" {
@@ -107,7 +108,7 @@ type chatReader struct {
 func (r *chatReader) read(event string, data []byte) error {
 	var chunk chatChunk
 	err := json.Unmarshal(data, &chunk)
-	defer r.count(chunk.Usage) // It covers the chunk's own text, and may come with an error.
+	defer r.count(chunk.Usage) // Last, since the count includes this chunk's text. It may come with an error too.
 	if event == "error" || chunk.Error != nil || chunk.Object == "error" {
 		return parseFault(data)
 	}
@@ -156,12 +157,13 @@ func (r *chatReader) think(field, delta string) {
 }
 
 func (r *chatReader) growCall(d chatCallDelta) {
-	b := r.out.byPlace[place{callBlock, d.Index}]
+	b := r.out.byKey[blockKey{callBlock, d.Index}]
 	if b == nil || startsAnotherCall(b, d) {
 		b = r.out.start(callBlock, d.Index)
 		r.calls++
 	}
-	b.id, b.name = cmp.Or(b.id, d.ID), cmp.Or(b.name, d.Function.Name)
+	b.id = cmp.Or(b.id, d.ID)
+	b.name = cmp.Or(b.name, d.Function.Name)
 	r.out.write(b, string(d.Function.Arguments))
 	if len(d.ExtraContent) > len("null") {
 		r.out.size += len(d.ExtraContent)
@@ -169,13 +171,17 @@ func (r *chatReader) growCall(d chatCallDelta) {
 	}
 }
 
-// startsAnotherCall tells calls apart on servers that give them all one index. Others repeat the name in each delta.
+// startsAnotherCall tells calls apart on servers that give them all one index. A name alone does not start a call,
+// since other servers repeat the name in each delta.
 func startsAnotherCall(b *block, d chatCallDelta) bool {
 	if d.Function.Name == "" || b.name == "" {
 		return false
 	}
-	return d.ID != "" && d.ID != b.id || d.Function.Name != b.name ||
-		strings.HasPrefix(string(d.Function.Arguments), "{") && json.Valid([]byte(b.body.String()))
+	if d.Function.Name != b.name || d.ID != "" && d.ID != b.id {
+		return true
+	}
+	opensArguments := strings.HasPrefix(string(d.Function.Arguments), "{")
+	return opensArguments && json.Valid([]byte(b.body.String())) // The present call's arguments are complete.
 }
 
 // chatReasoning is what goes back on an assistant's message, and on its calls by position.
@@ -184,7 +190,7 @@ type chatReasoning struct {
 	Calls  map[int]json.RawMessage `json:"calls,omitempty"`
 }
 
-func (r *chatReader) seal(string) string {
+func (r *chatReader) toOpaque(string) string {
 	fields := map[string]any{}
 	for field, text := range r.text {
 		fields[field] = string(text)
@@ -204,12 +210,12 @@ func joinDetails(fragments []map[string]any) []map[string]any {
 	var text strings.Builder
 	for _, f := range fragments {
 		kind, _ := f["type"].(string)
-		field, joins := strings.TrimPrefix(kind, "reasoning."), kind == "reasoning.text" || kind == "reasoning.summary"
-		if !joins {
+		if kind != "reasoning.text" && kind != "reasoning.summary" {
 			blocks = append(blocks, f)
 			continue
 		}
-		if n := len(blocks); n == 0 || blocks[n-1]["type"] != kind || encode(blocks[n-1]["index"]) != encode(f["index"]) {
+		field := strings.TrimPrefix(kind, "reasoning.")
+		if len(blocks) == 0 || !sameDetail(blocks[len(blocks)-1], f) {
 			blocks = append(blocks, map[string]any{})
 			text.Reset()
 		}
@@ -220,4 +226,8 @@ func joinDetails(fragments []map[string]any) []map[string]any {
 		blocks[len(blocks)-1][field] = text.String()
 	}
 	return blocks
+}
+
+func sameDetail(block, fragment map[string]any) bool {
+	return block["type"] == fragment["type"] && encode(block["index"]) == encode(fragment["index"])
 }

@@ -16,9 +16,10 @@ func chatParams(spec *Spec, req *model.Request) openai.ChatCompletionNewParams {
 	params.StreamOptions.IncludeUsage = optional(true)
 	// OpenAI's newer models refuse max_tokens, and other servers ignore or refuse what replaced it.
 	if version, own := openAIVersion(spec); own {
-		params.MaxCompletionTokens, params.PromptCacheKey = optional(int64(req.MaxTokens)), cacheKey(spec, req)
+		params.MaxCompletionTokens = optional(int64(req.MaxTokens))
+		params.PromptCacheKey = cacheKey(spec, req)
 		if version >= 5.6 && len(req.Tools) > 0 {
-			params.ReasoningEffort = shared.ReasoningEffortNone // They take tools here on no other terms.
+			params.ReasoningEffort = shared.ReasoningEffortNone // On this API, they take tools only with reasoning off.
 		}
 	} else {
 		params.MaxTokens = optional(int64(req.MaxTokens))
@@ -33,7 +34,8 @@ func chatParams(spec *Spec, req *model.Request) openai.ChatCompletionNewParams {
 	switch {
 	case blank(req.System):
 	case mark:
-		params.Messages = append(params.Messages, openai.SystemMessage([]openai.ChatCompletionContentPartTextParam{chatText(req.System, true)}))
+		marked := []openai.ChatCompletionContentPartTextParam{chatText(req.System, true)}
+		params.Messages = append(params.Messages, openai.SystemMessage(marked))
 	default:
 		params.Messages = append(params.Messages, openai.SystemMessage(req.System))
 	}
@@ -51,7 +53,8 @@ func chatParams(spec *Spec, req *model.Request) openai.ChatCompletionNewParams {
 func openAIVersion(spec *Spec) (version float64, own bool) {
 	_, err := fmt.Sscanf(spec.Model, "gpt-%f", &version)
 	oSeries := len(spec.Model) > 1 && spec.Model[0] == 'o' && spec.Model[1] >= '1' && spec.Model[1] <= '9'
-	return version, err == nil || oSeries || spec.BaseURL == "" || containsAny(spec.BaseURL, "//api.openai.com", ".openai.azure.com")
+	atOpenAI := spec.BaseURL == "" || containsAny(spec.BaseURL, "//api.openai.com", ".openai.azure.com")
+	return version, err == nil || oSeries || atOpenAI
 }
 
 func chatText(text string, mark bool) openai.ChatCompletionContentPartTextParam {
@@ -70,7 +73,8 @@ func chatUser(parts []model.Part, mark bool) []openai.ChatCompletionMessageParam
 		marked := mark && i == len(parts)-1
 		switch {
 		case p.Result != nil && marked:
-			messages = append(messages, openai.ToolMessage([]openai.ChatCompletionContentPartTextParam{chatText(resultText(p.Result), true)}, p.Result.CallID))
+			text := []openai.ChatCompletionContentPartTextParam{chatText(resultText(p.Result), true)}
+			messages = append(messages, openai.ToolMessage(text, p.Result.CallID))
 		case p.Result != nil:
 			messages = append(messages, openai.ToolMessage(resultText(p.Result), p.Result.CallID))
 		case p.File != nil && p.File.MediaType == pdf:
@@ -78,7 +82,8 @@ func chatUser(parts []model.Part, mark bool) []openai.ChatCompletionMessageParam
 				Filename: optional(pdfName(p.File)), FileData: optional(dataURL(p.File)),
 			}))
 		case p.File != nil:
-			content = append(content, openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: dataURL(p.File)}))
+			content = append(content,
+				openai.ImageContentPart(openai.ChatCompletionContentPartImageImageURLParam{URL: dataURL(p.File)}))
 		default:
 			content = append(content, openai.ChatCompletionContentPartUnionParam{OfText: new(chatText(p.Text, marked))})
 		}

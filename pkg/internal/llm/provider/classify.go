@@ -22,8 +22,9 @@ func (f *fault) classify() model.Code {
 	if code := byWording(f.message); code != "" {
 		return code
 	}
-	// A request that the service began to answer was a good one, unless it now says otherwise.
-	if f.status <= http.StatusOK && !containsAny(strings.Join(f.codes, " "), "invalid", "image", "Validation", "BadRequest") {
+	// If the service had begun to answer, the fault is its own, unless its code blames the request.
+	blamesRequest := containsAny(strings.Join(f.codes, " "), "invalid", "image", "Validation", "BadRequest")
+	if f.status <= http.StatusOK && !blamesRequest {
 		return model.ProviderUnavailable
 	}
 	return model.Unknown
@@ -32,7 +33,8 @@ func (f *fault) classify() model.Code {
 // isRefusal reports whether a content filter declined in the form of an error.
 func (f *fault) isRefusal() bool {
 	return slices.ContainsFunc(f.codes, func(code string) bool {
-		return code == "content_filter" || strings.HasSuffix(code, "_policy_violation") || code == "cyber_policy" || code == "bio_policy"
+		return code == "content_filter" || strings.HasSuffix(code, "_policy_violation") ||
+			code == "cyber_policy" || code == "bio_policy"
 	})
 }
 

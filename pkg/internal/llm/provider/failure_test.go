@@ -97,7 +97,8 @@ func TestAResponseHasASizeLimit(t *testing.T) {
 	}
 	filler := strings.Repeat("x", 1<<16)
 	contains(t, failure(t, connect(t, anthropic, endless(": "+filler+"\n")), hello(), model.Unknown).Text, "64 MiB")
-	contains(t, failure(t, connect(t, chat, endless(stream(chat, `{"choices":[{"delta":{"content":"`+filler+`"}}]}`))), hello(), model.Unknown).Text, "4 MiB")
+	contains(t, failure(t, connect(t, chat, endless(stream(chat, `{"choices":[{"delta":{"content":"`+filler+`"}}]}`))),
+		hello(), model.Unknown).Text, "4 MiB")
 }
 
 func TestKeys(t *testing.T) {
@@ -139,9 +140,11 @@ func TestAWSCredentials(t *testing.T) {
 	}{
 		"no profile": {err: errors.New("no such profile"), want: model.LoginRequired},
 		"none":       {want: model.LoginRequired},
-		"no session": {cfg: aws.Config{Credentials: from(aws.Credentials{}, errors.New("SSO session has expired"))}, want: model.LoginRequired},
-		"expired":    {cfg: aws.Config{Credentials: from(expired, nil)}, want: model.LoginRequired},
-		"no region":  {cfg: aws.Config{Credentials: from(good, nil)}, want: model.ForbiddenConfig},
+		"no session": {
+			cfg: aws.Config{Credentials: from(aws.Credentials{}, errors.New("SSO session has expired"))}, want: model.LoginRequired,
+		},
+		"expired":   {cfg: aws.Config{Credentials: from(expired, nil)}, want: model.LoginRequired},
+		"no region": {cfg: aws.Config{Credentials: from(good, nil)}, want: model.ForbiddenConfig},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := &canned{}

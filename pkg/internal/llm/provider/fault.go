@@ -72,7 +72,7 @@ func parseFault(data []byte) *fault {
 	return f
 }
 
-// addCode takes a number for a status, which is how gateways use the field.
+// addCode adds a name for the failure. A number is taken as the HTTP status, which is how gateways use the field.
 func (f *fault) addCode(code string) {
 	if n, err := strconv.Atoi(code); err == nil && n >= 400 && n < 600 {
 		f.status = n
@@ -88,7 +88,8 @@ func awsCode(s string) string {
 }
 
 func responseFault(resp *http.Response, body []byte, now time.Time) *fault {
-	f, h := parseFault(body), resp.Header
+	f := parseFault(body)
+	h := resp.Header
 	f.addCode(awsCode(h.Get("X-Amzn-Errortype")))
 	if resp.StatusCode != http.StatusOK || f.status == 0 {
 		f.status = resp.StatusCode

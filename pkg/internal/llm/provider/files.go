@@ -23,8 +23,8 @@ const (
 // fileLimits says how large a file may be, and how many a request may hold.
 type fileLimits struct{ imageBytes, pdfBytes, images, pdfs int }
 
-// fitFiles puts a note in place of each file that the service would refuse, now and on every later call of the
-// conversation. It reports whether a file made way for a newer one, which changes the prefix.
+// fitFiles puts a note in place of each file that the service would refuse, and would go on refusing in every later
+// call. It reports whether a file was left out for a newer one, which changes the start of the prompt.
 func fitFiles(messages []model.Message, limits fileLimits) (rewritten bool) {
 	images, pdfs := 0, 0
 	for _, p := range slices.Backward(slices.Collect(parts(messages))) {
@@ -44,7 +44,8 @@ func fitFiles(messages []model.Message, limits fileLimits) (rewritten bool) {
 		case len(f.Data) > maxBytes || longestSide(f.Data) > maxImageSide:
 			why = "it is too large for this model"
 		case *count == maxCount:
-			why, rewritten = "there are too many newer files", true
+			why = "there are too many newer files"
+			rewritten = true
 		default:
 			*count++
 			p.File = &f

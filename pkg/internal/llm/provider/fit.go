@@ -17,8 +17,8 @@ const (
 	maxToolName = 64
 )
 
-// fit returns a copy of req that the service accepts, whichever model wrote the transcript. In the copy, each
-// Opaque is the adapter's own JSON. A message is changed the same way on every call, which keeps the prefix stable.
+// fit returns a copy of req that the service accepts, whichever model wrote the transcript. In the copy, each Opaque is
+// the adapter's own JSON. A message is changed the same way on every call, so that the prompt cache keeps working.
 func fit(req *model.Request, api string, limits fileLimits) *model.Request {
 	out := *req
 	out.Messages = make([]model.Message, len(req.Messages))
@@ -32,7 +32,7 @@ func fit(req *model.Request, api string, limits fileLimits) *model.Request {
 	fitCalls(out.Messages)
 	rewritten := fitFiles(out.Messages, limits)
 	if len(out.Tools) == 0 {
-		rewritten = narrateCalls(out.Messages) || rewritten
+		rewritten = callsToText(out.Messages) || rewritten
 	}
 	refused := lastFreshStart(out.Messages)
 	for i := range out.Messages {
@@ -41,7 +41,7 @@ func fit(req *model.Request, api string, limits fileLimits) *model.Request {
 	return &out
 }
 
-// fitCalls gives each call a plain name and a plain id that no other call has.
+// fitCalls gives each call a name and an id that every service accepts, and makes the ids unique.
 func fitCalls(messages []model.Message) {
 	used := map[string]bool{}
 	unanswered := map[string][]string{}
@@ -49,11 +49,11 @@ func fitCalls(messages []model.Message) {
 		switch {
 		case p.Call != nil:
 			c := *p.Call
-			if c.ID != plain(c.ID, maxCallID) || used[c.ID] {
+			if c.ID != safeName(c.ID, maxCallID) || used[c.ID] {
 				sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", len(used), c.ID))
 				c.ID = fmt.Sprintf("call_%x", sum[:12])
 			}
-			c.Name = plain(c.Name, maxToolName)
+			c.Name = safeName(c.Name, maxToolName)
 			if !strings.HasPrefix(strings.TrimSpace(c.Input), "{") || !json.Valid([]byte(c.Input)) {
 				c.Input = "{}"
 			}
@@ -63,7 +63,8 @@ func fitCalls(messages []model.Message) {
 		case p.Result != nil:
 			r := *p.Result
 			if ids := unanswered[r.CallID]; len(ids) > 0 {
-				unanswered[r.CallID], r.CallID = ids[1:], ids[0]
+				unanswered[r.CallID] = ids[1:]
+				r.CallID = ids[0]
 			}
 			if blank(r.Text) {
 				r.Text = "(no output)"
@@ -73,8 +74,8 @@ func fitCalls(messages []model.Message) {
 	}
 }
 
-// plain returns s as 1 to limit letters, digits, underscores and hyphens.
-func plain(s string, limit int) string {
+// safeName returns s as 1 to limit letters, digits, underscores and hyphens.
+func safeName(s string, limit int) string {
 	s = strings.Map(func(r rune) rune {
 		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '-' {
 			return r
@@ -87,16 +88,21 @@ func plain(s string, limit int) string {
 	return s[:min(len(s), limit)]
 }
 
-// narrateCalls turns calls and results into text, because Bedrock and gateways to it refuse them in a request that
+// callsToText turns calls and results into text, because Bedrock and gateways to it refuse them in a request that
 // offers no tools. It reports whether there were any. A result is escaped so that it cannot pose as a request.
-func narrateCalls(messages []model.Message) (rewritten bool) {
+func callsToText(messages []model.Message) (rewritten bool) {
 	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 	for p := range parts(messages) {
 		switch {
 		case p.Call != nil:
-			*p = model.Part{Text: fmt.Sprintf("<past_call id=%q tool=%q>%s</past_call>", p.Call.ID, p.Call.Name, escape(p.Call.Input))}
+			*p = model.Part{
+				Text: fmt.Sprintf("<past_call id=%q tool=%q>%s</past_call>",
+					p.Call.ID, p.Call.Name, escape(p.Call.Input)),
+			}
 		case p.Result != nil:
-			*p = model.Part{Text: fmt.Sprintf("<tool_output id=%q>%s</tool_output>", p.Result.CallID, escape(resultText(p.Result)))}
+			*p = model.Part{
+				Text: fmt.Sprintf("<tool_output id=%q>%s</tool_output>", p.Result.CallID, escape(resultText(p.Result))),
+			}
 		default:
 			continue
 		}
@@ -105,8 +111,8 @@ func narrateCalls(messages []model.Message) (rewritten bool) {
 	return rewritten
 }
 
-// fitReasoning keeps the reasoning that this API wrote, that is still behind its own prefix, and that leads to
-// something. It leaves no message empty.
+// fitReasoning drops reasoning that another API wrote, that ends its message, or that is stale because the prompt
+// before it has changed. It drops blank text too, and leaves no message empty.
 func fitReasoning(m *model.Message, api string, stale bool) {
 	var kept []model.Part
 	for _, p := range m.Parts {
@@ -150,8 +156,8 @@ func resultText(r *model.Result) string {
 	return r.Text
 }
 
-// endsCachedPrefix reports whether message i gets a cache marker. The last one writes the cache. The user's
-// message before it is where the previous step wrote, which the service looks only 20 blocks back for.
+// endsCachedPrefix reports whether message i gets a cache marker. The marker on the last message writes the cache. The
+// one on the user's message before it reads what the previous step wrote, since the service looks back only 20 blocks.
 func endsCachedPrefix(req *model.Request, i int) bool {
 	return i == len(req.Messages)-1 || i == len(req.Messages)-3
 }

@@ -38,9 +38,11 @@ var (
 	models = map[string]string{
 		anthropic: "claude-sonnet-5-5", bedrock: "us.anthropic.claude-sonnet-5-5", responses: "gpt-6-sol", chat: "qwen3",
 	}
-	lookup = model.Tool{Name: "lookup", Description: "Finds a host.", Schema: json.RawMessage(`{"type":"object","properties":{"q":{"type":"string"}}}`)}
-	aPDF   = []byte("%PDF-1.4")
-	aGIF   = []byte("GIF89a")
+	lookup = model.Tool{
+		Name: "lookup", Description: "Finds a host.", Schema: json.RawMessage(`{"type":"object","properties":{"q":{"type":"string"}}}`),
+	}
+	aPDF = []byte("%PDF-1.4")
+	aGIF = []byte("GIF89a")
 )
 
 func eachAPI(t *testing.T, test func(t *testing.T, api string)) {

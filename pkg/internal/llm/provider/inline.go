@@ -12,7 +12,7 @@ import (
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-// heldFile is a file's content, kept out of an SDK's hands. Anthropic's and OpenAI's SDKs copy a value several times
+// heldFile is a file's content, kept away from an SDK. Anthropic's and OpenAI's SDKs copy a value several times
 // at each level of the JSON around it, so 15 MB of images cost them over 600 MiB. They get a short marker instead,
 // and the content takes its place in the finished request.
 type heldFile struct {
@@ -49,7 +49,8 @@ func inlineFiles(req *http.Request, files []heldFile) error {
 		return nil
 	}
 	rest, err := io.ReadAll(req.Body)
-	if err = errors.Join(err, req.Body.Close()); err != nil {
+	err = errors.Join(err, req.Body.Close())
+	if err != nil {
 		return err
 	}
 	size := len(rest)

@@ -16,14 +16,14 @@ import (
 const maxCacheKey = 64
 
 // openAIOptions are for a service made without a client, which reads nothing from the environment.
-func openAIOptions(l *link) []option.RequestOption {
+func openAIOptions(conn *connection) []option.RequestOption {
 	opts := []option.RequestOption{
-		option.WithBaseURL(cmp.Or(l.spec.BaseURL, "https://api.openai.com/v1")),
-		option.WithHTTPClient(l),
+		option.WithBaseURL(cmp.Or(conn.spec.BaseURL, "https://api.openai.com/v1")),
+		option.WithHTTPClient(conn),
 		option.WithMaxRetries(0),
 	}
-	if l.key != "" {
-		opts = append(opts, option.WithAPIKey(l.key))
+	if conn.key != "" {
+		opts = append(opts, option.WithAPIKey(conn.key))
 	}
 	return opts
 }
@@ -51,7 +51,7 @@ func dataURL(f *model.File) string {
 	return "data:" + f.MediaType + ";base64," + base64.StdEncoding.EncodeToString(f.Data)
 }
 
-// pdfName has the ending that OpenAI tells the type by.
+// pdfName makes a name end in ".pdf", since OpenAI tells a file's type by that.
 func pdfName(f *model.File) string {
 	if strings.HasSuffix(f.Name, ".pdf") {
 		return f.Name

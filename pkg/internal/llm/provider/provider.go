@@ -1,7 +1,8 @@
 // Package provider adapts the model services to [model.Model], and classifies their failures.
 //
 // Every call takes the same path: [fit] makes the request acceptable, an adapter sends it with the service's own
-// SDK over a [link] and gathers the stream into a [reply], and [link.explain] classifies whatever went wrong.
+// SDK over a [connection] and gathers the stream into a [reply], and [connection.explain] classifies whatever went
+// wrong.
 package provider
 
 import (
@@ -57,7 +58,7 @@ type Spec struct {
 // adapter is what differs from one service to the next.
 type adapter struct {
 	// stream makes the call, and ends the reply when it sees the service's final event.
-	stream func(ctx context.Context, l *link, req *model.Request, out *reply) error
+	stream func(ctx context.Context, conn *connection, req *model.Request, out *reply) error
 	files  fileLimits
 }
 
@@ -98,10 +99,11 @@ func New(spec Spec) (model.Model, error) {
 
 func (s Spec) check() error {
 	u, err := url.Parse(s.BaseURL)
+	isHTTP := err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 	switch {
 	case strings.TrimSpace(s.Model) == "":
 		return errors.New("the model has no name")
-	case s.BaseURL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https"):
+	case s.BaseURL != "" && !isHTTP:
 		return errors.New("the base URL must be http:// or https:// and a host")
 	case s.IdleTimeout < 0:
 		return fmt.Errorf("the idle timeout %s is negative", s.IdleTimeout)
@@ -116,7 +118,10 @@ func (s Spec) check() error {
 func (c *client) Generate(ctx context.Context, req *model.Request, onText func(string)) (*model.Response, error) {
 	req = fit(req, c.spec.API, c.adapter.files)
 	resp, refusedReasoning, err := c.call(ctx, req, onText)
-	if !refusedReasoning || !dropReasoning(req.Messages) {
+	if !refusedReasoning {
+		return resp, err
+	}
+	if dropped := dropReasoning(req.Messages); !dropped {
 		return resp, err
 	}
 	if resp, _, err = c.call(ctx, req, onText); err != nil {
@@ -127,21 +132,23 @@ func (c *client) Generate(ctx context.Context, req *model.Request, onText func(s
 }
 
 // call sends one request that [fit] has prepared.
-func (c *client) call(ctx context.Context, req *model.Request, onText func(string)) (_ *model.Response, refusedReasoning bool, _ error) {
-	callCtx, l := open(ctx, &c.spec)
-	defer l.close()
+func (c *client) call(
+	ctx context.Context, req *model.Request, onText func(string),
+) (_ *model.Response, refusedReasoning bool, _ error) {
+	callCtx, conn := newConnection(ctx, &c.spec)
+	defer conn.close()
 	out := &reply{api: c.spec.API, onText: onText, meter: meter{req: req}}
-	// Bedrock signs the request that its SDK wrote, and that SDK makes few copies.
+	// Bedrock's request cannot be changed after its SDK has signed it. That SDK makes few copies of a file anyway.
 	if c.spec.API != Bedrock {
-		req, l.files = holdFiles(req)
+		req, conn.files = holdFiles(req)
 	}
-	err := l.authorize(callCtx)
+	err := conn.authorize(callCtx)
 	if err == nil {
-		err = c.adapter.stream(callCtx, l, req, out)
+		err = c.adapter.stream(callCtx, conn, req, out)
 	}
 	out.reportUsage()
 	err = cmp.Or(out.failed, err)
-	f := l.fault(err)
+	f := conn.fault(err)
 	if f != nil && f.isRefusal() {
 		return &model.Response{Stop: model.Refused, Usage: out.usedSoFar()}, false, nil
 	}
@@ -149,9 +156,9 @@ func (c *client) call(ctx context.Context, req *model.Request, onText func(strin
 		err = errUnfinished
 	}
 	if err != nil {
-		// A request that has cost something is not followed by another here, where no cap is checked.
+		// A second request is sent only if this one was free, since no spend cap is checked between the two.
 		untouched := out.size == 0 && out.usage == (model.Usage{})
-		return nil, f != nil && f.blamesReasoning() && untouched, l.explain(ctx, err)
+		return nil, f != nil && f.blamesReasoning() && untouched, conn.explain(ctx, err)
 	}
 	if out.usage == (model.Usage{}) {
 		out.usage = out.estimate()
@@ -160,16 +167,16 @@ func (c *client) call(ctx context.Context, req *model.Request, onText func(strin
 }
 
 // authorize fetches the call's key and headers.
-func (l *link) authorize(ctx context.Context) error {
+func (conn *connection) authorize(ctx context.Context) error {
 	var err error
-	if l.spec.Key != nil && l.spec.API != Bedrock {
-		l.key, err = l.spec.Key(ctx)
-		if err == nil && l.key == "" {
+	if conn.spec.Key != nil && conn.spec.API != Bedrock {
+		conn.key, err = conn.spec.Key(ctx)
+		if err == nil && conn.key == "" {
 			err = secrets.ErrMissing
 		}
 	}
-	if err == nil && l.spec.Headers != nil {
-		l.headers, err = l.spec.Headers(ctx)
+	if err == nil && conn.spec.Headers != nil {
+		conn.headers, err = conn.spec.Headers(ctx)
 	}
 	switch {
 	case errors.Is(err, secrets.ErrMissing):
@@ -177,9 +184,11 @@ func (l *link) authorize(ctx context.Context) error {
 	case err != nil:
 		return &model.Error{Code: model.ProviderUnavailable, Err: err}
 	}
-	for _, secret := range l.secrets() {
+	for _, secret := range conn.secrets() {
 		if strings.ContainsFunc(secret, unicode.IsControl) {
-			return &model.Error{Code: model.InvalidAPIKey, Err: errors.New("the key or a header holds a control character")}
+			return &model.Error{
+				Code: model.InvalidAPIKey, Err: errors.New("the key or a header holds a control character"),
+			}
 		}
 	}
 	return nil

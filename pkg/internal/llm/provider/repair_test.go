@@ -72,7 +72,8 @@ func TestSchemasSayWhatTheyImply(t *testing.T) {
 			{`null`, `{"properties":{},"type":"object"}`},
 			{
 				`{"properties":{"a":{"anyOf":[{"type":"array","maxItems":9007199254740993}]},"b":{"type":["null","array"],"items":true}}}`,
-				`{"properties":{"a":{"anyOf":[{"items":{},"maxItems":9007199254740993,"type":"array"}]},"b":{"items":{},"type":["null","array"]}},"type":"object"}`,
+				`{"properties":{"a":{"anyOf":[{"items":{},"maxItems":9007199254740993,"type":"array"}]},` +
+					`"b":{"items":{},"type":["null","array"]}},"type":"object"}`,
 			},
 			{
 				`{"type":"object","properties":{"a":{"type":"array","items":{"type":"array"}}}}`,

@@ -29,10 +29,10 @@ type block struct {
 	// body is the text, the call's arguments or the reasoning.
 	body            strings.Builder
 	id, name, phase string
-	// whole stands for the body if none is streamed.
+	// whole is the body as the service sent it in one piece. It is used only if none was streamed.
 	whole string
-	// seal turns the body of a reasoning block into what the adapter wants back, or "" if it is of no use.
-	seal func(body string) string
+	// toOpaque turns the body of a reasoning block into what is stored and sent back, or "" if it is of no use.
+	toOpaque func(body string) string
 	// signature is Claude's proof of a reasoning block.
 	signature strings.Builder
 }
@@ -49,30 +49,31 @@ type reply struct {
 	meter
 
 	blocks   []*block
-	byPlace  map[place]*block
+	byKey    map[blockKey]*block
 	lastText *block
 	size     int
 }
 
-type place struct {
+// blockKey is how a service refers to a block in its stream.
+type blockKey struct {
 	kind  blockKind
 	index int64
 }
 
 // at returns the block of a kind that the service knows by an index, and starts it if need be.
 func (r *reply) at(kind blockKind, index int64) *block {
-	if b := r.byPlace[place{kind, index}]; b != nil {
+	if b := r.byKey[blockKey{kind, index}]; b != nil {
 		return b
 	}
 	return r.start(kind, index)
 }
 
 func (r *reply) start(kind blockKind, index int64) *block {
-	if r.byPlace == nil {
-		r.byPlace = map[place]*block{}
+	if r.byKey == nil {
+		r.byKey = map[blockKey]*block{}
 	}
 	b := &block{kind: kind}
-	r.byPlace[place{kind, index}] = b
+	r.byKey[blockKey{kind, index}] = b
 	r.blocks = append(r.blocks, b)
 	return b
 }
@@ -106,7 +107,7 @@ func (r *reply) refuse(b *block, delta string) {
 	r.write(b, delta)
 }
 
-// unlessEnded forgives a connection that breaks after the final event, when only the usage is still to come.
+// unlessEnded ignores an error that comes after the final event, when only the usage is still missing.
 func (r *reply) unlessEnded(err error) error {
 	if r.stop != "" {
 		return nil
@@ -114,7 +115,7 @@ func (r *reply) unlessEnded(err error) error {
 	return err
 }
 
-// end takes any service's stop reason. No two of them use one word differently.
+// end records any service's stop reason. One table serves them all, as no two use a word differently.
 func (r *reply) end(reason string) {
 	switch reason {
 	case "max_tokens", "model_context_window_exceeded", "pause_turn", "length", "model_length", "max_output_tokens":
@@ -151,8 +152,8 @@ func (r *reply) response() *model.Response {
 				resp.Parts = append(resp.Parts, model.Part{Text: body, Phase: b.phase})
 			}
 		case reasoningBlock:
-			if sealed := b.seal(body); sealed != "" {
-				resp.Parts = append(resp.Parts, model.Part{Reasoning: &model.Reasoning{Opaque: r.api + ":" + sealed}})
+			if opaque := b.toOpaque(body); opaque != "" {
+				resp.Parts = append(resp.Parts, model.Part{Reasoning: &model.Reasoning{Opaque: r.api + ":" + opaque}})
 			}
 		case callBlock:
 			if ids[b.id] { // Local servers leave ids out, or repeat one.

@@ -16,9 +16,9 @@ import (
 // minOutputTokens is the least that the service accepts as a limit.
 const minOutputTokens = 16
 
-func streamResponses(ctx context.Context, l *link, req *model.Request, out *reply) error {
-	service := responses.NewResponseService(openAIOptions(l)...)
-	stream := service.NewStreaming(ctx, responsesParams(l.spec, req))
+func streamResponses(ctx context.Context, conn *connection, req *model.Request, out *reply) error {
+	service := responses.NewResponseService(openAIOptions(conn)...)
+	stream := service.NewStreaming(ctx, responsesParams(conn.spec, req))
 	defer stream.Close()
 	for stream.Next() {
 		switch ev := stream.Current(); ev.Type {
@@ -94,7 +94,7 @@ func endResponsesItem(out *reply, index int64, raw string) error {
 		if item.Encrypted != "" {
 			item.Summary = append([]json.RawMessage{}, item.Summary...)
 			b := out.at(reasoningBlock, index)
-			b.seal = func(whole string) string { return whole }
+			b.toOpaque = func(whole string) string { return whole }
 			out.setWhole(b, encode(item.reasoningItem))
 		}
 	}
@@ -109,7 +109,7 @@ func countResponse(out *reply, resp *responses.Response) {
 }
 
 func endResponse(out *reply, resp *responses.Response) error {
-	defer countResponse(out, resp) // It covers the items below, even if one of them cannot be read.
+	defer countResponse(out, resp) // Last, since the count includes the items below, even if one cannot be read.
 	if len(out.blocks) == 0 {      // A gateway may send nothing but the final event.
 		for i, item := range resp.Output {
 			if err := endResponsesItem(out, int64(i), item.RawJSON()); err != nil {
@@ -132,7 +132,7 @@ func responsesParams(spec *Spec, req *model.Request) responses.ResponseNewParams
 		PromptCacheKey: cacheKey(spec, req),
 		Store:          param.NewOpt(false), // The log is the only record.
 	}
-	if !strings.HasPrefix(spec.Model, "gpt-4") { // Those do not reason, and may refuse to be asked.
+	if !strings.HasPrefix(spec.Model, "gpt-4") { // GPT-4 models do not reason, and may refuse this option.
 		params.Include = []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent}
 	}
 	if req.MaxTokens > 0 {
@@ -140,7 +140,9 @@ func responsesParams(spec *Spec, req *model.Request) responses.ResponseNewParams
 	}
 	for _, t := range req.Tools {
 		// Strict mode, the default, would make every optional argument a required one.
-		tool := &responses.FunctionToolParam{Name: t.Name, Description: optional(t.Description), Strict: param.NewOpt(false)}
+		tool := &responses.FunctionToolParam{
+			Name: t.Name, Description: optional(t.Description), Strict: param.NewOpt(false),
+		}
 		tool.SetExtraFields(map[string]any{"parameters": t.Schema})
 		params.Tools = append(params.Tools, responses.ToolUnionParam{OfFunction: tool})
 	}
@@ -156,7 +158,8 @@ func responsesItems(m model.Message) []responses.ResponseInputItemUnionParam {
 	for _, p := range m.Parts {
 		switch {
 		case p.Reasoning != nil:
-			items = append(items, param.Override[responses.ResponseInputItemUnionParam](json.RawMessage(p.Reasoning.Opaque)))
+			items = append(items,
+				param.Override[responses.ResponseInputItemUnionParam](json.RawMessage(p.Reasoning.Opaque)))
 		case p.Call != nil:
 			items = append(items, responses.ResponseInputItemParamOfFunctionCall(p.Call.Input, p.Call.ID, p.Call.Name))
 		case p.Result != nil:

@@ -18,7 +18,8 @@ func fitSchema(raw json.RawMessage) json.RawMessage {
 	if len(raw) > 0 && decoder.Decode(&schema) != nil {
 		return raw // Encoding the request reports it.
 	}
-	if !addItems(schema) && schema["type"] != nil && schema["properties"] != nil {
+	changed := addItems(schema)
+	if !changed && schema["type"] != nil && schema["properties"] != nil {
 		return raw
 	}
 	full := object{"type": "object", "properties": object{}}
@@ -27,11 +28,13 @@ func fitSchema(raw json.RawMessage) json.RawMessage {
 	return json.RawMessage(encode(full))
 }
 
-// addItems says of each array that is silent about its items that they may be anything.
+// addItems gives `"items": {}` to each array that does not say what its items are. It reports whether there was one.
 func addItems(schema object) (added bool) {
 	types, _ := schema["type"].([]any)
-	if items := schema["items"]; (schema["type"] == "array" || slices.Contains(types, "array")) && (items == nil || items == true) {
-		schema["items"], added = object{}, true
+	isArray := schema["type"] == "array" || slices.Contains(types, "array")
+	if items := schema["items"]; isArray && (items == nil || items == true) {
+		schema["items"] = object{}
+		added = true
 	}
 	children := []any{schema["items"], schema["additionalProperties"]}
 	for _, key := range []string{"anyOf", "oneOf", "allOf", "prefixItems"} {
@@ -43,8 +46,8 @@ func addItems(schema object) (added bool) {
 		children = slices.AppendSeq(children, maps.Values(named))
 	}
 	for _, child := range children {
-		if child, ok := child.(object); ok && addItems(child) {
-			added = true
+		if child, ok := child.(object); ok {
+			added = addItems(child) || added
 		}
 	}
 	return added

@@ -17,11 +17,13 @@ type meter struct {
 	inputEstimate int
 }
 
-// count takes running totals, of which an event may leave some out.
+// count records the service's running totals. A zero means that the event left that total out.
 func (r *reply) count(input, output, cacheRead, cacheWrite int64) {
 	u := &r.usage
-	u.Input, u.Output = cmp.Or(int(input), u.Input), cmp.Or(int(output), u.Output)
-	u.CacheRead, u.CacheWrite = cmp.Or(int(cacheRead), u.CacheRead), cmp.Or(int(cacheWrite), u.CacheWrite)
+	u.Input = cmp.Or(int(input), u.Input)
+	u.Output = cmp.Or(int(output), u.Output)
+	u.CacheRead = cmp.Or(int(cacheRead), u.CacheRead)
+	u.CacheWrite = cmp.Or(int(cacheWrite), u.CacheWrite)
 	if output > 0 {
 		r.sizeAtCount = r.size
 	}

@@ -13,7 +13,8 @@ import (
 // exchanges holds, for each API, one response and the request that must follow it.
 var exchanges = map[string]struct{ path, auth, events, next string }{
 	anthropic: {"/v1/messages", "Bearer " + testKey, `
-		message_start {"type":"message_start","message":{"id":"msg_1","type":"message","role":"assistant","content":[],"usage":{"input_tokens":12,"cache_creation_input_tokens":30,"cache_read_input_tokens":400,"output_tokens":1}}}
+		message_start {"type":"message_start","message":{"id":"msg_1","type":"message","role":"assistant",` +
+		`"content":[],"usage":{"input_tokens":12,"cache_creation_input_tokens":30,"cache_read_input_tokens":400,"output_tokens":1}}}
 		content_block_start {"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":"","signature":""}}
 		content_block_delta {"type":"content_block_delta","index":0,"delta":{"type":"signature_delta","signature":"c2ln"}}
 		content_block_stop {"type":"content_block_stop","index":0}
@@ -47,7 +48,8 @@ var exchanges = map[string]struct{ path, auth, events, next string }{
 				{"type":"tool_use","id":"a","name":"lookup","input":{"q":"db"}},{"type":"tool_use","id":"b","name":"lookup","input":{}}]},
 			{"role":"user","content":[
 				{"type":"tool_result","tool_use_id":"a","is_error":false,"content":[{"type":"text","text":"up"}]},
-				{"type":"tool_result","tool_use_id":"b","is_error":true,"content":[{"type":"text","text":"no q"}],"cache_control":{"type":"ephemeral"}}]}]}`},
+				{"type":"tool_result","tool_use_id":"b","is_error":true,"content":[{"type":"text","text":"no q"}],` +
+		`"cache_control":{"type":"ephemeral"}}]}]}`},
 
 	bedrock: {"/model/us.anthropic.claude-sonnet-5-5/converse-stream", "/us-east-1/bedrock/aws4_request", `
 		messageStart {"p":"abcd","role":"assistant"}
@@ -65,10 +67,12 @@ var exchanges = map[string]struct{ path, auth, events, next string }{
 		contentBlockStart {"contentBlockIndex":4,"start":{"toolUse":{"name":"lookup","toolUseId":"b"}}}
 		contentBlockStop {"contentBlockIndex":4}
 		messageStop {"stopReason":"tool_use"}
-		metadata {"metrics":{"latencyMs":900},"usage":{"inputTokens":12,"outputTokens":55,"totalTokens":497,"cacheReadInputTokens":400,"cacheWriteInputTokens":30}}`, `{
+		metadata {"metrics":{"latencyMs":900},"usage":{"inputTokens":12,"outputTokens":55,"totalTokens":497,` +
+		`"cacheReadInputTokens":400,"cacheWriteInputTokens":30}}`, `{
 		"inferenceConfig":{"maxTokens":100},
 		"system":[{"text":"Be brief."},{"cachePoint":{"type":"default"}}],
-		"toolConfig":{"tools":[{"toolSpec":{"name":"lookup","description":"Finds a host.","inputSchema":{"json":{"type":"object","properties":{"q":{"type":"string"}}}}}}]},
+		"toolConfig":{"tools":[{"toolSpec":{"name":"lookup","description":"Finds a host.",` +
+		`"inputSchema":{"json":{"type":"object","properties":{"q":{"type":"string"}}}}}}]},
 		"messages":[
 			{"role":"user","content":[
 				{"image":{"format":"gif","source":{"bytes":"R0lGODlh"}}},
@@ -84,20 +88,33 @@ var exchanges = map[string]struct{ path, auth, events, next string }{
 
 	responses: {"/v1/responses", "Bearer " + testKey, `
 		response.created {"type":"response.created","response":{"id":"resp_1","status":"in_progress","error":null,"output":[]}}
-		response.output_item.added {"type":"response.output_item.added","output_index":0,"item":{"id":"rs_1","type":"reasoning","summary":[],"encrypted_content":"early"}}
-		response.output_item.done {"type":"response.output_item.done","output_index":0,"item":{"id":"rs_1","type":"reasoning","status":"completed","summary":[],"encrypted_content":"gAAA"}}
-		response.output_item.added {"type":"response.output_item.added","output_index":1,"item":{"id":"msg_1","type":"message","role":"assistant","content":[]}}
-		response.output_text.delta {"type":"response.output_text.delta","item_id":"msg_1","output_index":1,"content_index":0,"delta":"Looking."}
-		response.output_text.done {"type":"response.output_text.done","item_id":"msg_1","output_index":1,"content_index":0,"text":"Looking."}
-		response.output_item.done {"type":"response.output_item.done","output_index":1,"item":{"id":"msg_1","type":"message","role":"assistant","phase":"commentary","content":[{"type":"output_text","annotations":[],"text":"Looking."}]}}
-		response.output_item.added {"type":"response.output_item.added","output_index":2,"item":{"id":"fc_1","type":"function_call","call_id":"a","name":"lookup","arguments":""}}
-		response.function_call_arguments.delta {"type":"response.function_call_arguments.delta","item_id":"fc_1","output_index":2,"delta":"{\"q\":\"db\"}"}
-		response.output_item.done {"type":"response.output_item.done","output_index":2,"item":{"id":"fc_1","type":"function_call","call_id":"a","name":"lookup","arguments":"{\"q\":\"db\"}"}}
-		response.output_item.done {"type":"response.output_item.done","output_index":3,"item":{"id":"fc_2","type":"function_call","call_id":"b","name":"lookup","arguments":"{}"}}
-		response.completed {"type":"response.completed","response":{"id":"resp_1","status":"completed","incomplete_details":null,"usage":{"input_tokens":442,"input_tokens_details":{"cached_tokens":400,"cache_write_tokens":30},"output_tokens":55,"output_tokens_details":{"reasoning_tokens":20},"total_tokens":497}}}`, `{
+		response.output_item.added {"type":"response.output_item.added","output_index":0,` +
+		`"item":{"id":"rs_1","type":"reasoning","summary":[],"encrypted_content":"early"}}
+		response.output_item.done {"type":"response.output_item.done","output_index":0,` +
+		`"item":{"id":"rs_1","type":"reasoning","status":"completed","summary":[],"encrypted_content":"gAAA"}}
+		response.output_item.added {"type":"response.output_item.added","output_index":1,"item":{"id":"msg_1",` +
+		`"type":"message","role":"assistant","content":[]}}
+		response.output_text.delta {"type":"response.output_text.delta","item_id":"msg_1","output_index":1,` +
+		`"content_index":0,"delta":"Looking."}
+		response.output_text.done {"type":"response.output_text.done","item_id":"msg_1","output_index":1,` +
+		`"content_index":0,"text":"Looking."}
+		response.output_item.done {"type":"response.output_item.done","output_index":1,"item":{"id":"msg_1",` +
+		`"type":"message","role":"assistant","phase":"commentary","content":[{"type":"output_text","annotations":[],"text":"Looking."}]}}
+		response.output_item.added {"type":"response.output_item.added","output_index":2,` +
+		`"item":{"id":"fc_1","type":"function_call","call_id":"a","name":"lookup","arguments":""}}
+		response.function_call_arguments.delta {"type":"response.function_call_arguments.delta","item_id":"fc_1",` +
+		`"output_index":2,"delta":"{\"q\":\"db\"}"}
+		response.output_item.done {"type":"response.output_item.done","output_index":2,` +
+		`"item":{"id":"fc_1","type":"function_call","call_id":"a","name":"lookup","arguments":"{\"q\":\"db\"}"}}
+		response.output_item.done {"type":"response.output_item.done","output_index":3,` +
+		`"item":{"id":"fc_2","type":"function_call","call_id":"b","name":"lookup","arguments":"{}"}}
+		response.completed {"type":"response.completed","response":{"id":"resp_1","status":"completed",` +
+		`"incomplete_details":null,"usage":{"input_tokens":442,"input_tokens_details":{"cached_tokens":400,` +
+		`"cache_write_tokens":30},"output_tokens":55,"output_tokens_details":{"reasoning_tokens":20},"total_tokens":497}}}`, `{
 		"model":"gpt-6-sol","instructions":"Be brief.","max_output_tokens":100,"stream":true,"store":false,
 		"include":["reasoning.encrypted_content"],"prompt_cache_key":"thread",
-		"tools":[{"type":"function","name":"lookup","description":"Finds a host.","strict":false,"parameters":{"type":"object","properties":{"q":{"type":"string"}}}}],
+		"tools":[{"type":"function","name":"lookup","description":"Finds a host.","strict":false,` +
+		`"parameters":{"type":"object","properties":{"q":{"type":"string"}}}}],
 		"input":[
 			{"role":"user","content":[
 				{"type":"input_image","detail":"auto","image_url":"data:image/gif;base64,R0lGODlh"},
@@ -112,18 +129,24 @@ var exchanges = map[string]struct{ path, auth, events, next string }{
 
 	chat: {"/v1/chat/completions", "Bearer " + testKey, `
 		{"choices":[],"prompt_filter_results":[]}
-		{"choices":[{"index":0,"delta":{"role":"assistant","content":null,"reasoning":"H","reasoning_details":[{"type":"reasoning.text","text":"H","signature":"","index":0}]},"finish_reason":null}],"error":null}
-		{"choices":[{"index":0,"delta":{"reasoning":"m","reasoning_details":[{"type":"reasoning.text","text":"m","index":0}]}}],"usage":null}
+		{"choices":[{"index":0,"delta":{"role":"assistant","content":null,"reasoning":"H",` +
+		`"reasoning_details":[{"type":"reasoning.text","text":"H","signature":"","index":0}]},"finish_reason":null}],"error":null}
+		{"choices":[{"index":0,"delta":{"reasoning":"m","reasoning_details":[{"type":"reasoning.text","text":"m",` +
+		`"index":0}]}}],"usage":null}
 		{"choices":[{"index":0,"delta":{"reasoning_details":[{"type":"reasoning.text","signature":"c2ln","index":0}]}}]}
 		{"choices":[{"index":0,"delta":{"content":"Looking."},"finish_reason":""}]}
-		{"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"a","type":"function","function":{"name":"lookup","arguments":"{\"q\":"},"extra_content":{"google":{"thought_signature":"Zw=="}}}]}}]}
-		{"choices":[{"index":0,"delta":{"tool_calls":[{"index":1,"id":"b","type":"function","function":{"name":"lookup","arguments":""}}]}}]}
+		{"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"a","type":"function",` +
+		`"function":{"name":"lookup","arguments":"{\"q\":"},"extra_content":{"google":{"thought_signature":"Zw=="}}}]}}]}
+		{"choices":[{"index":0,"delta":{"tool_calls":[{"index":1,"id":"b","type":"function",` +
+		`"function":{"name":"lookup","arguments":""}}]}}]}
 		{"choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\"db\"}"}}]}}]}
 		{"choices":[{"index":0,"delta":{"reasoning_details":[{"type":"reasoning.encrypted","data":"aGlk"}]},"finish_reason":"tool_calls"}]}
-		{"choices":[],"usage":{"prompt_tokens":442,"completion_tokens":55,"total_tokens":497,"prompt_tokens_details":{"cached_tokens":400,"cache_write_tokens":30}}}
+		{"choices":[],"usage":{"prompt_tokens":442,"completion_tokens":55,"total_tokens":497,` +
+		`"prompt_tokens_details":{"cached_tokens":400,"cache_write_tokens":30}}}
 		[DONE]`, `{
 		"model":"qwen3","max_tokens":100,"stream":true,"stream_options":{"include_usage":true},
-		"tools":[{"type":"function","function":{"name":"lookup","description":"Finds a host.","parameters":{"type":"object","properties":{"q":{"type":"string"}}}}}],
+		"tools":[{"type":"function","function":{"name":"lookup","description":"Finds a host.",` +
+		`"parameters":{"type":"object","properties":{"q":{"type":"string"}}}}}],
 		"messages":[
 			{"role":"system","content":"Be brief."},
 			{"role":"user","content":[
@@ -131,9 +154,11 @@ var exchanges = map[string]struct{ path, auth, events, next string }{
 				{"type":"file","file":{"filename":"f.pdf","file_data":"data:application/pdf;base64,JVBERi0xLjQ="}},
 				{"type":"text","text":"Hi"}]},
 			{"role":"assistant","content":"Looking.","reasoning":"Hm",
-				"reasoning_details":[{"type":"reasoning.text","text":"Hm","signature":"c2ln","index":0},{"type":"reasoning.encrypted","data":"aGlk"}],
+				"reasoning_details":[{"type":"reasoning.text","text":"Hm","signature":"c2ln","index":0},` +
+		`{"type":"reasoning.encrypted","data":"aGlk"}],
 				"tool_calls":[
-					{"id":"a","type":"function","function":{"name":"lookup","arguments":"{\"q\":\"db\"}"},"extra_content":{"google":{"thought_signature":"Zw=="}}},
+					{"id":"a","type":"function","function":{"name":"lookup","arguments":"{\"q\":\"db\"}"},` +
+		`"extra_content":{"google":{"thought_signature":"Zw=="}}},
 					{"id":"b","type":"function","function":{"name":"lookup","arguments":"{}"}}]},
 			{"role":"tool","tool_call_id":"a","content":"up"},
 			{"role":"tool","tool_call_id":"b","content":"Error: no q"}]}`},
@@ -162,7 +187,9 @@ func TestLiteralExchange(t *testing.T) {
 func TestAStreamCutAnywhereIsNeverAnAnswer(t *testing.T) {
 	eachAPI(t, func(t *testing.T, api string) {
 		events := exchanges[api].events
-		final := map[string]string{anthropic: "message_stop", bedrock: "messageStop", responses: "response.completed", chat: `"finish_reason":"tool_calls"`}[api]
+		final := map[string]string{
+			anthropic: "message_stop", bedrock: "messageStop", responses: "response.completed", chat: `"finish_reason":"tool_calls"`,
+		}[api]
 		lines := slices.Collect(strings.Lines(events))
 		whole := stream(api, strings.Join(lines[:1+slices.IndexFunc(lines, func(l string) bool { return strings.Contains(l, final) })], ""))
 		server := &canned{}
@@ -216,7 +243,9 @@ func TestCompatibleServersStreamCallsTheirOwnWay(t *testing.T) {
 			`{"index":0,"id":"a","function":{"name":"lookup","arguments":"{\"q\":1}"}}`,
 			`{"index":0,"id":"b","function":{"name":"lookup","arguments":"{\"q\":2}"}}`,
 		},
-		"no index or id, and objects": {`{"function":{"name":"lookup","arguments":{"q":1}}},{"function":{"name":"lookup","arguments":{"q":2}}}`},
+		"no index or id, and objects": {
+			`{"function":{"name":"lookup","arguments":{"q":1}}},{"function":{"name":"lookup","arguments":{"q":2}}}`,
+		},
 		"names repeated": {
 			`{"index":0,"id":"a","function":{"name":"lookup","arguments":"{\"q\""}}`,
 			`{"index":0,"id":"a","function":{"name":"lookup","arguments":":1}"}}`,
@@ -245,7 +274,8 @@ func TestAnthropicGatewaySendsBlocksWhole(t *testing.T) {
 		content_block_start {"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":"Never signed"}}
 		content_block_start {"type":"content_block_start","index":1,"content_block":{"type":"text","text":"One"}}
 		content_block_start {"type":"content_block_start","index":2,"content_block":{"type":"text","text":"Two"}}
-		content_block_start {"type":"content_block_start","index":3,"content_block":{"type":"tool_use","id":"a","name":"lookup","input":{"q":1}}}
+		content_block_start {"type":"content_block_start","index":3,"content_block":{"type":"tool_use","id":"a",`+
+		`"name":"lookup","input":{"q":1}}}
 		message_stop {"type":"message_stop"}`)}), hello())
 	same(t, "parts", resp.Parts, []model.Part{text("One"), text("Two"), call("a", "lookup", `{"q":1}`)})
 }

@@ -24,10 +24,15 @@ func (b block) after(previous, line string) block {
 	switch {
 	case !strings.Contains(line, "|"):
 		return block{}
-	case b.header == "" && strings.Contains(previous, "|") && strings.Contains(line, "-") && strings.Trim(line, "|-: \t\r") == "":
+	case b.header == "" && strings.Contains(previous, "|") && isTableRule(line):
 		return block{header: previous + "\n" + line + "\n"}
 	}
 	return b
+}
+
+// isTableRule reports whether a line could be the one under a table's header, such as "|---|:-:|".
+func isTableRule(line string) bool {
+	return strings.Contains(line, "-") && strings.Trim(line, "|-: \t\r") == ""
 }
 
 func openFence(line string) (block, bool) {
@@ -35,13 +40,16 @@ func openFence(line string) (block, bool) {
 	margin := line[:len(line)-len(rest)]
 	if bullet, item, ok := strings.Cut(rest, " "); ok && isBullet(bullet) {
 		item = strings.TrimLeft(item, " ")
-		margin, rest = margin+strings.Repeat(" ", len(rest)-len(item)), item
+		margin += strings.Repeat(" ", len(rest)-len(item))
+		rest = item
 	}
 	if !strings.HasPrefix(rest, "```") && !strings.HasPrefix(rest, "~~~") {
 		return block{}, false
 	}
 	info := strings.TrimLeft(rest, rest[:1])
-	return block{margin: margin, fence: rest[:len(rest)-len(info)], info: info}, rest[0] == '~' || !strings.Contains(info, "`")
+	// A line that starts with backticks and has more of them later is inline code.
+	isFence := rest[0] == '~' || !strings.Contains(info, "`")
+	return block{margin: margin, fence: rest[:len(rest)-len(info)], info: info}, isFence
 }
 
 func isBullet(word string) bool {
@@ -62,8 +70,9 @@ func (b block) endsAt(line string) bool {
 		}
 		rest = strings.TrimLeft(rest, " \t>")
 	}
-	return len(line)-len(rest) < len(b.margin)+4 && strings.HasPrefix(rest, b.fence) &&
-		strings.TrimSpace(strings.TrimLeft(rest, b.fence[:1])) == ""
+	indentedAsCode := len(line)-len(rest) >= len(b.margin)+4
+	onlyFence := strings.HasPrefix(rest, b.fence) && strings.TrimSpace(strings.TrimLeft(rest, b.fence[:1])) == ""
+	return onlyFence && !indentedAsCode
 }
 
 // closingSize is the room that a part needs to close the block. It is 0 for a fence so long that repeating it
@@ -88,16 +97,19 @@ func (b block) resume(text string, limit int) (lead, rest string) {
 	fits := func(s string) bool { return fit(s, limit/3) == len(s) }
 	if b.closingSize(limit) == 0 {
 		text = strings.TrimLeft(text, "\r\n")
-		if row, _, _ := strings.Cut(text[:min(len(text), limit)], "\n"); fits(b.header) && strings.Contains(row, "|") {
+		row, _, _ := strings.Cut(text[:min(len(text), limit)], "\n")
+		if fits(b.header) && strings.Contains(row, "|") {
 			return b.header, text
 		}
 		return "", text
 	}
 	if !b.quoted() {
 		// The list that indented the code does not go on in the next message.
-		text, b.margin = b.dedent(text), ""
+		text = b.dedent(text)
+		b.margin = ""
 	}
-	if lead = b.margin + b.fence + b.info + "\n"; !fits(lead) {
+	lead = b.margin + b.fence + b.info + "\n"
+	if !fits(lead) {
 		lead = b.margin + b.fence + "\n"
 	}
 	return lead, text

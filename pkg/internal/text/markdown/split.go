@@ -1,4 +1,4 @@
-// Package markdown cuts a model's text into Slack messages. It is pure.
+// Package markdown cuts a model's text into messages of a limited size. It is pure.
 package markdown
 
 import (
@@ -58,9 +58,10 @@ type cut struct {
 	within block
 }
 
-// bestCut chooses where to cut a window that does not fit. The cut is after from, so that there is progress.
+// bestCut chooses where to cut a window that does not fit. The cut is always after from, so that Split makes progress.
 func bestCut(window string, from, limit int) cut {
 	end := fit(window, limit)
+	// These are the last places found to cut: after a paragraph, after a line of prose, and inside code or a table.
 	var paragraph, line, inner cut
 	var within block
 	start, room := 0, end
@@ -76,7 +77,10 @@ func bestCut(window string, from, limit int) cut {
 		if opened && next.header != "" && line.at == start {
 			line.at -= len(previous) + 1 // That was the header, which stays with its table.
 		}
-		within, previous, start, room = next, current, at, nextRoom
+		within = next
+		previous = current
+		start = at
+		room = nextRoom
 		switch {
 		case opened:
 		case within != block{}:
@@ -110,22 +114,28 @@ func bestCut(window string, from, limit int) cut {
 // cutLine cuts within a line, after at most room bytes but at least one character.
 func cutLine(s string, room int) int {
 	_, first := utf8.DecodeRuneInString(s)
+	// These are the last places found to cut: before a word, before a visible character, and before any code point.
 	word, glyph, char := 0, 0, first
-	previous, flags := rune(0), 0
+	var previous rune
+	flags := 0
 	for i, r := range s {
 		if i > room {
 			break
 		}
 		// What follows a cut starts a line, where a backtick or a tilde could become a fence.
 		if i > 0 && !joins(previous, r, flags) && r != '`' && r != '~' {
-			if glyph = i; previous == ' ' && r != ' ' {
+			glyph = i
+			if previous == ' ' && r != ' ' {
 				word = i
 			}
 		}
-		if flags++; !unicode.Is(unicode.Regional_Indicator, r) {
+		if unicode.Is(unicode.Regional_Indicator, r) {
+			flags++
+		} else {
 			flags = 0
 		}
-		previous, char = r, max(i, first)
+		previous = r
+		char = max(i, first)
 	}
 	for _, at := range []int{word, glyph} {
 		if at > 0 && at >= room/2 {
@@ -142,6 +152,7 @@ func joins(previous, r rune, flags int) bool {
 	if r < utf8.RuneSelf {
 		return false
 	}
-	return previous == joiner || r == joiner || unicode.IsMark(r) || r >= 0x1F3FB && r <= 0x1F3FF ||
-		flags%2 == 1 && unicode.Is(unicode.Regional_Indicator, r)
+	skinTone := r >= 0x1F3FB && r <= 0x1F3FF
+	endsFlag := flags%2 == 1 && unicode.Is(unicode.Regional_Indicator, r)
+	return previous == joiner || r == joiner || unicode.IsMark(r) || skinTone || endsFlag
 }

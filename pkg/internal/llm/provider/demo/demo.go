@@ -50,21 +50,23 @@ func pause(ctx context.Context, d time.Duration) error {
 }
 
 func nextCall(s script, t turn, tools []model.Tool) (model.Call, bool) {
-	plan := s.calls
-	if len(plan) == 0 {
-		plan = []model.Call{
+	calls := s.calls
+	if len(calls) == 0 {
+		calls = []model.Call{
 			{Name: "report_progress", Input: `{"text":"Looking at the clock"}`},
 			{Name: "current_time", Input: "{}"},
 		}
 	}
-	plan = slices.DeleteFunc(slices.Clone(plan), func(c model.Call) bool { return !offered(tools, c.Name) && !t.called(c.Name) })
-	if len(t.steps) >= len(plan) {
+	calls = slices.DeleteFunc(slices.Clone(calls), func(c model.Call) bool {
+		return !offered(tools, c.Name) && !t.called(c.Name)
+	})
+	if len(t.steps) >= len(calls) {
 		return model.Call{}, false
 	}
-	return plan[len(t.steps)], true
+	return calls[len(t.steps)], true
 }
 
-// called is for a tool that is gone once it has done its job, as a server's connect tool is.
+// called reports whether the turn has called a tool. A server's connect tool is no longer offered after that.
 func (t turn) called(name string) bool {
 	return slices.ContainsFunc(t.steps, func(s step) bool { return s.tool == name })
 }

@@ -52,15 +52,15 @@ func readTurn(messages []model.Message) turn {
 					t = turn{request: text, earlier: requests}
 					requests++
 				}
-				t.settle(p.Text)
+				t.applyOutcome(p.Text)
 			}
 		}
 	}
 	return t
 }
 
-// settle puts a wait's outcome in place of the result that said it was pending.
-func (t *turn) settle(text string) {
+// applyOutcome puts a wait's outcome in place of the result that said it was pending.
+func (t *turn) applyOutcome(text string) {
 	m := outcomePattern.FindStringSubmatch(text)
 	for i, st := range t.steps {
 		if m != nil && strings.HasPrefix(st.result.Text, "Pending, as wait "+m[1]+":") {
@@ -69,7 +69,8 @@ func (t *turn) settle(text string) {
 	}
 }
 
-// requestIn returns a person's words, without the bot's own mention. Text in any other tag is the runtime's, and gives no orders.
+// requestIn returns a person's words, without the bot's own mention. Text in any other tag was written by Baton, and is
+// not a request.
 func requestIn(text string) (string, bool) {
 	text = strings.TrimSpace(text)
 	if m := requestPattern.FindStringSubmatch(text); m != nil {

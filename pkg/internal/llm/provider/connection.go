@@ -29,9 +29,9 @@ var (
 	errTooLarge   = errors.New("the response is too large")
 )
 
-// link is the HTTP client of one call. It enforces the idle and size limits, and reads error responses itself,
+// connection is the HTTP client of one call. It enforces the idle and size limits, and reads error responses itself,
 // because each SDK loses some of those that a gateway writes.
-type link struct {
+type connection struct {
 	spec    *Spec
 	key     string
 	headers map[string]string
@@ -46,40 +46,40 @@ type link struct {
 	body     io.Closer
 }
 
-func open(ctx context.Context, spec *Spec) (context.Context, *link) {
+func newConnection(ctx context.Context, spec *Spec) (context.Context, *connection) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	l := &link{spec: spec, cancel: cancel, cause: func() error { return context.Cause(ctx) }}
-	l.idle = time.AfterFunc(spec.IdleTimeout, func() { cancel(fmt.Errorf("%w (%s)", errIdle, spec.IdleTimeout)) })
-	return ctx, l
+	conn := &connection{spec: spec, cancel: cancel, cause: func() error { return context.Cause(ctx) }}
+	conn.idle = time.AfterFunc(spec.IdleTimeout, func() { cancel(fmt.Errorf("%w (%s)", errIdle, spec.IdleTimeout)) })
+	return ctx, conn
 }
 
-func (l *link) close() {
-	l.cancel(nil)
-	l.idle.Stop()
-	if l.body != nil {
-		_ = l.body.Close() // The call's outcome is already known.
+func (conn *connection) close() {
+	conn.cancel(nil)
+	conn.idle.Stop()
+	if conn.body != nil {
+		_ = conn.body.Close() // The call's outcome is already known.
 	}
 }
 
 // Do sends the call's one request.
-func (l *link) Do(req *http.Request) (*http.Response, error) {
-	for name, value := range l.headers {
+func (conn *connection) Do(req *http.Request) (*http.Response, error) {
+	for name, value := range conn.headers {
 		req.Header.Set(name, value)
 	}
-	if err := inlineFiles(req, l.files); err != nil {
+	if err := inlineFiles(req, conn.files); err != nil {
 		return nil, err
 	}
 	if req.Body != nil {
 		// Hide the AWS SDK's WriteTo, which fails once the headers have come and takes the stream down with it.
 		req.Body = struct{ io.ReadCloser }{req.Body}
 	}
-	l.sent = true
-	resp, err := l.spec.HTTPClient.Do(req)
+	conn.sent = true
+	resp, err := conn.spec.HTTPClient.Do(req)
 	if err != nil {
 		return nil, err
 	}
-	l.body = resp.Body
-	resp.Body = &watchedBody{ReadCloser: resp.Body, link: l}
+	conn.body = resp.Body
+	resp.Body = &watchedBody{ReadCloser: resp.Body, connection: conn}
 	// Some gateways report a failure as a 200 whose body is JSON and no stream.
 	if resp.StatusCode == http.StatusOK && !strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
 		return resp, nil
@@ -90,75 +90,81 @@ func (l *link) Do(req *http.Request) (*http.Response, error) {
 		resp.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), resp.Body)) // A stream with the wrong label.
 		return resp, nil
 	}
-	l.rejected = responseFault(resp, body, time.Now())
-	return nil, l.rejected
+	conn.rejected = responseFault(resp, body, time.Now())
+	return nil, conn.rejected
 }
 
 type watchedBody struct {
 	io.ReadCloser
-	link *link
-	read int
+	connection *connection
+	read       int
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	// The timer runs only while we wait, so that a slow consumer is not taken for a silent service.
-	b.link.idle.Reset(b.link.spec.IdleTimeout)
+	b.connection.idle.Reset(b.connection.spec.IdleTimeout)
 	n, err := b.ReadCloser.Read(p)
-	b.link.idle.Stop()
-	if b.read += n; b.read > maxStreamBytes {
+	b.connection.idle.Stop()
+	b.read += n
+	if b.read > maxStreamBytes {
 		err = fmt.Errorf("%w: over %d MiB on the wire", errTooLarge, maxStreamBytes>>20)
-		b.link.cancel(err)
+		b.connection.cancel(err)
 	}
 	return n, err
 }
 
 // fault returns what the service said was wrong, if it said anything.
-func (l *link) fault(err error) *fault {
+func (conn *connection) fault(err error) *fault {
 	if f, ok := errors.AsType[*fault](err); ok {
 		return f
 	}
-	return l.rejected
+	return conn.rejected
 }
 
 // explain classifies a failed call. ctx is the caller's.
-func (l *link) explain(ctx context.Context, err error) *model.Error {
+func (conn *connection) explain(ctx context.Context, err error) *model.Error {
 	if ctx.Err() != nil {
 		return &model.Error{Code: model.Cancelled, Err: context.Cause(ctx)}
 	}
 	out := &model.Error{Code: model.ProviderUnavailable}
-	f := l.fault(err)
-	if cause := l.cause(); cause != nil && f == nil {
+	f := conn.fault(err)
+	if cause := conn.cause(); cause != nil && f == nil {
 		err = cause
 	}
 	known, isKnown := errors.AsType[*model.Error](err)
+	failedOnOurSide := !conn.sent && !errors.Is(err, errIdle)
 	switch {
 	case f != nil:
-		out.Code, out.RetryAfter, err = f.classify(), f.retryAfter, f
-		if out.Code == model.InvalidAPIKey && l.spec.API != Bedrock && len(l.secrets()) == 0 {
+		err = f
+		out.Code = f.classify()
+		out.RetryAfter = f.retryAfter
+		if out.Code == model.InvalidAPIKey && conn.spec.API != Bedrock && len(conn.secrets()) == 0 {
 			out.Code = model.MissingAPIKey
 		}
 	case isKnown:
-		out.Code, err = known.Code, known.Err
-	case errors.Is(err, errTooLarge), !l.sent && !errors.Is(err, errIdle):
+		err = known.Err
+		out.Code = known.Code
+	case errors.Is(err, errTooLarge), failedOnOurSide:
 		out.Code = model.Unknown
 	}
-	out.Err = fmt.Errorf("%s %s: %s", l.spec.API, l.spec.Model, l.redact(err.Error()))
+	out.Err = fmt.Errorf("%s %s: %s", conn.spec.API, conn.spec.Model, conn.redact(err.Error()))
 	return out
 }
 
-func (l *link) secrets() []string {
-	all := append(slices.Collect(maps.Values(l.headers)), l.key)
+func (conn *connection) secrets() []string {
+	all := append(slices.Collect(maps.Values(conn.headers)), conn.key)
 	return slices.DeleteFunc(all, func(s string) bool { return s == "" })
 }
 
-// redact comes before the cut, which could leave a part of a key that nothing would recognize later.
-func (l *link) redact(text string) string {
+// redact removes secrets and then shortens the text. Shortening first could leave part of a key behind.
+func (conn *connection) redact(text string) string {
 	vault := secrets.Fixed(nil)
-	for _, secret := range l.secrets() {
+	for _, secret := range conn.secrets() {
 		vault.Remember(secret)
 		vault.Remember(strings.TrimPrefix(secret, "Bearer "))
 	}
-	if text = vault.Redact(text); len(text) > maxErrorText {
+	text = vault.Redact(text)
+	if len(text) > maxErrorText {
 		text = text[:maxErrorText] + "…"
 	}
 	return strings.ToValidUTF8(text, "")
