@@ -3,13 +3,16 @@ package conversation
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation/failure"
 	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
+
 
 // agentRecheck is how often a schedule's blocked run looks for its agent, since nobody may be there to press Retry.
 const agentRecheck = time.Hour
@@ -71,14 +74,46 @@ func (d *decider) missingAgent(t *Turn) *Failure {
 	if !successor.Guessed {
 		return nil
 	}
+	moved := d.movedUnder(successor.Agent, t)
+	if moved == "" {
+		return nil
+	}
+	const words = "the config has no agent %s, and the channel's agent may reach another server with %s"
+	return &Failure{Code: failure.AgentRemoved, Limit: name, Detail: fmt.Sprintf(words, name, moved)}
+}
+
+// movedUnder returns a tool or a server that is elsewhere for an agent than it was for a turn, or "".
+func (d *decider) movedUnder(agent string, t *Turn) string {
 	for _, c := range slices.Concat(t.Ready, t.Calls) {
 		approved := c.Wait != 0 && c.Result == nil
-		if approved && c.Address != d.rules.Policy.Address(successor.Agent, c.Call.Name) {
-			const words = "the config has no agent %s, and the channel's agent may reach another server with %s"
-			return &Failure{Code: failure.AgentRemoved, Limit: name, Detail: fmt.Sprintf(words, name, c.Call.Name)}
+		if approved && c.Address != d.rules.Policy.Address(agent, c.Call.Name) {
+			return c.Call.Name
 		}
 	}
-	return nil
+	present := d.rules.Policy.Servers(agent)
+	for _, server := range slices.Sorted(maps.Keys(t.Servers)) {
+		if address, ok := present[server]; ok && address != t.Servers[server] {
+			return server
+		}
+	}
+	return ""
+}
+
+// serversToLog returns where the servers of a turn's agent are, unless the turn has begun before.
+func (d *decider) serversToLog(t *Turn) map[string]string {
+	if t.Steps > 0 || t.Servers != nil {
+		return nil
+	}
+	return d.rules.Policy.Servers(d.presentName(d.s.agentOf(t)))
+}
+
+// agentForStage returns the agent that is to run a plan's next stage. If the plan's turn may not go on, that is the
+// agent which is gone, so that the stage blocks and says why.
+func (d *decider) agentForStage(t *Turn, w *wait.Wait) string {
+	if d.missingAgent(t) != nil {
+		return w.Agent
+	}
+	return d.presentName(w.Agent)
 }
 
 // underOwnAgent reports whether this slice has the turn's agent. If not, it blocks the turn or asks for another slice.
@@ -99,14 +134,17 @@ func (d *decider) underOwnAgent(t *Turn) bool {
 
 func (t *Turn) lacksAgent() bool { return t.blocked() && t.Failure.Is(failure.AgentRemoved) }
 
-// resumeWithAgent lets a blocked turn go on once its agent is back.
+// resumeWithAgent lets a schedule's blocked run go on once its agent is back. Any other turn waits to be resumed, since
+// people have been told that it cannot go on, and may no longer want it.
 func (d *decider) resumeWithAgent(t *Turn) {
 	switch {
-	case d.ID.Kind() == ident.KindChild: // Only its parent resumes a child.
-	case d.missingAgent(t) == nil:
-		d.Emit(&TurnResumed{Turn: t.ID})
-	case d.ID.Kind() == ident.KindSchedule:
+	case d.ID.Kind() != ident.KindSchedule, d.s.Schedule.Paused:
+	case d.missingAgent(t) != nil:
 		d.WakeBy(d.Now.Add(agentRecheck))
+	case d.schedule.RunIsLate():
+		d.schedule.SkipLateRun()
+	default:
+		d.Emit(&TurnResumed{Turn: t.ID})
 	}
 }
 

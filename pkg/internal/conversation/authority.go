@@ -101,14 +101,14 @@ func (d *decider) handleAuthorized(o Authorized) {
 }
 
 func (d *decider) holdTurn(t *Turn, f access.LookUpFailure) {
-	hold := t.Hold.After(f, d.Now, d.Pass)
+	hold := t.Hold.After(f, d.Pass)
 	if f.Permanent || hold.Lasted(access.HoldLimit, d.Now) {
 		d.block(t, Failure{Code: failure.Unchecked, Detail: f.Reason})
 		return
 	}
 	if !hold.Told && hold.Lasted(2*access.QuietHold, d.Now) {
 		hold.Told = true
-		d.say(t.ID, "I cannot check with "+d.rules.Surface.Name()+" just now whether I may go on with this. "+
+		d.announce(t.ID, "I cannot check with "+d.rules.Surface.Name()+" just now whether I may go on with this. "+
 			"I will keep trying, and go on when I can.")
 	}
 	d.Emit(&TurnHeld{Turn: t.ID, Hold: hold})

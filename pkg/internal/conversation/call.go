@@ -38,6 +38,8 @@ type Call struct {
 	Wait       int    `json:"wait,omitempty"`
 	ApprovedBy string `json:"approvedBy,omitempty"`
 	ByOperator bool   `json:"byOperator,omitempty"`
+	// ApprovalStale is set if the same call has had an unknown outcome since, which the approver could not know.
+	ApprovalStale bool `json:"approvalStale,omitempty"`
 
 	// BackgroundMs is how long a callback is waited for. EarlyCallback is one that came before the tool returned.
 	BackgroundMs  int64  `json:"backgroundMs,omitempty"`
@@ -54,6 +56,8 @@ type Result struct {
 	Text    string       `json:"text"`
 	IsError bool         `json:"isError,omitempty"`
 	Files   []model.File `json:"files,omitempty"`
+	// FilesDigest stands for the files' content, so that a result which repeats can be recognised.
+	FilesDigest string `json:"filesDigest,omitempty"`
 	// Unknown means that the call may or may not have had its effect.
 	Unknown bool `json:"unknown,omitempty"`
 	// Progress replaces the turn's progress line.

@@ -35,6 +35,14 @@ func (ev *Checkpoint) apply(s *State, _ machine.Stamp) error {
 	return nil
 }
 
+// Events returns the events of the checkpoint's entry.
+func (ev *Checkpoint) Events() []Event {
+	if ev.State.misleadsFirstRelease() {
+		return []Event{ev, &NewerState{}}
+	}
+	return []Event{ev}
+}
+
 // IsCheckpoint reports whether the state can be rebuilt from this entry alone.
 func (e *Entry) IsCheckpoint() bool {
 	if len(e.Events) == 0 {

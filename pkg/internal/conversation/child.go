@@ -49,7 +49,7 @@ func (s *State) waitForChild(child ID) *wait.Wait {
 func (d *decider) startChild(w *wait.Wait, resume bool) {
 	child := wait.As[wait.Child](w)
 	if resume {
-		d.jobs.Send(child.ID, Mail{Kind: mail.KindResume, From: w.Actor.ID, Share: &child.Share})
+		d.jobs.Send(child.ID, Mail{Kind: mail.KindResume, From: w.Actor.ID, Share: &child.Share, Parent: d.ID})
 		return
 	}
 	t := d.s.Turn(w.Turn)
@@ -70,6 +70,20 @@ func (d *decider) childEnded(w *wait.Wait) {
 	stillRunning := end.Ending == wait.Withdrawn || end.Ending == wait.Expired
 	if stillRunning || end.Failure.Blocks() && !inPlan {
 		d.jobs.Send(w.ChildID(), Mail{Kind: mail.KindStop})
+	}
+}
+
+// warnChildren tells the running children of calls whose outcome has become unknown since known was the list of them,
+// so that no child makes the same call unasked.
+func (d *decider) warnChildren(known []string) {
+	digests := machine.Without(d.s.Unconfirmed, func(digest string) bool { return slices.Contains(known, digest) })
+	if len(digests) == 0 {
+		return
+	}
+	for _, w := range d.s.Waits.OpenWaits() {
+		if w.Kind() == wait.KindChild {
+			d.jobs.Send(w.ChildID(), Mail{Kind: mail.KindWarning, Unconfirmed: digests})
+		}
 	}
 }
 
@@ -122,6 +136,13 @@ func (s *State) renewShare(share *spend.Share) {
 		s.Origin.Share = *share
 		t.RenewBudget()
 	}
+}
+
+// tellForgotten answers a parent that resumes a child which has been forgotten, so that the parent does not wait for it.
+func (d *decider) tellForgotten(parent ID) {
+	lost := d.failureOf(&Turn{}, Failure{Code: failure.StageLost, Limit: "forgotten on request"})
+	end := wait.End{Ending: wait.Broken, Failure: lost, Text: lost.Words()}
+	d.jobs.Send(parent, Mail{Kind: mail.KindEndWait, EndWait: &wait.EndRequest{End: end}})
 }
 
 // Reported records that a child has told its parent how it stands.

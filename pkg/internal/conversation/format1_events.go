@@ -2,7 +2,14 @@
 
 package conversation
 
-import "github.com/baton-agent/baton/pkg/internal/conversation/codec"
+import (
+	"slices"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation/codec"
+	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
+	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
+	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+)
 
 // Format is the version of the entries that this release writes, and the newest that it reads.
 const Format = 1
@@ -14,6 +21,7 @@ var format1Events = []eventKind{
 	event("agent_changed", (*AgentChanged).apply),
 	event("fenced", (*Fenced).apply),
 	event("checkpoint", (*Checkpoint).apply),
+	event("newer_state", (*NewerState).apply),
 	event("erased", (*Erased).apply),
 	event("repaired", (*Repaired).apply),
 	event("mail_taken", (*MailTaken).apply),
@@ -88,6 +96,19 @@ var format1Events = []eventKind{
 	event("painted", foldStatusUpdated),
 	event("errand_queued", foldJobQueued),
 	event("errands_done", foldJobsEnded),
+}
+
+// NewerState follows a checkpoint that the first release would misread. That release skips fields which it does not
+// know, and pauses only at an event which it does not know. Later releases pause at either, and need no such marker.
+type NewerState struct{}
+
+func (*NewerState) apply(*State, machine.Stamp) error { return nil }
+
+// misleadsFirstRelease reports whether that release would do the wrong thing, if it went on from this state.
+func (s *State) misleadsFirstRelease() bool {
+	inInbox := slices.ContainsFunc(s.Inbox, func(it *intake.Item) bool { return it.Kind == mail.KindResume || it.Overheard })
+	inTurns := slices.ContainsFunc(s.Turns, func(t *Turn) bool { return t.Agent != "" || t.Hold.Active() })
+	return inInbox || inTurns || s.Faulted
 }
 
 // UnmarshalText refuses a name from a newer release.

@@ -90,6 +90,7 @@ func Next(s *State, in Input) Actions {
 		})
 	}
 	d.boundBlocked()
+	d.warnChildren(s.Unconfirmed)
 
 	// These carry out what all the above has queued or changed.
 	d.outbox.SendNext()
@@ -135,7 +136,7 @@ func newDecider(from *State, in Input) *decider {
 	d.memo.Verdicts = maps.Clone(in.Memo.Verdicts)
 
 	d.intake = intake.Machine{
-		Pass: pass, State: &s.Intake, Transcript: &s.Transcript, Waits: &s.Waits,
+		Pass: pass, State: &s.Intake, Transcript: &s.Transcript,
 		FollowUps: rules.FollowUps, Surface: rules.Surface, Spent: in.Spent, Host: d,
 	}
 	d.outbox = outbox.Machine{Pass: pass, State: &s.Outbox, Can: rules.Surface.Abilities(), Host: d}

@@ -15,10 +15,17 @@ import (
 // TurnBegan gives the transcript to a queued turn.
 type TurnBegan struct {
 	Turn int `json:"turn"`
+	// Servers is set the first time, if the agent has any.
+	Servers map[string]string `json:"servers,omitempty"`
 }
 
 func (ev *TurnBegan) apply(s *State, stamp machine.Stamp) error {
-	return s.changeTurn(ev.Turn, func(t *Turn) { t.enter(PhaseRunning, stamp) })
+	return s.changeTurn(ev.Turn, func(t *Turn) {
+		t.enter(PhaseRunning, stamp)
+		if ev.Servers != nil {
+			t.Servers = ev.Servers
+		}
+	})
 }
 
 // TurnRested sets a turn aside until one of its waits has ended.
@@ -52,7 +59,7 @@ func (d *decider) runTurns() {
 			if t == nil || !d.MayStep() {
 				return
 			}
-			d.Emit(&TurnBegan{Turn: t.ID})
+			d.Emit(&TurnBegan{Turn: t.ID, Servers: d.serversToLog(t)})
 		}
 		if moved := d.Changes(func() { d.advance(t) }); !moved {
 			return
@@ -160,6 +167,7 @@ func (t *Turn) dropWork() {
 	t.NothingNew = false
 	t.Stuck = nil
 	if !t.Resumable() {
+		t.Servers = nil
 		t.Unseen = nil
 		t.Draft = ""
 		t.MustReport = nil

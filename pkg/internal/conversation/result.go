@@ -62,7 +62,7 @@ func (d *decider) handleToolReturn(o ToolReturned) {
 }
 
 func (d *decider) endCall(t *Turn, c Call, result Result) {
-	ev := &ToolEnded{Turn: t.ID, Call: c.ID, Result: result, Round: t.roundDigest(c.ID, result)}
+	ev := &ToolEnded{Turn: t.ID, Call: c.ID, Result: result, Round: d.s.roundDigest(t, c.ID, result)}
 	if result.Unknown {
 		ev.Unconfirmed = callDigest(c.Call)
 	}
@@ -128,6 +128,19 @@ func (s *State) addUnconfirmed(digests ...string) {
 	for _, digest := range digests {
 		if digest != "" && !slices.Contains(s.Unconfirmed, digest) {
 			s.Unconfirmed = machine.AppendWithin(s.Unconfirmed, digest, maxUnconfirmed)
+			s.markApprovalsStale(digest)
+		}
+	}
+}
+
+func (s *State) markApprovalsStale(digest string) {
+	for _, t := range s.Turns {
+		for _, calls := range [][]Call{t.Calls, t.Ready} {
+			for i, c := range calls {
+				if c.approved() && !c.started() && c.Result == nil && callDigest(c.Call) == digest {
+					calls[i].ApprovalStale = true
+				}
+			}
 		}
 	}
 }
@@ -165,7 +178,7 @@ func repeatApproval(policy *wait.Wait) *wait.Wait {
 
 // roundDigest stands for the calls of a round and their results, given the result that is about to be logged. It is
 // empty if the round has other calls open.
-func (t *Turn) roundDigest(last int, result Result) string {
+func (s *State) roundDigest(t *Turn, last int, result Result) string {
 	var parts []any
 	for _, c := range t.Calls {
 		if c.ID == last {
@@ -174,9 +187,14 @@ func (t *Turn) roundDigest(last int, result Result) string {
 		if c.Result == nil {
 			return ""
 		}
-		parts = append(parts, callDigest(c.Call), c.Result.Text)
-		for _, file := range c.Result.Files {
-			parts = append(parts, file.Key)
+		parts = append(parts, callDigest(c.Call), c.Result.FilesDigest)
+		if c.Result.Wait == 0 {
+			parts = append(parts, c.Result.Text)
+			continue
+		}
+		// A pending call has no result yet, so it goes by what came of the waits before it.
+		for _, m := range s.Transcript.WaitResultsSinceLastRound() {
+			parts = append(parts, m.Status, model.Text(m.Parts))
 		}
 	}
 	return ident.Digest(parts...)[:8]

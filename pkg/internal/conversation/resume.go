@@ -9,6 +9,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
 	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 // selfResumeWindow is how long a blocked turn goes on by itself each time that a provider's Retry-After has passed.
@@ -81,20 +82,26 @@ func (s *State) toResume(id int) *Turn {
 	return s.Turns[0]
 }
 
-// mayResume allows a turn's requester, and those who were its approvers and still are.
-func (d *decider) mayResume(t *Turn, person string) bool {
-	wasApprover := slices.Contains(t.Actor.Approvers, person)
-	isApprover := slices.Contains(d.presentActor(t.Actor).Approvers, person)
-	return person == t.Actor.ID || wasApprover && isApprover
+// resumers returns a turn's approvers as they were when it was opened, and as they are now.
+func (d *decider) resumers(t *Turn) [][]string {
+	return [][]string{t.Actor.Approvers, d.presentActor(t.Actor).Approvers}
 }
 
-// resume acts on Retry, Go on or Run again.
-func (d *decider) resume(m Mail) {
+// mayResume allows a turn's requester, and those who were its approvers and still are. groups are the person's.
+func (d *decider) mayResume(t *Turn, person string, groups []string) bool {
+	leftOut := func(approvers []string) bool { return !wait.Listed(approvers, person, groups) }
+	return person == t.Actor.ID || !slices.ContainsFunc(d.resumers(t), leftOut)
+}
+
+// resume acts on Retry, Go on or Run again. groups are the sender's.
+func (d *decider) resume(m Mail, groups []string) {
 	t := d.s.toResume(m.Turn)
 	// An execution over the API is one turn, so it is never run again as another.
 	mayRerun := t != nil && m.Turn != 0 && t.Ending == Stopped && !t.Rerun && d.ID.Kind() != ident.KindAPI
 	switch {
-	case !m.Operator && t != nil && !d.mayResume(t, m.From):
+	case t == nil && m.Parent != "":
+		d.tellForgotten(m.Parent)
+	case !m.Operator && t != nil && !d.mayResume(t, m.From, groups):
 		d.ignore(m, "the sender did not make the request")
 		d.TellSender(m, "Only the person who made this request can start it again.")
 	case !m.Operator && m.SentAt < d.s.StoppedAt:

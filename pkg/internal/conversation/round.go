@@ -180,6 +180,8 @@ func (d *decider) hasTimeFor(timeout time.Duration) bool {
 // approvalNeeded returns the approval that a call must get before it may run, or nil.
 func (d *decider) approvalNeeded(c Call, v Verdict, actor Actor) *wait.Wait {
 	switch {
+	case c.ApprovalStale && d.repeatsUnknown(c, v):
+		return repeatApproval(v.Approval)
 	case c.approved():
 		stillMay := wait.ApproversFor(v.Approval, actor).Allow(c.ApprovedBy, v.ApproverGroups, actor.ID)
 		if c.ByOperator || stillMay {

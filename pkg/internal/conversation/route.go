@@ -9,6 +9,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
 	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 func foldRouted(ev *intake.Routed, s *State, stamp machine.Stamp) error {
@@ -96,7 +97,23 @@ func (d *decider) NeedsSender(it *intake.Item) bool {
 		return !d.s.onlyOwnWork(it.From)
 	}
 	t := d.s.toResume(it.Turn)
-	return t != nil && d.mayResume(t, it.From)
+	if t == nil {
+		return false
+	}
+	groups := machine.Without(slices.Concat(d.resumers(t)...), func(id string) bool { return !d.rules.Surface.IsGroup(id) })
+	return d.mayResume(t, it.From, groups)
+}
+
+// LookUp implements [intake.Host].
+func (d *decider) LookUp(it *intake.Item) intake.Admit {
+	admit := intake.Admit{Mail: it.Mail}
+	if it.Kind == mail.KindDecision {
+		admit.Wait = d.s.Wait(it.Decision.Wait).Copy()
+	}
+	if it.Kind == mail.KindResume {
+		admit.Approvers = d.resumers(d.s.toResume(it.Turn))
+	}
+	return admit
 }
 
 // Act implements [intake.Host].
@@ -110,7 +127,7 @@ func (d *decider) Act(it *intake.Item) (routed bool) {
 		d.routeClick(it)
 	case mail.KindResume:
 		d.Emit(&intake.Routed{Mail: it.ID, Route: intake.RouteResume, Turn: it.Turn})
-		d.resume(it.Mail)
+		d.resume(it.Mail, it.Known().Groups)
 	default:
 		d.routeRevision(it)
 	}
@@ -123,7 +140,8 @@ func (d *decider) routeMessage(it *intake.Item) (routed bool) {
 	if it.Message.Execution == nil && it.Known().Prompt == "" { // A request over the API, or an alert, never steers.
 		own = d.steerable(it.From)
 	}
-	meaning, reason := d.intake.Understand(it, own != nil)
+	question := d.questionFor(it)
+	meaning, reason := d.intake.Understand(it, own != nil, question != nil)
 	switch meaning {
 	case intake.Unclear:
 		return false
@@ -138,11 +156,24 @@ func (d *decider) routeMessage(it *intake.Item) (routed bool) {
 			d.say(0, keepingOut)
 		}
 	case intake.AnswersQuestion:
-		question := d.s.Waits.QuestionFor(it.From, it.SentAt)
 		d.Emit(&intake.Routed{Mail: it.ID, Route: intake.RouteWait, Turn: question.Turn})
 		d.waits.Answer(question, d.intake.TypedAnswer(it), it.From, it.ID)
 	}
 	return true
+}
+
+// questionFor returns the question that a message could answer, or nil. Its sender must have been asked, and must
+// still be someone whom the config would ask.
+func (d *decider) questionFor(it *intake.Item) *wait.Wait {
+	question := d.s.Waits.QuestionFor(it.From, it.SentAt)
+	if question == nil {
+		return nil
+	}
+	present := wait.ApproversFor(&wait.Wait{}, d.presentActor(question.Actor))
+	if !present.Allow(it.From, nil, question.Actor.ID) {
+		return nil
+	}
+	return question
 }
 
 // steerable returns the turn that a person's message would join, or nil. A turn that waits is left out, so that a
@@ -155,6 +186,9 @@ func (d *decider) steerable(person string) *Turn {
 
 // request steers the sender's own turn if there is one, and otherwise opens a turn.
 func (d *decider) request(it *intake.Item, own *Turn) {
+	if it.MentionsBot() {
+		d.intake.PassUnjudged(it)
+	}
 	d.followChannel()
 	overtakenByStop := it.SentAt <= d.s.StoppedAt
 	ev := &intake.Routed{Mail: it.ID, Route: intake.RouteTurn, Turn: d.Last.Turn + 1}

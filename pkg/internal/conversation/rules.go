@@ -44,6 +44,8 @@ type Policy interface {
 	Successor(agent string) Successor
 	// Address is a hash of where an agent's tool runs. It is empty for a tool that runs in the worker.
 	Address(agent, tool string) string
+	// Servers returns a hash of the address of each of an agent's MCP servers, by the server's name.
+	Servers(agent string) map[string]string
 }
 
 // Successor is the agent that does the work of a stored name. Agent is empty if the config has none.

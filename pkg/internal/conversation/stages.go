@@ -56,7 +56,9 @@ func (d *decider) runStage(w *wait.Wait, stage plan.Stage) {
 	t := d.s.Turn(w.Turn)
 	room := plan.Room{Running: d.s.Waits.RunningChildren(t.ID), FanOut: d.rules.Caps.FanOut}
 	room.Share, room.SmallShare = d.budget(t).ChildShare()
-	sub := &wait.Wait{Turn: t.ID, InPlan: w.ID, Stage: stage.ID, Tool: w.Tool, Actor: w.Actor, Agent: d.presentName(w.Agent)}
+	sub := &wait.Wait{
+		Turn: t.ID, InPlan: w.ID, Stage: stage.ID, Tool: w.Tool, Actor: w.Actor, Agent: d.agentForStage(t, w),
+	}
 
 	action, progress := w.Stages().Next(stage, room)
 	switch action {

@@ -45,7 +45,8 @@ func (openPolicy) Admit(a conversation.Actor) (conversation.Actor, string) { ret
 func (openPolicy) Successor(string) conversation.Successor {
 	return conversation.Successor{Agent: "default"}
 }
-func (openPolicy) Address(_, _ string) string { return "" }
+func (openPolicy) Servers(string) map[string]string { return nil }
+func (openPolicy) Address(_, _ string) string       { return "" }
 
 func TestNextChangesNothing(t *testing.T) {
 	for file, log := range storedLogs(t) {

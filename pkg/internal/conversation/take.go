@@ -49,6 +49,8 @@ func (ev *MailTaken) apply(s *State, stamp machine.Stamp) error {
 		s.Forget = true
 	case mail.KindResume:
 		s.renewShare(ev.Share)
+	case mail.KindWarning:
+		s.addUnconfirmed(ev.Unconfirmed...)
 	case mail.KindTask:
 		s.openTask(ev.Mail, stamp)
 	case mail.KindReport:
@@ -87,11 +89,13 @@ func (d *decider) actOnMail(m Mail) {
 	switch m.Kind {
 	case mail.KindMessage, mail.KindEdit, mail.KindDelete, mail.KindStop, mail.KindDecision:
 		// The fold has put it in the inbox.
+	case mail.KindWarning:
+		// The fold has kept it.
 	case mail.KindResume:
 		if d.ID.IsThread() && !m.Operator {
 			d.Emit(&intake.ResumeQueued{Mail: m})
 		} else {
-			d.resume(m)
+			d.resume(m, nil)
 		}
 	case mail.KindEndWait:
 		d.endWaitByMail(m)

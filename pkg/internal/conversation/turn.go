@@ -47,6 +47,8 @@ type Turn struct {
 	Actor Actor `json:"actor"`
 	// Agent is set if the turn was opened under another agent than the conversation has now.
 	Agent string `json:"agent,omitempty"`
+	// Servers says where the agent's MCP servers were when the turn began. It is kept while the turn can go on.
+	Servers map[string]string `json:"servers,omitempty"`
 	// Mail is the id of the mail that opened it.
 	Mail string `json:"mail,omitempty"`
 	// Requests holds the message that opened the turn, those that steered it, and what came with them.

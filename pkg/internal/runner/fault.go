@@ -35,7 +35,7 @@ func (l *loop) abandon(ctx context.Context) error {
 	in := conversation.Input{ID: l.id, Epoch: l.journal.epoch, Rules: l.agent.Rules(ctx), Now: l.now()}
 	for won := false; !won; {
 		var err error
-		if won, err = l.journal.append(ctx, l.journal.State.Abandon(l.journal.Seq, in)); err != nil {
+		if won, err = l.journal.append(ctx, l.journal.State.Abandon(l.journal.Seq, in).Events()...); err != nil {
 			return err
 		}
 	}

@@ -161,7 +161,7 @@ func (l *loop) commit(ctx context.Context, plan conversation.Actions) (bool, err
 		return true, nil
 	}
 	if checkpoint := s.Checkpoint(before, l.journal.Bytes, l.mailbox.mail, l.now()); checkpoint != nil {
-		won, err := l.journal.append(ctx, checkpoint)
+		won, err := l.journal.append(ctx, checkpoint.Events()...)
 		l.lease.note(l.journal.hints(), false)
 		return won, err
 	}

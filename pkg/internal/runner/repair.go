@@ -66,7 +66,7 @@ func (s *slice) repair(ctx context.Context, old state.Head, cause error) error {
 		v.State.Agent, v.State.Joined = cmp.Or(v.State.Agent, old.Agent), v.State.Joined || old.Audience != ""
 		s.journal.Replica = state.Replica{Seq: v.Last}
 		// If the last holder took the slot, its entry cannot be folded either, and is lost with the rest.
-		if won, err = s.journal.append(ctx, v.State.Salvage(v.Loss, s.now())); err != nil && !state.Unreadable(err) {
+		if won, err = s.journal.append(ctx, v.State.Salvage(v.Loss, s.now()).Events()...); err != nil && !state.Unreadable(err) {
 			return err
 		}
 		if won {

@@ -41,10 +41,10 @@ type Hold struct {
 // Active reports whether something is being held.
 func (h Hold) Active() bool { return h.Tries > 0 }
 
-// After returns the hold after one more failure. since is when the waiting began, if this failure is the first.
-func (h Hold) After(f LookUpFailure, since clock.Time, pass *machine.Pass) Hold {
+// After returns the hold after one more failure.
+func (h Hold) After(f LookUpFailure, pass *machine.Pass) Hold {
 	if !h.Active() {
-		h.Since = since
+		h.Since = pass.Now
 	}
 	h.RetryAt = pass.RetryAt(h.Tries, f.RetryAfter)
 	h.Reason = f.Reason

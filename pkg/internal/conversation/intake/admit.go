@@ -18,6 +18,8 @@ type Admit struct {
 	Mail mail.Mail
 	// Wait is the wait that a decision is about.
 	Wait *wait.Wait
+	// Approvers is set for a resume. The sender's groups are looked for in each of its lists.
+	Approvers [][]string
 }
 
 // Key implements [machine.Effect].
@@ -77,11 +79,7 @@ func (m Machine) admit() {
 		if started == maxLookUps || !m.Reached(it.Hold.RetryAt) || !m.MayAct() {
 			continue
 		}
-		admit := Admit{Mail: it.Mail}
-		if it.Kind == mail.KindDecision {
-			admit.Wait = m.Waits.Wait(it.Decision.Wait).Copy()
-		}
-		m.Perform(admit)
+		m.Perform(m.Host.LookUp(it))
 		started++
 	}
 }
@@ -102,11 +100,12 @@ func (m Machine) HandleAdmission(admission Admission) {
 
 // hold keeps mail for another look-up, and gives up after a day. Nobody is admitted unchecked meanwhile.
 func (m Machine) hold(it *Item, f access.LookUpFailure) {
-	if m.Now.Sub(it.SentAt) > access.HoldLimit {
+	hold := it.Hold.After(f, m.Pass)
+	if hold.Lasted(access.HoldLimit, m.Now) {
 		m.dropUnchecked(it, f.Reason)
+		m.passHoldOn(it, hold)
 		return
 	}
-	hold := it.Hold.After(f, it.SentAt, m.Pass)
 	overdue := f.Permanent || hold.Lasted(access.QuietHold, m.Now)
 	hold.Passable = overdue && f.Isolated
 	if overdue && it.expectsAnswer() && !hold.Told {
@@ -115,6 +114,20 @@ func (m Machine) hold(it *Item, f access.LookUpFailure) {
 			"that yet. I will keep trying for a day.")
 	}
 	m.Emit(&Admitted{Mail: it.ID, Hold: hold})
+}
+
+// passHoldOn gives the hold of dropped mail to the sender's next, which has waited behind it. Otherwise each piece of
+// their mail would take a day of its own.
+func (m Machine) passHoldOn(dropped *Item, hold access.Hold) {
+	next := machine.First(m.State.Inbox, func(it *Item) bool {
+		return it.From == dropped.From && it.Kind == dropped.Kind && it.Reading == nil
+	})
+	if next == nil {
+		return
+	}
+	hold.Since = max(hold.Since, next.SentAt)
+	hold.RetryAt = m.Now
+	m.Emit(&Admitted{Mail: next.ID, Hold: hold})
 }
 
 func (m Machine) dropUnchecked(it *Item, reason string) {

@@ -7,7 +7,6 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/conversation/spend"
 	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
-	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
 // Host is what the rules need from the rest of the conversation.
@@ -19,6 +18,8 @@ type Host interface {
 	// NeedsSender reports whether it matters who sent a stop or a click. It does not for a click that would be refused
 	// whoever sent it, so that no bystander's look-up can hold up an approver's.
 	NeedsSender(it *Item) bool
+	// LookUp returns the effect that finds out all that is needed about an item's sender.
+	LookUp(it *Item) Admit
 	// Act routes an item whose turn has come. It reports false, and does nothing, if a message needs triage first.
 	Act(it *Item) (routed bool)
 	// StopOwnWork ends the sender's own turns while their stop waits for a look-up.
@@ -39,9 +40,8 @@ type Surface interface {
 type Machine struct {
 	*machine.Pass
 	State *State
-	// Transcript and Waits are for reading.
+	// Transcript is for reading.
 	Transcript *transcript.State
-	Waits      *wait.State
 	FollowUps  FollowUps
 	Surface    Surface
 	// Spent is what the model calls of each running effect have used so far.
@@ -141,9 +141,6 @@ func (m Machine) route(it *Item) (routed bool) {
 				"Whoever runs me can say why.")
 		}
 		return true
-	}
-	if it.MentionsBot() {
-		m.passUnjudged(it)
 	}
 	if it.Target != "" && !m.Host.HasTaken(it.Target) && !it.addsMention() {
 		m.Emit(&Routed{Mail: it.ID, Route: RouteEarly})

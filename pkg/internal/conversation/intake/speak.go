@@ -37,9 +37,9 @@ const (
 var keepOutWords = regexp.MustCompile(
 	`(?i)^\s*(please )?(keep|stay) out( of (this|it|here|this thread|the thread))?([\s,]+please)?[\s.!]*$`)
 
-// Understand says what a message is to be taken for. hasTurn is set if its sender has a turn that it could steer. The
-// reason is set for [OnlyContext].
-func (m Machine) Understand(it *Item, hasTurn bool) (meaning Meaning, reason string) {
+// Understand says what a message is to be taken for. hasTurn is set if its sender has a turn that it could steer, and
+// hasQuestion if they have a question to answer. The reason is set for [OnlyContext].
+func (m Machine) Understand(it *Item, hasTurn, hasQuestion bool) (meaning Meaning, reason string) {
 	alert := it.Known().Prompt != ""
 	if it.Message.Execution != nil || alert && !m.State.Muted {
 		return AsksForWork, ""
@@ -51,7 +51,7 @@ func (m Machine) Understand(it *Item, hasTurn bool) (meaning Meaning, reason str
 	switch {
 	case heard && m.asksToKeepOut(it):
 		return AsksToKeepOut, ""
-	case heard && m.Waits.QuestionFor(it.From, it.SentAt) != nil && m.TypedAnswer(it) != "":
+	case heard && hasQuestion && m.TypedAnswer(it) != "":
 		return AnswersQuestion, ""
 	case it.MentionsBot(), steers:
 		return AsksForWork, ""

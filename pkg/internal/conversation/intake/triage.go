@@ -107,9 +107,9 @@ func (m Machine) HandleJudged(judged Judged) {
 	}
 }
 
-// passUnjudged lets a mention go ahead of the messages that wait for a verdict, and keeps them in the model's view.
+// PassUnjudged lets a mention go ahead of the messages that wait for a verdict, and keeps them in the model's view.
 // The sender's own need no verdict any more, since the bot is about to answer that person.
-func (m Machine) passUnjudged(mention *Item) {
+func (m Machine) PassUnjudged(mention *Item) {
 	earlier := slices.Clone(m.State.Inbox[:slices.Index(m.State.Inbox, mention)])
 	for _, it := range earlier {
 		admitted := it.Reading != nil && it.Reading.Skip == ""

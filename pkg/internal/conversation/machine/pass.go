@@ -13,6 +13,8 @@ const (
 	pauseRecheck = 10 * time.Minute
 	// switchRetry is the wait before a pause switch that could not be read is read again.
 	switchRetry = 2 * time.Second
+	// trustedTries is how often a service's Retry-After is followed although it is shorter than our own backoff.
+	trustedTries = 30
 )
 
 // Pass is one decision while it is being made. The machines take turns to add to it.
@@ -102,10 +104,14 @@ func (p *Pass) MayStep() bool {
 // Running reports whether this slice is performing an effect. One that is open and not running was left by a crash.
 func (p *Pass) Running(s Start) bool { return s.Open() && s.Epoch == p.Epoch }
 
-// RetryAt is when to try again after a number of tries: when the service said to, or else by [clock.LongBackoff].
+// RetryAt is when to try again after a number of tries: when the service said to, or else by [clock.LongBackoff]. A
+// service that keeps naming a short wait is not believed for ever, since each try adds to the log.
 func (p *Pass) RetryAt(tries int, retryAfter time.Duration) clock.Time {
-	if retryAfter <= 0 {
+	switch {
+	case retryAfter <= 0:
 		retryAfter = p.Jitter(clock.LongBackoff(tries + 1))
+	case tries >= trustedTries:
+		retryAfter = max(retryAfter, p.Jitter(clock.LongBackoff(tries-trustedTries+1)))
 	}
 	return p.Now.Add(min(retryAfter, time.Hour))
 }

@@ -16,7 +16,7 @@ import (
 // Kinds lists the kinds of mail that this release reads.
 var Kinds = []Kind{
 	KindMessage, KindEdit, KindDelete, KindStop, KindResume, KindForget, KindDecision, KindEndWait, KindAsk, KindTask,
-	KindReport, KindReceipt, KindOrder, KindHome, KindRepair,
+	KindReport, KindReceipt, KindOrder, KindHome, KindRepair, KindWarning,
 }
 
 // UnmarshalText refuses a name from a newer release.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/conversation/clock"
 	"github.com/baton-agent/baton/pkg/internal/conversation/codec"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 	"github.com/baton-agent/baton/pkg/internal/conversation/spend"
 	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
@@ -30,6 +31,8 @@ const (
 	KindResume Kind = "resume"
 	// KindForget erases the conversation once no work is under way.
 	KindForget Kind = "forget"
+	// KindWarning tells a child of calls that have had an unknown outcome since it was started.
+	KindWarning Kind = "warning"
 
 	// Each of these has its content in the field of its name.
 	KindDecision Kind = "decision"
@@ -62,8 +65,11 @@ type Mail struct {
 	Target string `json:"target,omitempty"`
 	// Turn is the turn to resume. Zero means the newest that can be resumed.
 	Turn int `json:"turn,omitempty"`
-	// Share is set if a plan resumes a stage.
-	Share *spend.Share `json:"share,omitempty"`
+	// Share and Parent are set if a plan resumes a stage.
+	Share  *spend.Share `json:"share,omitempty"`
+	Parent ident.ID     `json:"parent,omitempty"`
+	// Unconfirmed has the digests of the calls that a warning is about.
+	Unconfirmed []string `json:"unconfirmed,omitempty"`
 
 	// Message is set for a message, an edit and a deletion.
 	Message  *Message         `json:"message,omitempty"`
@@ -86,7 +92,7 @@ func (m *Mail) complete() bool {
 		return m.Message != nil
 	case KindEdit, KindDelete:
 		return m.Message != nil && m.Target != ""
-	case KindStop, KindResume, KindForget:
+	case KindStop, KindResume, KindForget, KindWarning:
 		return true
 	case KindDecision:
 		return m.Decision != nil

@@ -144,10 +144,7 @@ func (m Machine) beginRun(due bool) {
 	m.Emit(ev)
 	switch {
 	case late:
-		m.endLastRun(RunSkipped, "it was more than a day late")
-		if ev.Next == 0 {
-			m.TellOwner("was due more than a day ago, so I have not run it.")
-		}
+		m.SkipLateRun()
 	case s.Definition.CheckIn && emptyChecklist(s.Definition.Checklist):
 		m.endLastRun(RunSkipped, "the checklist is empty")
 	}
@@ -158,6 +155,22 @@ func (m Machine) tooLate() bool {
 	recent := m.State.Definition.after(m.State.Since, m.Now.Add(-maxLate))
 	missedRecently := recent != 0 && recent <= m.Now
 	return m.Now.Sub(m.State.Next) > maxLate && !missedRecently
+}
+
+// RunIsLate reports whether the open run was due too long ago to go on.
+func (m Machine) RunIsLate() bool { return m.Now.Sub(m.State.LastRun().At) > maxLate }
+
+// SkipLateRun ends the open run. The owner is told if no other will follow.
+func (m Machine) SkipLateRun() {
+	const reason = "it was more than a day late"
+	if turn := m.State.LastRun().Turn; turn != 0 {
+		m.Host.StopRun(turn, reason)
+	} else {
+		m.endLastRun(RunSkipped, reason)
+	}
+	if m.State.Next == 0 {
+		m.TellOwner("was due more than a day ago, so I have not run it.")
+	}
 }
 
 // emptyChecklist reports whether a checklist has nothing but headings, bare bullets and blank lines.
@@ -195,7 +208,11 @@ func (m Machine) prepare() {
 		m.endLastRun(RunSkipped, "the schedule was deleted")
 		return
 	}
-	if barred := m.Host.Barred(def.Owner.Place); barred != "" {
+	place := def.Owner.Place
+	if def.Channel != "" && def.Channel != LastActive {
+		place = ident.Place{Channel: def.Channel}
+	}
+	if barred := m.Host.Barred(place); barred != "" {
 		m.endLastRun(RunSkipped, barred)
 		return
 	}

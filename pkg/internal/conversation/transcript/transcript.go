@@ -98,6 +98,20 @@ func (s *State) Spoken() []Message {
 	})
 }
 
+// WaitResultsSinceLastRound returns the results of waits that the model has seen since a tool round last closed.
+func (s *State) WaitResultsSinceLastRound() []Message {
+	var results []Message
+	for _, m := range slices.Backward(s.Messages) {
+		if m.Kind == Results {
+			break
+		}
+		if m.Kind == WaitResult {
+			results = append(results, m)
+		}
+	}
+	return results
+}
+
 // AddUnseen keeps messages for the next model call.
 func (s *State) AddUnseen(messages ...Message) { s.Unseen = append(s.Unseen, messages...) }
 

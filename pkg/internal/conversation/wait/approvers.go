@@ -48,10 +48,11 @@ func (a *Approvers) Allow(person string, groups []string, requester string) bool
 	if a.NotSelf && person == requester {
 		return false
 	}
-	return listed(a.IDs, person, groups)
+	return Listed(a.IDs, person, groups)
 }
 
-func listed(approvers []string, person string, groups []string) bool {
+// Listed reports whether a person, or one of their groups, is among some approvers.
+func Listed(approvers []string, person string, groups []string) bool {
 	return slices.ContainsFunc(approvers, func(id string) bool { return id == person || slices.Contains(groups, id) })
 }
 

@@ -84,9 +84,13 @@ func (m Machine) MightDecide(id int, person string) bool {
 		return false
 	case w.Kind() == KindSignIn:
 		return person == w.Actor.ID
+	case w.isGate():
+		return true
 	}
 	return slices.Contains(w.Approvers, person) || slices.ContainsFunc(w.Approvers, m.Renderer.IsGroup)
 }
+
+func (w *Wait) isGate() bool { return w.Kind() == KindApproval && w.Stage != "" }
 
 // Judge returns why a click cannot count, or nil if it is valid. A click that was sent too late expires its wait.
 func (m Machine) Judge(click Click) *Refused {
@@ -116,6 +120,9 @@ func (w *Wait) objection(click Click) string {
 	byRequester := click.From == w.Actor.ID
 	denies := click.Choice == ChoiceDeny
 	takesBack := byRequester && denies
+	onCard := Listed(w.Approvers, click.From, click.Groups)
+	// A gate names the approvers from when its plan began, which may be long ago. Their successors decide it too.
+	successor := w.isGate() && click.Present != nil && click.Present.Allow(click.From, click.Groups, w.Actor.ID)
 	switch {
 	case !offered:
 		return "That is not one of the choices here."
@@ -125,7 +132,7 @@ func (w *Wait) objection(click Click) string {
 		return ""
 	case click.Operator && click.Choice != ChoiceAlways:
 		return ""
-	case !listed(w.Approvers, click.From, click.Groups):
+	case !onCard && !successor:
 		return "You are not one of those who may decide this. Your click changed nothing."
 	case w.NotSelf && byRequester && !denies:
 		return "You cannot approve your own request. One of the other approvers has to."

@@ -23,6 +23,9 @@ func (a *agent) admitMail(ctx context.Context, e intake.Admit, at runner.Place) 
 	if err == nil && out.Reading.Skip == "" && e.Wait != nil {
 		err = a.readApprovers(ctx, e, &out.Reading)
 	}
+	if err == nil && out.Reading.Skip == "" {
+		err = a.readGroups(ctx, e.Mail.From, e.Approvers, &out.Reading)
+	}
 	if err != nil {
 		out.Failure = lookUpFailure(err, at)
 		out.Failure.Isolated = e.Mail.Message == nil && a.lookUpsWork(ctx)
@@ -58,8 +61,14 @@ func (a *agent) readApprovers(ctx context.Context, e intake.Admit, reading *inta
 	if reading.Approvers, err = a.presentApprovers(ctx, e.Wait); err != nil || !a.id.IsThread() {
 		return err
 	}
-	for _, approvers := range []*wait.Approvers{{IDs: e.Wait.Approvers}, reading.Approvers} {
-		groups, err := a.groupsOf(ctx, e.Mail.From, approvers)
+	present := cmp.Or(reading.Approvers, &wait.Approvers{})
+	return a.readGroups(ctx, e.Mail.From, [][]string{e.Wait.Approvers, present.IDs}, reading)
+}
+
+// readGroups finds, for each list of approvers, a group through which a person is on it.
+func (a *agent) readGroups(ctx context.Context, person string, lists [][]string, reading *intake.Reading) error {
+	for _, approvers := range lists {
+		groups, err := a.groupsOf(ctx, person, approvers)
 		if err != nil {
 			return err
 		}
@@ -69,11 +78,11 @@ func (a *agent) readApprovers(ctx context.Context, e intake.Admit, reading *inta
 }
 
 // groupsOf returns a group of the approvers that has the person in it, unless they are named themselves.
-func (a *agent) groupsOf(ctx context.Context, person string, approvers *wait.Approvers) (_ []string, failed error) {
-	if approvers == nil || slices.Contains(approvers.IDs, person) {
+func (a *agent) groupsOf(ctx context.Context, person string, approvers []string) (_ []string, failed error) {
+	if slices.Contains(approvers, person) {
 		return nil, nil
 	}
-	for _, group := range approvers.IDs {
+	for _, group := range approvers {
 		if !render.IsGroup(group) {
 			continue
 		}

@@ -34,16 +34,33 @@ func (p policy) Successor(agent string) conversation.Successor {
 func (p policy) Address(agent, tool string) string {
 	var parts []any
 	for _, server := range toolbox.ServersOf(p.config.Agents[agent], tool) {
-		// These are the config's own words, so no secret is hashed.
-		parts = append(parts, server.URL)
-		for _, name := range slices.Sorted(maps.Keys(server.Headers)) {
-			parts = append(parts, strings.ToLower(name), server.Headers[name])
-		}
+		parts = append(parts, addressOf(server)...)
 	}
 	if len(parts) == 0 {
 		return ""
 	}
 	return ident.Digest(parts...)
+}
+
+func (p policy) Servers(agent string) map[string]string {
+	settings := p.config.Agents[agent]
+	if settings == nil || len(settings.MCP) == 0 {
+		return nil
+	}
+	servers := map[string]string{}
+	for name, server := range settings.MCP {
+		servers[name] = ident.Digest(addressOf(server)...)
+	}
+	return servers
+}
+
+// addressOf returns a server's URL and headers. These are the config's own words, so they hold no secret.
+func addressOf(server *config.Server) []any {
+	parts := []any{server.URL}
+	for _, name := range slices.Sorted(maps.Keys(server.Headers)) {
+		parts = append(parts, strings.ToLower(name), server.Headers[name])
+	}
+	return parts
 }
 
 func (p policy) Admit(a conversation.Actor) (conversation.Actor, string) {

@@ -18,9 +18,10 @@ func (a *agent) vet(ctx context.Context, e conversation.Vet) conversation.Outcom
 			continue
 		}
 		v := a.tools.Vet(ctx, e.Actor, c.Call)
-		if c.ApprovedBy != "" && !c.ByOperator {
+		present := wait.ApproversFor(v.Approval, e.Actor)
+		if c.ApprovedBy != "" && !c.ByOperator && present != nil {
 			// A group that cannot be listed has nobody in it, so the call gets a new card.
-			v.ApproverGroups, _ = a.groupsOf(ctx, c.ApprovedBy, wait.ApproversFor(v.Approval, e.Actor))
+			v.ApproverGroups, _ = a.groupsOf(ctx, c.ApprovedBy, present.IDs)
 		}
 		verdicts[c.ID] = v
 	}

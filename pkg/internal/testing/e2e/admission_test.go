@@ -300,14 +300,16 @@ func TestNoToolRunsUntilTheChannelIsKnownNotToBeShared(t *testing.T) {
 				return world.Fault{}
 			})
 			time.Sleep(40 * time.Minute)
+			posts := []string{"Next:", "Done"}
 			if c.fault.Err != nil {
 				equal(t, "runs while it is unknown", look.runs.Load(), 0)
-				th.wantPosts("Next:")
+				posts = []string{"Next:", "I will keep trying", "Done"}
+				th.wantPosts(posts[:2]...)
 			}
 			r.Intercept(nil)
 			time.Sleep(10 * time.Minute)
 			equal(t, "runs", look.runs.Load(), c.runs)
-			th.wantPosts("Next:", "Done")
+			th.wantPosts(posts...)
 		})
 	})
 }

@@ -96,3 +96,18 @@ func TestAReportThatComesAfterForgettingIsForgottenToo(t *testing.T) {
 		r.wantForgotten(th.child(1))
 	})
 }
+
+func TestRetryOfAForgottenStageEndsItsPlan(t *testing.T) {
+	stage, mend := broken(model.Unknown, saying("The secret result"))
+	run(t, setup{model: family(map[string]script{"secret": stage}, plan("secret"))}, func(r *rig) {
+		th := r.ask("go")
+		direct := conversation.Mail{ID: "f", Kind: mail.KindForget, Operator: true, SentAt: conversation.At(time.Now())}
+		must(t, r.Platform().Deliver(r.t.Context(), th.child(2), direct))
+		r.Settle()
+		mend()
+		th.click(asker, "Retry")
+		r.Settle()
+		contains(t, th.allPosts(), "It was forgotten on request.")
+		equal(t, "ending", th.turn(1).Ending, conversation.Answered)
+	})
+}

@@ -3,6 +3,7 @@ package toolbox
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"image"
@@ -14,6 +15,7 @@ import (
 	_ "golang.org/x/image/webp" // So does this.
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 	"github.com/baton-agent/baton/pkg/internal/tools/mcp"
 	"github.com/baton-agent/baton/pkg/model"
@@ -62,11 +64,23 @@ func (s *Session) cleanResult(r mcp.Result) conversation.ToolReturned {
 		attach = append(attach, model.File{Name: name, Data: []byte(s.opts.Secrets.RedactKnown(string(f.Data)))})
 	}
 	out.Text = s.fit(r.Text, notes)
+	out.FilesDigest = contentDigest(out.Files)
 	return conversation.ToolReturned{Result: out, Attach: attach, Started: r.Started && !r.IsError}
 }
 
 func (s *Session) shortLine(text string) string {
 	return clip.End(strings.Join(strings.Fields(s.clean(text)), " "), maxProgressBytes)
+}
+
+func contentDigest(files []model.File) string {
+	if len(files) == 0 {
+		return ""
+	}
+	var sums []any
+	for _, file := range files {
+		sums = append(sums, sha256.Sum256(file.Data))
+	}
+	return ident.Digest(sums...)
 }
 
 // fit cuts a result's text to the limit. Secrets are removed first, or the cut could leave half of one.
