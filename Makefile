@@ -15,7 +15,7 @@ HOST_GO := GOOS= GOARCH= go
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 
 .DEFAULT_GOAL := help
-.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) deploy install dist sim chaos bench eval conformance vuln
+.PHONY: help demo dev test lint check build $(FUNCTIONS:%=build-%) deploy install dist sim mutants chaos bench eval conformance vuln
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -80,6 +80,9 @@ dist: ## Pack the baton command in .build/dist, or DIST (PLATFORMS lists targets
 
 sim: ## Run the simulator on SEEDS seeds
 	go test ./pkg/internal/testing/sim -run 'TestSeeds' -timeout 0 -seeds $(SEEDS)
+
+mutants: ## Take controls out of the product, one at a time, and require that the simulator notices
+	go test ./pkg/internal/testing/sim -run '^TestMutants$$' -v -timeout 0 -mutants
 
 chaos: ## Kill and freeze real function processes under load, and count the damage (ARGS adds flags)
 	go build -o .build/chaos/ ./functions/...

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -126,6 +127,9 @@ func (o *oracle) checkAgent(c *world.Call) {
 	st := o.story(l.id)
 	for _, t := range st.state.Turns {
 		asOps, known := st.asOps[t.ID]
+		if cmp.Or(t.Agent, st.state.Agent) == opsAgent { // A sub-agent or a schedule may make its first call after the change.
+			asOps, known = true, true
+		}
 		switch now := strings.Contains(c.Request.System, opsMark); {
 		case t.Phase != conversation.PhaseRunning:
 		case !known:
@@ -163,8 +167,8 @@ func (s unadmittedClicks) PutMail(c context.Context, id conversation.ID, item st
 	return s.Store.PutMail(c, id, item)
 }
 
-// TestEachControlIsNeeded takes each control out from outside, so that the product has no switch for it.
-func TestEachControlIsNeeded(t *testing.T) {
+// TestTheOracleNoticesMissingAuthority stages each failure from outside the product. [TestMutants] takes the real controls out.
+func TestTheOracleNoticesMissingAuthority(t *testing.T) {
 	noAdmission := func(s state.Store) state.Store { return unadmittedClicks{s} }
 	for prevents, v := range map[string]variant{
 		"the click of someone who is barred": {change: &changes{only: "bar a person"}, wrap: noAdmission},
