@@ -16,7 +16,8 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
-// plantedBug is the text of a message that makes the surface panic, which stands in for a bug in the core.
+// plantedBug stands in for a bug in the core. The surface panics on a message with this text, and the policy on the
+// person "bug".
 const plantedBug = "a planted bug"
 
 // config is a scenario's settings, and its [conversation.Policy].
@@ -110,6 +111,9 @@ func (c *config) Successor(agent string) conversation.Successor {
 }
 
 func (c *config) Admit(actor conversation.Actor) (conversation.Actor, string) {
+	if actor.ID == "bug" {
+		panic(plantedBug)
+	}
 	if actor.Unattended() {
 		actor.Approvers = c.approvers
 	}

@@ -107,7 +107,8 @@ func (c *worker) outcome(e conversation.Effect, cmd *command) conversation.Outco
 		return &outbox.Swept{StartedAt: e.StartedAt, Removed: cmd.count("removed"), Failed: cmd.has("error")}
 	case status.Update:
 		return status.UpdateResult{
-			Shown: e.Want, Full: e.Stale != nil, Failed: cmd.has("error"), Unsure: cmd.has("unsure"), RetryAfter: cmd.duration("retry-after"),
+			Shown: e.Want, Full: e.Stale != nil,
+			Failed: cmd.has("error"), Unsure: cmd.has("unsure"), RetryAfter: cmd.duration("retry-after"),
 		}
 	case job.Run:
 		return c.jobsOutcome(e, cmd)

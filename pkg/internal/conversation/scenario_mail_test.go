@@ -1,7 +1,6 @@
 package conversation_test
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -106,8 +105,8 @@ func (w *world) send(to *worker, m conversation.Mail, cmd *command) {
 	m.SentAt = w.now.Add(-cmd.duration("ago"))
 	m.Operator = m.From == "operator"
 	w.sent[m.ID] = m
-	if repair := cmp.Or(m.Repair, &mail.Repair{}); repair.Fault { // A worker keeps such mail from its decisions.
-		to.mailbox = slices.DeleteFunc(to.mailbox, repair.GivesUp)
+	if m.Repair != nil { // A worker keeps the mail that is given up from its decisions.
+		to.mailbox = slices.DeleteFunc(to.mailbox, m.Repair.GivesUp)
 	}
 	if !cmd.has("late") {
 		to.receive(m)

@@ -31,7 +31,7 @@ type world struct {
 	modes map[string]*command
 	// sent holds the mail that commands have made, by id.
 	sent map[string]conversation.Mail
-	// applied holds each event of this scenario's present decision, as it was when it was emitted.
+	// applied holds each event since the last check, as it was when it was emitted.
 	applied []snapshot
 }
 

@@ -56,10 +56,12 @@ func TestNextChangesNothing(t *testing.T) {
 			if err := s.Fold(entry); err != nil {
 				t.Fatal(err)
 			}
-			in := conversation.Input{ID: "slack:C1:1.1", Epoch: entry.Epoch + 1, Now: entry.At.Add(48 * time.Hour), Rules: someRules, Mail: []conversation.Mail{
-				{ID: "new", Kind: mail.KindMessage, From: "U1", SentAt: entry.At, Message: &mail.Message{Text: "hello", Addressed: true}},
+			in := conversation.Input{ID: "slack:C1:1.1", Epoch: entry.Epoch + 1, Now: entry.At.Add(48 * time.Hour), Rules: someRules}
+			hello := &mail.Message{Text: "hello", Addressed: true}
+			in.Mail = []conversation.Mail{
+				{ID: "new", Kind: mail.KindMessage, From: "U1", SentAt: entry.At, Message: hello},
 				{ID: "stop", Kind: mail.KindStop, From: "U1", SentAt: entry.At - 1},
-			}}
+			}
 			before, _ := codec.Marshal(s)
 			first := conversation.Next(&s, in)
 			if after, _ := codec.Marshal(s); !bytes.Equal(before, after) || !reflect.DeepEqual(first, conversation.Next(&s, in)) {
@@ -74,7 +76,9 @@ func FuzzLog(f *testing.F) {
 	for _, log := range storedLogs(f) {
 		f.Add(log)
 	}
-	for _, seed := range []string{`{"v":2}`, `{"v":1,"events":[{}]}`, `{"v":1,"events":[{"routed":null}]}`, `{"v":1,"events":[{"compacted":{"cut":-1}}]}`} {
+	for _, seed := range []string{
+		`{"v":2}`, `{"v":1,"events":[{}]}`, `{"v":1,"events":[{"routed":null}]}`, `{"v":1,"events":[{"compacted":{"cut":-1}}]}`,
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, log []byte) {

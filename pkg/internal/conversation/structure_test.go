@@ -103,14 +103,15 @@ func machineAssignments(t *testing.T, path, text string) (places []string) {
 		t.Fatal(err)
 	}
 	fields := machineFields(t)
+	isMachineField := func(name string) bool { return slices.Contains(fields, name) }
 	ast.Inspect(file, func(node ast.Node) bool {
 		if function, ok := node.(*ast.FuncDecl); ok && function.Name.Name == "newDecider" {
 			return false // It hands each machine its own state.
 		}
 		for _, target := range targets(node) {
 			names := selectorPath(target)
-			ofTurn := len(names) > 0 && names[0] == "t"
-			if !ofTurn && len(names) > 1 && slices.ContainsFunc(names[1:], func(name string) bool { return slices.Contains(fields, name) }) {
+			mayBeInState := len(names) > 1 && names[0] != "t"
+			if mayBeInState && slices.ContainsFunc(names[1:], isMachineField) {
 				places = append(places, fmt.Sprint(files.Position(target.Pos()), ": ", strings.Join(names, ".")))
 			}
 		}
@@ -157,8 +158,9 @@ func selectorPath(expr ast.Expr) []string {
 
 // slackSigns matches Slack's name, its markup for mentions, links and escapes, and the rules for its ids. The word
 // "slack" at the end of a longer name, as in clockSlack, is the ordinary one.
-var slackSigns = regexp.MustCompile(`(?i:\bslack|mrkdwn)|[a-z]Slack[A-Z]|\.Slack|<[@#!]|<https?:|&(lt|gt|amp);|\[[A-Z]{1,4}\]\[A-Z|ABCDEFG|` +
-	`HasPrefix\(.*, "[BCDGSUW]"\)`)
+var slackSigns = regexp.MustCompile(`(?i:\bslack|mrkdwn)|[a-z]Slack[A-Z]|` +
+	`<[@#!]|<https?:|&(lt|gt|amp);|` +
+	`\[[A-Z]{1,4}\]\[A-Z|ABCDEFG|HasPrefix\(.*, "[BCDGSUW]"\)`)
 
 // What old logs imply about Slack is part of the stored format, so only the format's files may know it.
 func TestOnlyTheFormatKnowsSlack(t *testing.T) {
