@@ -127,6 +127,17 @@ func (c *config) Admit(actor conversation.Actor) (conversation.Actor, string) {
 
 func (c *config) Address(_, tool string) string { return c.tools[tool].server }
 
+// Servers has one server for each tool that names an address, under that tool's name.
+func (c *config) Servers(string) map[string]string {
+	servers := map[string]string{}
+	for name, tool := range c.tools {
+		if tool.server != "" {
+			servers[name] = tool.server
+		}
+	}
+	return servers
+}
+
 func (c *config) groupsOf(id string) []string {
 	if slices.Contains(c.members, id) {
 		return []string{"team"}

@@ -250,9 +250,10 @@ func (c *worker) readOutcome(e intake.Read, cmd *command) conversation.Outcome {
 
 func (c *worker) admitOutcome(e intake.Admit, cmd *command) conversation.Outcome {
 	admission := intake.Admission{Reading: c.reading(e.Mail), Failure: cmd.lookUpFailure()}
-	if e.Wait != nil && e.Wait.Kind() == wait.KindApproval && e.Wait.Stage == "" {
+	if e.Wait != nil && e.Wait.Kind() == wait.KindApproval {
 		requester, _ := c.config.Admit(e.Wait.Actor)
-		admission.Reading.Approvers = wait.ApproversFor(c.verdict(e.Wait.Tool, "").Approval, requester)
+		present := c.verdict(e.Wait.Tool, "")
+		admission.Reading.Approvers = wait.ApproversFor(cmp.Or(present.Approval, present.Wait), requester)
 	}
 	return admission
 }

@@ -24,7 +24,7 @@ const maxQuoted = 76
 var (
 	// noise has the members that are left out. They repeat something else, or are hashes.
 	noise = strings.Fields(`actor address agent blockedAt callDigest callId choices key look owner place questions
-		queuedAt ref round sentAt since spawns stages startedAt step ts fanOut channel`)
+		queuedAt ref round sentAt servers since spawns stages startedAt step ts fanOut channel`)
 	// spliced has the objects and lists whose content is printed as if it were their parent's.
 	spliced = strings.Fields(`message parts result decision settle task report receipt order definition when ask
 		repair execution`)

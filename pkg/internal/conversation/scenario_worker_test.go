@@ -176,7 +176,7 @@ func (c *worker) commit(actions conversation.Actions) {
 		return
 	}
 	if checkpoint := c.state.Checkpoint(before, c.logBytes, c.mailbox, c.now); checkpoint != nil {
-		c.append(checkpoint)
+		c.append(checkpoint.Events()...)
 	}
 }
 
@@ -238,7 +238,7 @@ func (c *worker) control(cmd *command) {
 	case "lose":
 		c.lose(c.number(cmd.word(0)))
 	case "abandon":
-		c.append(c.state.Abandon(int64(len(c.log)), c.input()))
+		c.append(c.state.Abandon(int64(len(c.log)), c.input()).Events()...)
 	default:
 		c.fatalf("there is no command %q", cmd.name)
 	}
@@ -276,5 +276,5 @@ func (c *worker) lose(n int) {
 	}
 	c.slice = nil
 	c.hold()
-	c.append(c.state.Salvage(loss, c.now))
+	c.append(c.state.Salvage(loss, c.now).Events()...)
 }

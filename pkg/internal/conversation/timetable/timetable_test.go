@@ -47,7 +47,8 @@ func TestNext(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	for spec, want := range map[Spec]string{
 		{}: "exactly one", {Every: "1h", Cron: "* * * * *"}: "exactly one", {Every: "59s"}: "a minute or more", {Every: "1d"}: "24h",
-		{At: "2027-01-01 09:00"}: "RFC 3339", {Cron: "* * * * * *"}: "five fields", {Cron: "TZ=UTC"}: "five fields", {Cron: "@every 1s"}: "five fields",
+		{At: "2027-01-01 09:00"}: "RFC 3339", {Cron: "* * * * * *"}: "five fields",
+		{Cron: "TZ=UTC"}: "five fields", {Cron: "@every 1s"}: "five fields",
 		{Every: "1h", Zone: "Mars"}: "IANA", {Every: "1h", Zone: "Local"}: "IANA", {Every: "1h", Hours: "9-5"}: "active_hours",
 	} {
 		if _, err := Parse(spec, time.Time{}); err == nil || !strings.Contains(err.Error(), want) {
