@@ -95,7 +95,7 @@ func machineFields(t *testing.T) []string {
 
 // machineAssignments lists where a file assigns to one of those fields, or takes its address to do so later.
 //
-// It knows no types, so it takes any owner for a state except a turn, which the core always calls t.
+// It knows no types, so it takes any variable for a state, except t: a turn has a field named like the transcript's.
 func machineAssignments(t *testing.T, path, text string) (places []string) {
 	files := gotoken.NewFileSet()
 	file, err := parser.ParseFile(files, path, text, 0)
