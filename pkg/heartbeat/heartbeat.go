@@ -27,12 +27,12 @@ const (
 	// The budget is the most wakes that a heartbeat lets wait in the queue, so that a backlog does not multiply.
 	defaultBudget = 2000
 	maxBudget     = 200_000
-	// stranded is how overdue a conversation must be to count as one whose own wake was lost.
-	stranded = 30 * time.Second
-	// share is how many wakes one sender takes, and maxSenders how many send at once.
-	share      = 250
-	maxSenders = 64
-	// remindEvery makes up for a lost wake to a schedule from the config.
+	// strandedAfter is how overdue a conversation must be to count as one whose own wake was lost.
+	strandedAfter = 30 * time.Second
+	// wakesPerSender is how many wakes one sender takes, and maxSenders how many send at once.
+	wakesPerSender = 250
+	maxSenders     = 64
+	// remindEvery is how often the config's schedules are woken, in case their first wake was lost.
 	remindEvery = 30 * time.Minute
 )
 
@@ -66,7 +66,8 @@ func (h *handler) budget() (int, error) {
 	text := cmp.Or(h.p.Getenv("BATON_HEARTBEAT_BUDGET"), strconv.Itoa(defaultBudget))
 	budget, err := strconv.Atoi(text)
 	if err != nil || budget < defaultBudget || budget > maxBudget {
-		return 0, fmt.Errorf("BATON_HEARTBEAT_BUDGET is %q; it must be a whole number from %d to %d", text, defaultBudget, maxBudget)
+		return 0, fmt.Errorf("BATON_HEARTBEAT_BUDGET is %q; it must be a whole number from %d to %d",
+			text, defaultBudget, maxBudget)
 	}
 	return budget, nil
 }
@@ -80,7 +81,8 @@ func (h *handler) beat(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	now, room := conversation.At(h.p.Now()), max(budget-depth, 0)
+	now := conversation.At(h.p.Now())
+	room := max(budget-depth, 0)
 	// With no room, one row is still read, to report how far behind we are.
 	due, err := h.p.Store.Due(ctx, now.Add(wake.Horizon), max(room, 1))
 	if err != nil {
@@ -96,13 +98,13 @@ func (h *handler) beat(ctx context.Context) error {
 	repairs := 0
 	for _, row := range due[:min(len(due), room)] {
 		requests = append(requests, wake.Request(row))
-		if now.Sub(row.At) > stranded {
+		if now.Sub(row.At) > strandedAfter {
 			repairs++
 		}
 	}
 	var senders errgroup.Group
 	senders.SetLimit(maxSenders)
-	for part := range slices.Chunk(requests, share) {
+	for part := range slices.Chunk(requests, wakesPerSender) {
 		senders.Go(func() error { return h.p.Waker().Send(ctx, part...) })
 	}
 	if err := senders.Wait(); err != nil {
@@ -113,7 +115,8 @@ func (h *handler) beat(ctx context.Context) error {
 	return nil
 }
 
-// remind wakes the config's schedules, which is how a new or changed one comes to be. A deploy starts a new process.
+// remind wakes the config's schedules, so that a worker creates or updates each. A deploy starts a new process,
+// so its first heartbeat does this at once.
 func (h *handler) remind(ctx context.Context) error {
 	now := h.p.Now()
 	if now.Sub(time.Unix(h.remindedAt.Load(), 0)) < remindEvery {

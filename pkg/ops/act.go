@@ -5,8 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"log/slog"
 	"os/user"
 	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
@@ -14,9 +16,9 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
+	"github.com/baton-agent/baton/pkg/internal/env"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
 	"github.com/baton-agent/baton/pkg/internal/state"
-	"github.com/baton-agent/baton/pkg/internal/wake"
 )
 
 const maxReason = 1000
@@ -118,23 +120,25 @@ func (c *Client) load(ctx context.Context, id string) (conversation.ID, *convers
 	return name, &replica.State, nil
 }
 
-// send is the protocol's first rule. Whatever may be denied to the caller is fetched before anything is stored.
+// send delivers an operator's mail. Whatever may be denied to the caller is fetched before anything is stored.
 // m's id, if it has one, is a prefix.
 func (c *Client) send(ctx context.Context, id conversation.ID, m conversation.Mail) (mailID string, err error) {
 	if m.From == "" {
-		if m.From, err = c.principal(ctx); err != nil {
+		m.From, err = c.principal(ctx)
+		if err != nil {
 			return "", err
 		}
 	}
-	waker, err := c.waker(ctx)
+	p, err := c.platform(ctx)
 	if err != nil {
 		return "", err
 	}
-	m.ID, m.Operator, m.SentAt = cmp.Or(m.ID, "operator:")+rand.Text(), true, max(m.SentAt, conversation.At(c.now()))
-	if err := state.Deliver(ctx, c.store, id, m, c.now()); err != nil {
+	m.ID = cmp.Or(m.ID, "operator:") + rand.Text()
+	m.Operator = true
+	m.SentAt = max(m.SentAt, conversation.At(c.now()))
+	if err := p.Deliver(ctx, id, m); err != nil {
 		return "", err
 	}
-	_ = waker.Send(ctx, wake.Request{ID: id}) // If it is lost, the heartbeat finds the mail.
 	return m.ID, nil
 }
 
@@ -153,13 +157,21 @@ func (c *Client) principal(ctx context.Context) (string, error) {
 	return aws.ToString(out.Arn), nil
 }
 
-func (c *Client) waker(ctx context.Context) (wake.Waker, error) {
-	waker := wake.Waker{Queue: c.wakes, Now: c.now}
-	if c.emulated != nil {
-		waker.Secrets = secrets.Fixed(map[string]string{secrets.WakeKey: c.emulated.WakeKey})
-		return waker, nil
+// platform returns as much of a function's platform as it takes to deliver mail and send wakes.
+func (c *Client) platform(ctx context.Context) (*env.Platform, error) {
+	keys, err := c.wakeKeys(ctx)
+	if err != nil {
+		return nil, err
 	}
-	keys, err := c.readSecrets(ctx, c.wakeSecret)
-	waker.Secrets = secrets.Fixed(keys)
-	return waker, err
+	return &env.Platform{
+		Store: c.store, Queue: c.wakes, Secrets: secrets.Fixed(keys), Now: c.now, Log: slog.New(slog.DiscardHandler),
+		WakeLimit: time.Minute, // An operator may be far from the queue, and has no acknowledgement to send.
+	}, nil
+}
+
+func (c *Client) wakeKeys(ctx context.Context) (map[string]string, error) {
+	if c.emulated != nil {
+		return map[string]string{secrets.WakeKey: c.emulated.WakeKey}, nil
+	}
+	return c.readSecrets(ctx, c.wakeSecret)
 }

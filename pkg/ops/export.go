@@ -22,12 +22,12 @@ func (c *Client) family(ctx context.Context, root conversation.ID) ([]conversati
 		if err != nil {
 			return nil, err
 		}
-		w := &walk{blobs: c.store, before: func(_ *conversation.State, _ *conversation.Entry, ev conversation.Event) {
+		replay := &state.Replay{Blobs: c.store, OnEvent: func(_ *conversation.State, _ *conversation.Entry, ev conversation.Event) {
 			if opened, ok := ev.(*wait.Opened); ok && opened.ChildID() != "" && !slices.Contains(family, opened.ChildID()) {
 				family = append(family, opened.ChildID())
 			}
 		}}
-		if err := w.run(ctx, records); err != nil {
+		if err := replay.Run(ctx, records); err != nil {
 			return nil, err
 		}
 	}

@@ -52,12 +52,12 @@ func (c *Client) Follow(ctx context.Context, id, mail string, on func(Update) er
 		return Reply{}, err
 	}
 	f := &follower{story: newStory(), mail: mail}
-	w := &walk{blobs: c.store, before: f.event}
+	replay := &state.Replay{Blobs: c.store, OnEvent: f.event}
 	from, heard, checked := max(head.Checkpoint-timelineEntries, 0), c.now(), c.now()
 	for pause := pollFirst; ; pause = min(pause+pause/4, pollLast) {
 		records, err := c.store.Log(ctx, name, from)
 		if err == nil {
-			err = cmp.Or(w.run(ctx, records), w.trouble)
+			err = cmp.Or(replay.Run(ctx, records), replay.Damage)
 		}
 		if state.Unreadable(err) {
 			err = unreadable(name, err)
@@ -68,17 +68,17 @@ func (c *Client) Follow(ctx context.Context, id, mail string, on func(Update) er
 		if err != nil {
 			return Reply{}, err
 		}
-		if reply, done := f.reply(&w.state); done {
+		if reply, done := f.reply(&replay.State); done {
 			reply.Conversation = string(name)
 			return reply, nil
 		}
-		if err := f.dropped(&w.state); err != nil {
+		if err := f.dropped(&replay.State); err != nil {
 			return Reply{}, err
 		}
 		if len(records) > 0 {
-			from, pause, heard, checked = w.seq+1, pollFirst, c.now(), c.now()
+			from, pause, heard, checked = replay.Seq+1, pollFirst, c.now(), c.now()
 		} else if c.now().Sub(checked) >= stallCheck {
-			if err := c.stalled(ctx, name, &w.state, f.turn, c.now().Sub(heard)); err != nil {
+			if err := c.stalled(ctx, name, &replay.State, f.turn, c.now().Sub(heard)); err != nil {
 				return Reply{}, err
 			}
 			checked = c.now()

@@ -62,12 +62,12 @@ func (c *Client) Conversations(ctx context.Context, f Filter) ([]Conversation, e
 		if !slices.Contains(Stages(), name) {
 			return nil, errorf(ErrInvalid, "%.40q is not a state; the states are %s", name, strings.Join(Stages(), ", "))
 		}
-		q.Stages = append(q.Stages, status.Activity(name))
+		q.Activities = append(q.Activities, status.Activity(name))
 	}
 	rows, err := c.store.Recent(ctx, q)
 	list := make([]Conversation, len(rows))
 	for i, row := range rows {
-		list[i] = Conversation{ID: string(row.ID), Agent: row.Agent, Stage: string(row.Stage), ActiveAt: moment(row.ActiveAt)}
+		list[i] = Conversation{ID: string(row.ID), Agent: row.Agent, Stage: string(row.Activity), ActiveAt: moment(row.ActiveAt)}
 	}
 	return list, err
 }

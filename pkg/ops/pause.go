@@ -43,9 +43,9 @@ func (c *Client) wakeWaiting(ctx context.Context) (int, error) {
 	for i, d := range due {
 		requests[i].ID = d.ID
 	}
-	waker, err := c.waker(ctx)
+	p, err := c.platform(ctx)
 	if err != nil {
 		return 0, err
 	}
-	return len(due), waker.Send(ctx, requests...)
+	return len(due), p.Waker().Send(ctx, requests...)
 }

@@ -153,20 +153,20 @@ func (c *Client) Timeline(ctx context.Context, id string) (*Timeline, error) {
 	}
 	story := newStory()
 	story.Partial = head.Checkpoint > timelineEntries+1
-	w := &walk{blobs: c.store, before: story.event, broken: story.broken}
-	if err := w.run(ctx, records); err != nil {
+	replay := &state.Replay{Blobs: c.store, OnEvent: story.event, OnDamage: story.broken}
+	if err := replay.Run(ctx, records); err != nil {
 		return nil, err
 	}
 	now := conversation.At(c.now())
 	story.ID, story.Working = string(name), head.Holder != "" && head.BackoffUntil == 0 && head.LeaseEnd > now
-	if w.trouble != nil {
-		story.Unreadable = w.trouble.Error()
+	if replay.Damage != nil {
+		story.Unreadable = replay.Damage.Error()
 	}
-	unread, err := c.unreadMail(ctx, story, &w.state, items)
+	unread, err := c.unreadMail(ctx, story, &replay.State, items)
 	if err != nil {
 		return nil, err
 	}
-	story.finish(&w.state, head)
+	story.finish(&replay.State, head)
 	story.Spans = append(story.Spans, unread...)
 	paused := false
 	if story.Agent != "" {
@@ -174,7 +174,7 @@ func (c *Client) Timeline(ctx context.Context, id string) (*Timeline, error) {
 			return nil, err
 		}
 	}
-	story.Why = story.why(&w.state, head, paused) + jobsWhy(&w.state)
+	story.Why = story.why(&replay.State, head, paused) + jobsWhy(&replay.State)
 	return &story.Timeline, nil
 }
 

@@ -118,7 +118,7 @@ func (c *Client) Usage(ctx context.Context, p Period) (*Usage, error) {
 func (c *Client) activeSince(ctx context.Context, since time.Time) (ids []conversation.ID, partial bool, err error) {
 	for _, q := range []state.Search{
 		{Since: max(conversation.At(since), 0), Limit: maxListed},
-		{Stages: []status.Activity{status.Preparing, status.Streaming, status.Waiting, status.Blocked}, Limit: maxListed},
+		{Activities: []status.Activity{status.Preparing, status.Streaming, status.Waiting, status.Blocked}, Limit: maxListed},
 	} {
 		rows, err := c.store.Recent(ctx, q)
 		if err != nil {
@@ -140,8 +140,8 @@ func (c *Client) charges(ctx context.Context, id conversation.ID, p Period) (cha
 		return nil, false, err
 	}
 	whole = true
-	w := &walk{blobs: c.store, broken: func(error) { whole = false }}
-	w.before = func(s *conversation.State, e *conversation.Entry, ev conversation.Event) {
+	replay := &state.Replay{Blobs: c.store, OnDamage: func(error) { whole = false }}
+	replay.OnEvent = func(s *conversation.State, e *conversation.Entry, ev conversation.Event) {
 		ch, turn := charge{agent: s.Agent}, 0
 		switch ev := ev.(type) {
 		case *conversation.ModelEnded:
@@ -168,7 +168,7 @@ func (c *Client) charges(ctx context.Context, id conversation.ID, p Period) (cha
 			charges = append(charges, ch)
 		}
 	}
-	err = w.run(ctx, records)
+	err = replay.Run(ctx, records)
 	return charges, whole, err
 }
 

@@ -57,7 +57,11 @@ func New(cfg aws.Config, getenv func(string) string, out io.Writer) (*Platform, 
 		Secrets: vault,
 		Log:     NewLog(out, vault),
 		Metrics: metrics.New(out, cmp.Or(getenv("BATON_STACK"), "local")),
-		Now:     time.Now, NewID: newID, Getenv: getenv, AWS: cfg, Config: configAt(getenv("BATON_CONFIG")),
+		Now:     time.Now,
+		NewID:   newID,
+		Getenv:  getenv,
+		AWS:     cfg,
+		Config:  configAt(getenv("BATON_CONFIG")),
 	}, nil
 }
 
@@ -72,8 +76,8 @@ func source(cfg aws.Config, getenv func(string) string) secrets.Source {
 		ctx, cancel := context.WithTimeout(ctx, fetchLimit)
 		defer cancel()
 		out, err := client.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &id})
-		if _, unset := errors.AsType[*types.ResourceNotFoundException](err); unset { // A new stack's secrets have no value yet.
-			return "{}", nil
+		if _, unset := errors.AsType[*types.ResourceNotFoundException](err); unset {
+			return "{}", nil // A new stack's secrets have no value yet.
 		}
 		if err != nil {
 			return "", err

@@ -2,6 +2,7 @@
 package env
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -44,6 +45,9 @@ type Platform struct {
 	AWS  aws.Config
 	// Config loads the config.
 	Config func() (*config.Config, error)
+	// WakeLimit is how long [Platform.Deliver] tries to send a wake. It defaults to a second, so that a slow queue does
+	// not hold up an acknowledgement.
+	WakeLimit time.Duration
 }
 
 // Models opens models by name.
@@ -89,15 +93,12 @@ func (p *Platform) Logger(ctx context.Context) *slog.Logger {
 	return p.Log
 }
 
-// wakeLimit keeps a slow queue from holding up an acknowledgement.
-const wakeLimit = time.Second
-
 // Deliver stores mail and wakes its conversation. A failed wake is no error, since the heartbeat finds what is due.
 func (p *Platform) Deliver(ctx context.Context, id conversation.ID, m conversation.Mail) error {
 	if err := state.Deliver(ctx, p.Store, id, m, p.Now()); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, wakeLimit)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(p.WakeLimit, time.Second))
 	defer cancel()
 	if err := p.Waker().Send(ctx, wake.Request{ID: id}); err != nil {
 		p.Logger(ctx).Warn("could not send a wake; the heartbeat will", "conversation", id, "error", err)
@@ -129,13 +130,15 @@ func (p *Platform) Lease() (time.Duration, error) {
 
 // Retention reads BATON_RETENTION_DAYS. Zero keeps conversations for good.
 func (p *Platform) Retention() (time.Duration, error) {
-	days, err := defaultRetention, error(nil)
+	var err error
+	days := defaultRetention
 	text := strings.TrimSpace(p.Getenv("BATON_RETENTION_DAYS"))
 	if text != "" {
 		days, err = strconv.Atoi(text)
 	}
 	if err != nil || days < 0 || days > maxRetention {
-		return 0, fmt.Errorf("BATON_RETENTION_DAYS is %q; it must be a whole number from 0 (keep for good) to %d", text, maxRetention)
+		return 0, fmt.Errorf("BATON_RETENTION_DAYS is %q; it must be a whole number from 0 (keep for good) to %d",
+			text, maxRetention)
 	}
 	return time.Duration(days) * 24 * time.Hour, nil
 }

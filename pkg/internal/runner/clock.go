@@ -12,8 +12,10 @@ const defaultTimeout = 5 * time.Minute
 type clock struct {
 	began   time.Time
 	timeout time.Duration
-	// From soft on no step starts. At cut what still runs is ended, which leaves until exit to log that and release.
-	soft, cut, exit time.Time
+	// From closing on, no step starts.
+	closing time.Time
+	// At cut, whatever still runs is ended. That leaves the time until exit to log it and release the lease.
+	cut, exit time.Time
 }
 
 func newClock(ctx context.Context) clock {
@@ -24,10 +26,11 @@ func newClock(ctx context.Context) clock {
 	}
 	timeout := end.Sub(began)
 	return clock{
-		began: began, timeout: timeout,
-		soft: end.Add(-min(timeout/4, time.Minute)),
-		cut:  end.Add(-min(timeout/10, 5*time.Second)),
-		exit: end.Add(-min(timeout/100, 500*time.Millisecond)),
+		began:   began,
+		timeout: timeout,
+		closing: end.Add(-min(timeout/4, time.Minute)),
+		cut:     end.Add(-min(timeout/10, 5*time.Second)),
+		exit:    end.Add(-min(timeout/100, 500*time.Millisecond)),
 	}
 }
 

@@ -22,46 +22,49 @@ type effects struct {
 
 type running struct {
 	cancel context.CancelFunc
-	// whole is set if a new slice would give the effect no more time to speak of.
-	whole bool
+	// hasWholeSlice is set if the effect began so early that a new slice would give it little more time.
+	hasWholeSlice bool
 }
 
 func newEffects() *effects {
 	return &effects{running: map[conversation.Key]*running{}, arrived: make(chan struct{}, 1)}
 }
 
-// start runs f, unless an effect with the key is running. What f reports or returns after it was cancelled is dropped.
-func (e *effects) start(ctx context.Context, key conversation.Key, whole bool,
-	f func(ctx context.Context, number int, report func(conversation.Outcome)) conversation.Outcome,
-) {
+// task performs one effect. number counts the slice's effects, and report passes on an outcome that does not end it.
+type task func(ctx context.Context, number int, report func(conversation.Outcome)) conversation.Outcome
+
+// start runs a task, unless one with the key is running.
+func (e *effects) start(ctx context.Context, key conversation.Key, hasWholeSlice bool, run task) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.running[key] != nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	e.running[key] = &running{cancel: cancel, whole: whole}
-	deliver := func(o conversation.Outcome, last bool) {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if ctx.Err() != nil {
-			return
-		}
-		e.outcomes = append(e.outcomes, o)
-		if last {
-			cancel()
-		}
-		select {
-		case e.arrived <- struct{}{}:
-		default:
-		}
-	}
+	e.running[key] = &running{cancel: cancel, hasWholeSlice: hasWholeSlice}
 	e.started++
 	number := e.started
 	go func() {
-		outcome := f(ctx, number, func(o conversation.Outcome) { deliver(o, false) })
-		deliver(finished{key, outcome}, true)
+		outcome := run(ctx, number, func(o conversation.Outcome) { e.add(ctx, cancel, o) })
+		e.add(ctx, cancel, finished{key, outcome})
 	}()
+}
+
+// add keeps an outcome for the loop, unless its effect has been cancelled or has finished.
+func (e *effects) add(ctx context.Context, cancel context.CancelFunc, o conversation.Outcome) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	e.outcomes = append(e.outcomes, o)
+	if _, last := o.(finished); last {
+		cancel()
+	}
+	select {
+	case e.arrived <- struct{}{}:
+	default:
+	}
 }
 
 // finished is an effect's last outcome. The key stays taken until the loop has it, so the effect is not begun anew.
@@ -77,7 +80,7 @@ func (e *effects) take(timeout time.Duration) []conversation.Outcome {
 	outcomes := e.outcomes
 	e.outcomes = nil
 	select {
-	case <-e.arrived: // Or it would wake the loop for what it has taken already.
+	case <-e.arrived: // A signal that stayed would wake the loop for outcomes that it already has.
 	default:
 	}
 	for i, o := range outcomes {
@@ -88,8 +91,9 @@ func (e *effects) take(timeout time.Duration) []conversation.Outcome {
 	}
 	if timeout > 0 {
 		for _, key := range slices.Sorted(maps.Keys(e.running)) {
-			e.running[key].cancel()
-			outcomes = append(outcomes, conversation.Cut{Start: key, HadWholeSlice: e.running[key].whole, Timeout: timeout})
+			r := e.running[key]
+			r.cancel()
+			outcomes = append(outcomes, conversation.Cut{Start: key, HadWholeSlice: r.hasWholeSlice, Timeout: timeout})
 		}
 		clear(e.running)
 	}

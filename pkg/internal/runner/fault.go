@@ -10,7 +10,8 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
-// backOffFromFault leaves a conversation whole, with the fault in its head for `baton show` and `baton repair`.
+// backOffFromFault leaves the log and the mail untouched. It puts the fault in the head, where `baton show` and
+// `baton repair` find it.
 func (s *slice) backOffFromFault(ctx context.Context, until conversation.Time, fault *conversation.Fault) (string, error) {
 	fault.Cause = s.Platform.Secrets.Redact(fault.Cause)
 	s.log.Error("the conversation has met a bug", "error", fault.Cause, "mail", fault.Mail, "stack", fault.Stack, "retryAt", until.UTC())
@@ -33,18 +34,21 @@ func (l *loop) mayAbandon() bool {
 // abandon appends the checkpoint that gives up the work under way.
 func (l *loop) abandon(ctx context.Context) error {
 	in := conversation.Input{ID: l.id, Epoch: l.journal.epoch, Rules: l.agent.Rules(ctx), Now: l.now()}
-	for won := false; !won; {
-		var err error
-		if won, err = l.journal.append(ctx, l.journal.State.Abandon(l.journal.Seq, in).Events()...); err != nil {
+	for {
+		won, err := l.journal.append(ctx, l.journal.State.Abandon(l.journal.Seq, in).Events()...)
+		if err != nil {
 			return err
 		}
+		if won {
+			l.log.Warn("repaired", "cause", l.found.ReadFault().Cause)
+			return nil
+		}
 	}
-	l.log.Warn("repaired", "cause", l.found.ReadFault().Cause)
-	return nil
 }
 
-// withoutBlamed leaves out the mail that a repair gives up for a fault. The core then treats it as unreadable mail.
-func withoutBlamed(mail []conversation.Mail) []conversation.Mail {
+// withoutGivenUp leaves out the mail that a repair gives up because it runs into a bug.
+// The core then treats it as unreadable mail.
+func withoutGivenUp(mail []conversation.Mail) []conversation.Mail {
 	kept := slices.Clone(mail)
 	for _, m := range mail {
 		if m.Repair != nil {

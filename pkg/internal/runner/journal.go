@@ -12,7 +12,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
-// journal is the slice's end of the log.
+// journal reads and appends to the log for one slice, and holds the state that follows from it.
 type journal struct {
 	state.Replica
 	p     *env.Platform
@@ -31,7 +31,8 @@ func (j *journal) read(ctx context.Context, from int64) error {
 	})
 }
 
-// fold is rule 4: a higher epoch anywhere in what was read ends the slice.
+// fold applies records. A higher epoch in any of them means that another worker has taken over, which ends the
+// slice (the protocol's rule 4).
 func (j *journal) fold(ctx context.Context, records []state.Record) error {
 	for _, r := range records {
 		if r.Epoch > j.epoch {
@@ -41,8 +42,10 @@ func (j *journal) fold(ctx context.Context, records []state.Record) error {
 	return j.Fold(ctx, j.p.Store, records)
 }
 
-// append is rule 2. It reports false if another entry took the slot; that one is folded, and the caller decides
-// again. After an error the outcome may be unknown, so the slice must end without a release.
+// append writes an entry into the next slot, if that is empty (the protocol's rule 2). It reports false if another
+// entry took the slot; that one is folded, and the caller decides again.
+//
+// After an error the outcome may be unknown, so the slice must end without a release.
 func (j *journal) append(ctx context.Context, events ...conversation.Event) (won bool, err error) {
 	entry := &conversation.Entry{Epoch: j.epoch, At: conversation.At(j.p.Now()), Events: events}
 	data, err := entry.Encode()
@@ -64,11 +67,14 @@ func (j *journal) append(ctx context.Context, events ...conversation.Event) (won
 		tail := []state.Record{own}
 		if err := j.p.Store.Append(ctx, j.id, record); err != nil {
 			var readErr error
-			if tail, readErr = j.p.Store.Log(ctx, j.id, record.Seq); readErr != nil || len(tail) == 0 {
+			// The write may have applied all the same, so read what the slot holds.
+			tail, readErr = j.p.Store.Log(ctx, j.id, record.Seq)
+			if readErr != nil || len(tail) == 0 {
 				return errors.Join(err, readErr) // The same append is tried again.
 			}
 		}
-		if won = tail[0].WriteID == record.WriteID; won {
+		won = tail[0].WriteID == record.WriteID
+		if won {
 			tail[0] = own
 		}
 		return j.fold(ctx, tail)
@@ -82,13 +88,16 @@ func (j *journal) append(ctx context.Context, events ...conversation.Event) (won
 	return won, nil
 }
 
+// hints returns what the head should say about the log. App Home is left out of listings.
 func (j *journal) hints() state.Hints {
-	h := state.Hints{Checkpoint: j.Checkpoint}
-	if s := &j.State; s.Agent != "" && j.id.Kind() != ident.KindHome {
-		h.Agent, h.Stage, h.ActiveAt = s.Agent, s.ListedActivity(), s.ActiveAt
-		if thread, _ := j.id.Thread(); s.Joined {
-			h.Audience = thread.Channel
-		}
+	s := &j.State
+	if s.Agent == "" || j.id.Kind() == ident.KindHome {
+		return state.Hints{Checkpoint: j.Checkpoint}
+	}
+	h := state.Hints{Checkpoint: j.Checkpoint, Agent: s.Agent, Activity: s.ListedActivity(), ActiveAt: s.ActiveAt}
+	if s.Joined {
+		thread, _ := j.id.Thread()
+		h.Audience = thread.Channel
 	}
 	return h
 }

@@ -15,16 +15,17 @@ import (
 // renewRetry is short, so that after an outage the holder is back before a successor comes.
 const renewRetry = 200 * time.Millisecond
 
-// lease only avoids wasted work. The log is the lock.
+// lease keeps other workers from starting on a conversation. It only avoids wasted work: the log is the lock.
 type lease struct {
 	p      *env.Platform
 	wake   Wake
 	holder string
 	term   time.Duration
 	log    *slog.Logger
-	// turn keeps a renewal from meeting our own release, which it would take for a takeover.
-	turn chan struct{}
-	// ended is guarded by turn.
+	// writing is a lock on writes to the head. A renewal that came just after our own release would fail, and take
+	// that for a takeover.
+	writing chan struct{}
+	// ended is guarded by writing.
 	ended bool
 
 	mu sync.Mutex
@@ -39,7 +40,7 @@ type lease struct {
 func newLease(r *Runner, w Wake, log *slog.Logger) *lease {
 	return &lease{
 		p: r.Platform, wake: w, holder: r.Platform.NewID(), term: r.Lease, log: log,
-		turn: make(chan struct{}, 1), renewed: make(chan struct{}),
+		writing: make(chan struct{}, 1), renewed: make(chan struct{}),
 	}
 }
 
@@ -60,11 +61,13 @@ func (l *lease) acquire(ctx context.Context) (old state.Head, err error) {
 		old, err = l.p.Store.Acquire(ctx, l.wake.ID, l.holder, now, now.Add(l.term))
 		return err
 	})
-	l.hints, l.stored = old.Hints, old.Hints
+	l.hints = old.Hints
+	l.stored = old.Hints
 	return old, err
 }
 
-// yield disposes of a wake that found a live lease. A redelivery may be the holder's own safety net, so it is kept.
+// yield deals with a wake that found a live lease, and reports whether it can be deleted. A wake that was delivered
+// before may be the one that brings a successor if the holder dies, so it is hidden until the lease ends.
 func (l *lease) yield(ctx context.Context) (spent bool) {
 	if l.wake.Deliveries <= 1 || l.wake.Deliveries >= maxDeliveries {
 		return true
@@ -87,11 +90,13 @@ func (l *lease) head(ctx context.Context) (head state.Head, err error) {
 
 // keep renews the lease, whatever the slice is doing, until ctx ends or another worker has it.
 func (l *lease) keep(ctx context.Context) error {
-	for wait := l.term / 3; ; {
+	wait := l.term / 3
+	for {
 		if err := sleep(ctx, wait); err != nil {
 			return err
 		}
-		switch err := l.exclusively(ctx, func() error { return l.renew(ctx) }); {
+		err := l.exclusively(ctx, func() error { return l.renew(ctx) })
+		switch {
 		case errors.Is(err, state.ErrConflict):
 			return errReplaced
 		case err == nil:
@@ -105,8 +110,8 @@ func (l *lease) keep(ctx context.Context) error {
 
 func (l *lease) exclusively(ctx context.Context, f func() error) error {
 	select {
-	case l.turn <- struct{}{}:
-		defer func() { <-l.turn }()
+	case l.writing <- struct{}{}:
+		defer func() { <-l.writing }()
 		return f()
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -120,7 +125,8 @@ func (l *lease) renew(ctx context.Context) error {
 	began := time.Now()
 	u := l.update(conversation.At(l.p.Now()).Add(l.term))
 	l.hide(ctx, l.term)
-	if err := within(ctx, l.term/3, func(ctx context.Context) error { return l.p.Store.Renew(ctx, l.wake.ID, u) }); err != nil {
+	err := within(ctx, l.term/3, func(ctx context.Context) error { return l.p.Store.Renew(ctx, l.wake.ID, u) })
+	if err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -128,8 +134,9 @@ func (l *lease) renew(ctx context.Context) error {
 	if u.Hints != nil {
 		l.stored = *u.Hints
 	}
+	l.taken = began
 	close(l.renewed)
-	l.taken, l.renewed = began, make(chan struct{})
+	l.renewed = make(chan struct{})
 	return nil
 }
 
@@ -137,7 +144,10 @@ func (l *lease) renew(ctx context.Context) error {
 func (l *lease) note(hints state.Hints, progress bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.hints, l.progress = hints, l.progress || progress
+	l.hints = hints
+	if progress {
+		l.progress = true
+	}
 }
 
 func (l *lease) update(due conversation.Time) state.Update {
@@ -150,11 +160,13 @@ func (l *lease) update(due conversation.Time) state.Update {
 	return u
 }
 
-// live waits until the lease is ours with a tenth to spare, for another machine's clock.
+// live waits until the lease is ours and has at least a tenth of its term left. The margin allows for another
+// machine's clock.
 func (l *lease) live(ctx context.Context) error {
 	for ctx.Err() == nil {
 		l.mu.Lock()
-		live, renewed := time.Since(l.taken) < l.term*9/10, l.renewed
+		live := time.Since(l.taken) < l.term*9/10
+		renewed := l.renewed
 		l.mu.Unlock()
 		if live {
 			return nil
@@ -167,7 +179,8 @@ func (l *lease) live(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// release is rule 5. If mail has moved on from seen, the lease is kept and the new count is returned; otherwise zero.
+// release gives the lease up, unless the mail counter has moved on from seen (the protocol's rule 5). If it has, the
+// lease is kept and the new count is returned.
 func (l *lease) release(ctx context.Context, seen int64, due conversation.Time) (moved int64, err error) {
 	u := l.update(due)
 	u.Progress = true
@@ -182,9 +195,9 @@ func (l *lease) release(ctx context.Context, seen int64, due conversation.Time) 
 			switch {
 			case readErr != nil:
 				return readErr
-			case head.Holder != l.holder: // Our own write, or a successor that will see to everything.
+			case head.Holder != l.holder: // The release did apply, or a successor has taken over.
 				l.ended = true
-			case head.Mail != seen: // So a try that is still on its way can no longer apply.
+			case head.Mail != seen: // New mail has come, so even a delayed try can no longer apply.
 				moved = head.Mail
 			default:
 				return err

@@ -12,27 +12,28 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/wake"
 )
 
-// lookEvery is how often the head is read during a step. That is how a stop gets through.
-const lookEvery = time.Second
+// pollEvery is how often the head is read during a step. That is how a stop gets through.
+const pollEvery = time.Second
 
-// loop is what one decision leaves for the next.
+// loop holds what a slice carries from one decision to the next.
 type loop struct {
 	*slice
-	agent    Agent
-	chosen   string
-	effects  *effects
-	spending spending
-	outcomes []conversation.Outcome
-	memo     *conversation.Memo
-	lookAt   time.Time
+	agent Agent
+	// agentName is the name by which agent was opened.
+	agentName string
+	effects   *effects
+	spending  spending
+	outcomes  []conversation.Outcome
+	memo      *conversation.Memo
+	pollAt    time.Time
 	// stepped is set once a step has started.
 	stepped bool
 }
 
 // work decides, logs and performs until nothing is left to do now, and then releases.
 func (s *slice) work(ctx context.Context) (string, error) {
-	l := &loop{slice: s, effects: newEffects(), lookAt: time.Now().Add(lookEvery)}
-	l.choose()
+	l := &loop{slice: s, effects: newEffects(), pollAt: time.Now().Add(pollEvery)}
+	l.openAgent()
 	defer func() {
 		l.effects.cancel(func(conversation.Key) bool { return true })
 		l.spending.await(ctx)
@@ -48,33 +49,43 @@ func (s *slice) work(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		plan, fault := conversation.Decide(&s.journal.State, in)
+		actions, fault := conversation.Decide(&s.journal.State, in)
 		if fault != nil {
 			return "", fault
 		}
-		if logged, err := l.commit(ctx, plan); err != nil {
+		logged, err := l.commit(ctx, actions)
+		if err != nil {
 			return "", err
-		} else if !logged {
+		}
+		if !logged {
 			continue
 		}
-		due := plan.Due != 0 && plan.Due <= in.Now
+		dueNow := actions.Due != 0 && actions.Due <= in.Now
 		switch {
 		case l.effects.busy():
-			l.wait(ctx, plan.Due.Sub(in.Now))
-		case len(plan.Events) > 0: // Only a plan that changes nothing has seen every timer.
+			l.wait(ctx, actions.Due.Sub(in.Now))
+			continue
+		case len(actions.Events) > 0:
+			continue // The events may have set a timer, which only the next decision reports.
 		case s.mailbox.unreadable != nil:
 			return "", s.mailbox.unreadable
-		case !due || in.Closing || plan.HandOver:
-			if released, err := l.release(ctx, plan.Due); err != nil || released && !due {
-				return "released", err
-			} else if released {
-				return "handed over", nil
-			}
+		case dueNow && !in.Closing && !actions.HandOver:
+			continue
+		}
+		released, err := l.release(ctx, actions.Due)
+		switch {
+		case err != nil:
+			return "", err
+		case released && dueNow:
+			return "handed over", nil
+		case released:
+			return "released", nil
 		}
 	}
 	return "", context.Cause(ctx)
 }
 
+// gather collects the input of the next decision.
 func (l *loop) gather(ctx context.Context) (conversation.Input, error) {
 	var cut time.Duration
 	if passed(l.clock.cut) {
@@ -83,40 +94,44 @@ func (l *loop) gather(ctx context.Context) (conversation.Input, error) {
 	fresh := l.effects.take(cut)
 	l.outcomes = append(l.outcomes, fresh...)
 	// What was said during a step must be read before the next step starts, and before an answer is posted.
-	if cut == 0 && (passed(l.lookAt) || slices.ContainsFunc(fresh, endsStep)) {
-		if err := l.look(ctx); err != nil {
+	timeToPoll := passed(l.pollAt) || slices.ContainsFunc(fresh, endsStep)
+	if timeToPoll && cut == 0 {
+		if err := l.pollMail(ctx); err != nil {
 			return conversation.Input{}, err
 		}
 	}
-	l.choose()
+	l.openAgent()
 	rules := l.agent.Rules(ctx)
 	if l.memo == nil {
 		l.memo = new(l.journal.State.Memo(rules))
 	}
 	in := conversation.Input{
-		ID: l.id, Epoch: l.journal.epoch, Rules: rules, Now: l.now(), Mail: l.mailbox.mail, Outcomes: l.outcomes, Memo: *l.memo,
-		Closing: passed(l.clock.soft), Closed: passed(l.clock.cut) || l.mailbox.unreadable != nil,
+		ID: l.id, Epoch: l.journal.epoch, Rules: rules, Now: l.now(),
+		Mail: l.mailbox.mail, Outcomes: l.outcomes, Memo: *l.memo,
+		Closing: passed(l.clock.closing), Closed: passed(l.clock.cut) || l.mailbox.unreadable != nil,
 		Spent: l.spending.totals(),
 	}
 	if l.stepped {
-		in.TimeLeft, in.SliceLength = time.Until(l.clock.cut), l.clock.cut.Sub(l.clock.began)
+		in.TimeLeft = time.Until(l.clock.cut)
+		in.SliceLength = l.clock.cut.Sub(l.clock.began)
 	}
 	return in, nil
 }
 
-// choose opens the conversation's agent. Until the log names one, the mail that will open the conversation may.
-func (l *loop) choose() {
+// openAgent opens the conversation's agent. Until the log names one, the first mail that names one decides.
+func (l *loop) openAgent() {
 	name := l.journal.State.Agent
 	for _, m := range l.mailbox.mail {
 		name = cmp.Or(name, m.Agent)
 	}
-	if l.agent != nil && (l.journal.State.Agent != "" || name == l.chosen) {
-		return
-	}
 	if l.agent != nil {
+		if l.journal.State.Agent != "" || name == l.agentName {
+			return
+		}
 		l.agent.Close()
 	}
-	l.agent, l.chosen = l.Open(l.id, name), name
+	l.agent = l.Open(l.id, name)
+	l.agentName = name
 }
 
 func endsStep(o conversation.Outcome) bool {
@@ -127,9 +142,9 @@ func endsStep(o conversation.Outcome) bool {
 	return false
 }
 
-// look reads the mailbox if mail has moved. A failure only delays that mail, since the release would meet it.
-func (l *loop) look(ctx context.Context) error {
-	l.lookAt = time.Now().Add(lookEvery)
+// pollMail reads the mailbox if new mail has come. A failure only delays that mail, since the release checks again.
+func (l *loop) pollMail(ctx context.Context) error {
+	l.pollAt = time.Now().Add(pollEvery)
 	head, err := l.lease.head(ctx)
 	switch {
 	case err == nil && head.Holder != l.lease.holder:
@@ -143,24 +158,28 @@ func (l *loop) look(ctx context.Context) error {
 	return nil
 }
 
-// commit logs a plan's events, and only then performs its effects. It reports false if the plan is out of date.
-func (l *loop) commit(ctx context.Context, plan conversation.Actions) (bool, error) {
-	s, before := &l.journal.State, l.journal.Bytes
-	if len(plan.Events) > 0 {
-		if won, err := l.journal.append(ctx, plan.Events...); err != nil || !won {
+// commit logs the events, and only then performs the effects. It reports false if the log has changed since the
+// actions were decided.
+func (l *loop) commit(ctx context.Context, actions conversation.Actions) (bool, error) {
+	s := &l.journal.State
+	bytesBefore := l.journal.Bytes
+	if len(actions.Events) > 0 {
+		if won, err := l.journal.append(ctx, actions.Events...); err != nil || !won {
 			return false, err
 		}
 	}
-	l.lease.note(l.journal.hints(), len(plan.Events) > 0 && len(l.outcomes) > 0)
-	l.outcomes, l.memo = nil, &plan.Memo
+	loggedOutcome := len(actions.Events) > 0 && len(l.outcomes) > 0
+	l.lease.note(l.journal.hints(), loggedOutcome)
+	l.outcomes = nil
+	l.memo = &actions.Memo
 	l.effects.cancel(func(k conversation.Key) bool { return !s.Wants(k) })
 	l.spending.prune(s.Wants)
-	l.perform(ctx, plan.Effects)
+	l.perform(ctx, actions.Effects)
 
-	if len(plan.Events) == 0 || passed(l.clock.cut) {
+	if len(actions.Events) == 0 || passed(l.clock.cut) {
 		return true, nil
 	}
-	if checkpoint := s.Checkpoint(before, l.journal.Bytes, l.mailbox.mail, l.now()); checkpoint != nil {
+	if checkpoint := s.Checkpoint(bytesBefore, l.journal.Bytes, l.mailbox.mail, l.now()); checkpoint != nil {
 		won, err := l.journal.append(ctx, checkpoint.Events()...)
 		l.lease.note(l.journal.hints(), false)
 		return won, err
@@ -170,26 +189,41 @@ func (l *loop) commit(ctx context.Context, plan conversation.Actions) (bool, err
 
 func (l *loop) perform(ctx context.Context, effects []conversation.Effect) {
 	elapsed := time.Since(l.clock.began)
-	whole := elapsed < l.clock.timeout/20 || !l.stepped && elapsed < l.clock.timeout/2
+	justBegun := elapsed < l.clock.timeout/20
+	firstStepInTime := !l.stepped && elapsed < l.clock.timeout/2
 	for _, e := range effects {
-		_, reads := e.(intake.Read)
-		l.stepped = l.stepped || e.Key() > 0 && !reads
-		agent, at := l.agent, Place{Seq: l.journal.Seq, Checkpoint: l.journal.Checkpoint, Live: l.lease.live, Log: l.log}
-		l.effects.start(ctx, e.Key(), whole, func(ctx context.Context, number int, report func(conversation.Outcome)) conversation.Outcome {
-			at.Number, at.Report = number, report
-			if at.Live(ctx) != nil {
-				return nil // Dropped, since ctx has ended.
-			}
-			at.Spent = func(total conversation.Spend) { l.spending.note(e.Key(), total) }
-			defer l.spending.returned(e.Key())
-			return agent.Perform(ctx, e, at)
-		})
+		if isStep(e) {
+			l.stepped = true
+		}
+		l.effects.start(ctx, e.Key(), justBegun || firstStepInTime, l.task(e))
 	}
 }
 
-// wait returns when there may be something to decide. untilDue is not positive if the plan has no timer ahead.
+// isStep reports whether an effect is real work: one whose start is logged, other than reading a thread.
+func isStep(e conversation.Effect) bool {
+	_, reads := e.(intake.Read)
+	return e.Key() > 0 && !reads
+}
+
+// task binds an effect to the present agent and log, since the loop goes on while it runs.
+func (l *loop) task(e conversation.Effect) task {
+	agent := l.agent
+	scope := Scope{Seq: l.journal.Seq, Checkpoint: l.journal.Checkpoint, Live: l.lease.live, Log: l.log}
+	scope.Spent = func(total conversation.Spend) { l.spending.note(e.Key(), total) }
+	return func(ctx context.Context, number int, report func(conversation.Outcome)) conversation.Outcome {
+		scope.Number = number
+		scope.Report = report
+		if scope.Live(ctx) != nil {
+			return nil // The effect was cancelled, so its outcome is dropped.
+		}
+		defer l.spending.returned(e.Key())
+		return agent.Perform(ctx, e, scope)
+	}
+}
+
+// wait returns when there may be something to decide. untilDue is not positive if no timer lies ahead.
 func (l *loop) wait(ctx context.Context, untilDue time.Duration) {
-	d := min(time.Until(l.lookAt), time.Until(l.clock.cut))
+	d := min(time.Until(l.pollAt), time.Until(l.clock.cut))
 	if untilDue > 0 {
 		d = min(d, untilDue)
 	}
@@ -217,22 +251,30 @@ func (l *loop) release(ctx context.Context, due conversation.Time) (bool, error)
 	if moved != 0 {
 		return false, persist(ctx, func(ctx context.Context) error { return l.mailbox.read(ctx, moved, s) })
 	}
-	if due == 0 || due.Sub(l.now()) >= wake.Horizon || l.spare(due) {
+	dueSoon := due != 0 && due.Sub(l.now()) < wake.Horizon // The heartbeat sees to later timers.
+	if !dueSoon || l.wakeAlreadySent(due) {
 		return true, nil
 	}
-	err = within(ctx, tryLimit, func(ctx context.Context) error { return l.Platform.Waker().Send(ctx, wake.Request{ID: l.id, At: due}) })
+	err = within(ctx, tryLimit, func(ctx context.Context) error {
+		return l.Platform.Waker().Send(ctx, wake.Request{ID: l.id, At: due})
+	})
 	if err != nil { // The slice then counts as failed, so that its own wake comes back in place of this one.
 		l.Platform.Metrics.Count(metrics.FailedWakes, 1)
 	}
 	return true, err
 }
 
-// spareMargin is how far ahead a timer must be for a wake that comes now not to be the one meant for it.
-const spareMargin = 2 * time.Second
+// earlyMargin is how long before its timer a wake may arrive and still be the one that was sent for that timer.
+const earlyMargin = 2 * time.Second
 
-// spare reports whether the last holder released with the same timer, and so has sent its wake. Were a spare wake
-// passed on, each heartbeat would add one to those that follow a conversation from retry to retry.
-func (l *loop) spare(due conversation.Time) bool {
-	return l.lease.wake.Deliveries <= 1 && l.found.Holder == "" && l.found.Due == due &&
-		due.Sub(l.journal.At) < wake.Horizon && due.Sub(l.now()) > spareMargin
+// wakeAlreadySent reports whether the last holder sent a wake for the same timer, which is still in the queue.
+//
+// The heartbeat also wakes whatever is due soon. If each of those wakes sent a new one, a conversation that keeps
+// retrying would gain one more wake every minute, without end.
+func (l *loop) wakeAlreadySent(due conversation.Time) bool {
+	releasedWithSameTimer := l.found.Holder == "" && l.found.Due == due
+	wasDueSoonThen := due.Sub(l.journal.At) < wake.Horizon
+	mayHaveFailedToSend := l.lease.wake.Deliveries > 1
+	mayBeThatWake := due.Sub(l.now()) <= earlyMargin
+	return releasedWithSameTimer && wasDueSoonThen && !mayHaveFailedToSend && !mayBeThatWake
 }

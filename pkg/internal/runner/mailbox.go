@@ -25,13 +25,14 @@ type mailbox struct {
 
 func (m *mailbox) read(ctx context.Context, seen int64, s *conversation.State) error {
 	items, err := m.store.Mailbox(ctx, m.id)
-	if err == nil {
-		err = m.open(ctx, items, s)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		m.seen = seen
+	if err := m.open(ctx, items, s); err != nil {
+		return err
 	}
-	return err
+	m.seen = seen
+	return nil
 }
 
 func (m *mailbox) open(ctx context.Context, items []state.MailItem, s *conversation.State) error {
@@ -42,7 +43,8 @@ func (m *mailbox) open(ctx context.Context, items []state.MailItem, s *conversat
 			mail = append(mail, conversation.Mail{ID: item.ID})
 			continue
 		}
-		switch opened, err := item.Mail(ctx, m.store); {
+		opened, err := item.Mail(ctx, m.store)
+		switch {
 		case state.Unreadable(err):
 			unreadable[item.ID] = err
 		case err != nil:
@@ -51,7 +53,9 @@ func (m *mailbox) open(ctx context.Context, items []state.MailItem, s *conversat
 			mail = append(mail, opened)
 		}
 	}
-	m.items, m.mail, m.unreadable = items, withoutBlamed(mail), stillUnreadable(unreadable, mail)
+	m.items = items
+	m.mail = withoutGivenUp(mail)
+	m.unreadable = stillUnreadable(unreadable, mail)
 	return nil
 }
 

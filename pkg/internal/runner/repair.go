@@ -20,9 +20,11 @@ func (s *slice) repairs(ctx context.Context) (repairs []*mail.Repair, err error)
 			if !strings.HasPrefix(item.ID, mail.RepairPrefix) {
 				continue
 			}
-			if m, err := item.Mail(ctx, s.Platform.Store); err != nil && !state.Unreadable(err) {
+			m, err := item.Mail(ctx, s.Platform.Store)
+			if err != nil && !state.Unreadable(err) {
 				return err
-			} else if m.Repair != nil {
+			}
+			if m.Repair != nil {
 				repairs = append(repairs, m.Repair)
 			}
 		}
@@ -31,46 +33,53 @@ func (s *slice) repairs(ctx context.Context) (repairs []*mail.Repair, err error)
 	return repairs, err
 }
 
-// repairAsked cuts a back-off short. It does not follow a crash, so a conversation that kills workers stays slowed.
+// repairAsked reports whether an operator has asked for a repair, which cuts a backoff short. It reports false after
+// a crash, so that a conversation that kills workers is still slowed down.
 func (s *slice) repairAsked(ctx context.Context, old state.Head) bool {
 	if old.BackoffUntil == 0 {
 		return false
 	}
-	repairs, _ := s.repairs(ctx) // If the mailbox cannot be read, the back-off stands.
+	repairs, _ := s.repairs(ctx) // If the mailbox cannot be read, the backoff stands.
 	return len(repairs) > 0
 }
 
-// repair is load for a log that cannot be folded. With an operator's leave, it appends a checkpoint of the last good
-// state, which is also rule 3's fence. Without, it returns cause. The damaged entries stay where they are.
+// repair takes the place of load when the log cannot be folded. If an operator has asked for it, it appends a
+// checkpoint of the last good state, which also fences the last holder out. If not, it returns cause. The damaged
+// entries stay where they are.
 func (s *slice) repair(ctx context.Context, old state.Head, cause error) error {
 	repairs, err := s.repairs(ctx)
 	if err != nil || len(repairs) == 0 {
 		return cause
 	}
 	for won := false; !won; {
-		var v *state.Salvage
+		var salvage *state.Salvage
 		err := persist(ctx, func(ctx context.Context) (err error) {
-			v, err = state.ReadSalvage(ctx, s.Platform.Store, s.id, old.Checkpoint, s.now())
+			salvage, err = state.ReadSalvage(ctx, s.Platform.Store, s.id, old.Checkpoint, s.now())
 			return err
 		})
 		switch {
 		case err != nil:
 			return err
-		case v.Epoch > s.journal.epoch:
+		case salvage.Epoch > s.journal.epoch:
 			return errReplaced
-		case v.Cause == nil: // An earlier holder's repair has landed late.
+		case salvage.Cause == nil: // An earlier holder's repair has landed late.
 			return s.load(ctx, old)
-		case !slices.ContainsFunc(repairs, func(r *mail.Repair) bool { return r.Log && r.After == v.After }):
+		case !slices.ContainsFunc(repairs, func(r *mail.Repair) bool { return r.Log && r.After == salvage.After }):
 			return cause
 		}
-		v.State.Agent, v.State.Joined = cmp.Or(v.State.Agent, old.Agent), v.State.Joined || old.Audience != ""
-		s.journal.Replica = state.Replica{Seq: v.Last}
+		// The head still knows some of what the lost entries said.
+		salvage.State.Agent = cmp.Or(salvage.State.Agent, old.Agent)
+		if old.Audience != "" {
+			salvage.State.Joined = true
+		}
+		s.journal.Replica = state.Replica{Seq: salvage.Last}
 		// If the last holder took the slot, its entry cannot be folded either, and is lost with the rest.
-		if won, err = s.journal.append(ctx, v.State.Salvage(v.Loss, s.now()).Events()...); err != nil && !state.Unreadable(err) {
+		won, err = s.journal.append(ctx, salvage.State.Salvage(salvage.Loss, s.now()).Events()...)
+		if err != nil && !state.Unreadable(err) {
 			return err
 		}
 		if won {
-			s.log.Warn("repaired", "lastGood", v.After, "lost", v.Last-v.After, "cause", v.Cause)
+			s.log.Warn("repaired", "lastGood", salvage.After, "lost", salvage.Last-salvage.After, "cause", salvage.Cause)
 		}
 	}
 	return persist(ctx, func(ctx context.Context) error { return s.mailbox.read(ctx, old.Mail, &s.journal.State) })

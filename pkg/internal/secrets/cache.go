@@ -22,8 +22,8 @@ func Fresh(ctx context.Context) context.Context { return context.WithValue(ctx, 
 // document is one stored secret: a JSON object of names and values.
 type document struct {
 	id string
-	// turn is a lock that a waiter can give up on.
-	turn      chan struct{}
+	// lock is a channel, so that a waiter can give up when its context ends.
+	lock      chan struct{}
 	values    map[string]string
 	fetchedAt time.Time
 }
@@ -33,7 +33,7 @@ type document struct {
 func Cached(ids []string, fetch func(ctx context.Context, id string) (string, error)) Source {
 	docs := make([]*document, len(ids))
 	for i, id := range ids {
-		docs[i] = &document{id: id, turn: make(chan struct{}, 1)}
+		docs[i] = &document{id: id, lock: make(chan struct{}, 1)}
 	}
 	return func(ctx context.Context, name string) (string, error) {
 		var firstErr error
@@ -52,8 +52,8 @@ func Cached(ids []string, fetch func(ctx context.Context, id string) (string, er
 
 func (d *document) read(ctx context.Context, fetch func(context.Context, string) (string, error)) (map[string]string, error) {
 	select {
-	case d.turn <- struct{}{}:
-		defer func() { <-d.turn }()
+	case d.lock <- struct{}{}:
+		defer func() { <-d.lock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -71,10 +71,11 @@ func (d *document) read(ctx context.Context, fetch func(context.Context, string)
 	}
 	switch {
 	case err == nil:
-		d.values, d.fetchedAt = values, time.Now()
+		d.values = values
+		d.fetchedAt = time.Now()
 	case d.values == nil:
 		return nil, err
-	default:
+	default: // Keep the old values, and try again after minAge.
 		d.fetchedAt = time.Now().Add(minAge - limit)
 	}
 	return d.values, nil

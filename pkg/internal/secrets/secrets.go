@@ -53,7 +53,8 @@ func (v *Vault) Get(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("fetch secret %s: %w", name, err)
 	}
-	if value = strings.TrimSpace(value); value == "" {
+	value = strings.TrimSpace(value)
+	if value == "" {
 		return "", fmt.Errorf("%s: %w", name, ErrMissing)
 	}
 	v.Remember(value)

@@ -31,7 +31,7 @@ func checkLease(f fixture) {
 	f.same(got(f.Acquire(f.ctx, id, "a", 100, 110)), state.Head{Mail: 1, Due: 90})
 	f.same(f.head(), state.Head{Mail: 1, Epoch: 1, Holder: "a", LeaseEnd: 110, Due: 90, Attempts: 1})
 	f.is(f.acquire("b", 109), state.ErrConflict)
-	f.same(got(f.Acquire(f.ctx, id, "a", 100, 110)).Holder, "a") // It met itself, so it owes a fence.
+	f.same(got(f.Acquire(f.ctx, id, "a", 100, 110)).Holder, "a") // A repeat sees a holder, so it must fence.
 
 	f.is(f.Renew(f.ctx, id, state.Update{Holder: "b", Due: 120}), state.ErrConflict)
 	f.ok(f.Renew(f.ctx, id, state.Update{Holder: "a", Due: 120, Progress: true}))
@@ -45,7 +45,7 @@ func checkRelease(f fixture) {
 	f.ok(f.Announce(f.ctx, id, 90))
 	f.ok(f.acquire("a", 100))
 	f.ok(f.Announce(f.ctx, id, 101))
-	hints := state.Hints{Checkpoint: 7, Agent: "default", Stage: status.Idle, Audience: "C1", ActiveAt: 99}
+	hints := state.Hints{Checkpoint: 7, Agent: "default", Activity: status.Idle, Audience: "C1", ActiveAt: 99}
 	u := state.Update{Holder: "a", Progress: true, Hints: &hints}
 	f.is(f.Release(f.ctx, id, 1, u), state.ErrConflict)
 	f.is(f.Release(f.ctx, id, 2, state.Update{Holder: "b"}), state.ErrConflict)
@@ -192,7 +192,7 @@ func checkRows(f fixture) {
 	_, err := f.Row(f.ctx, "s", "a/1")
 	f.is(err, state.ErrNotFound)
 	f.is(f.SwapRow(f.ctx, row("a/1", "x"), "gone"), state.ErrConflict)
-	for range 2 { // Each write may meet itself.
+	for range 2 { // Each write may be repeated.
 		f.ok(f.SwapRow(f.ctx, row("a/1", "x"), ""))
 	}
 	f.is(f.SwapRow(f.ctx, row("a/1", "y"), ""), state.ErrConflict)
@@ -212,7 +212,7 @@ func checkRows(f fixture) {
 func checkRecent(f fixture) {
 	var rows []state.Listed
 	for i := range 6 {
-		hints := state.Hints{Agent: fmt.Sprint("agent", i%2), Stage: status.Activities[i%3], Audience: "C1", ActiveAt: conversation.Time(100 - i)}
+		hints := state.Hints{Agent: fmt.Sprint("agent", i%2), Activity: status.Activities[i%3], Audience: "C1", ActiveAt: conversation.Time(100 - i)}
 		rows = append(rows, state.Listed{ID: conversation.ID(fmt.Sprintf("slack:C1:%d.1", i)), Hints: hints})
 		f.ok(f.Announce(f.ctx, rows[i].ID, 1))
 		got(f.Acquire(f.ctx, rows[i].ID, "a", 1, 2))
@@ -220,7 +220,7 @@ func checkRecent(f fixture) {
 	}
 	f.same(got(f.Recent(f.ctx, state.Search{Limit: 5})), rows[:5])
 	f.same(got(f.Recent(f.ctx, state.Search{
-		Limit: 5, Stages: status.Activities[:2], Since: 97, Match: func(row state.Listed) bool { return row.Agent == "agent1" },
+		Limit: 5, Activities: status.Activities[:2], Since: 97, Match: func(row state.Listed) bool { return row.Agent == "agent1" },
 	})), []state.Listed{rows[1], rows[3]})
 }
 

@@ -49,11 +49,23 @@ func getStr(it item, name string) string {
 	return ""
 }
 
-func getNum(it item, name string) int64 {
-	if v, ok := it[name].(*types.AttributeValueMemberN); ok {
-		n, _ := strconv.ParseInt(v.Value, 10, 64) // What is not a whole number reads as absent.
-		return n
+// numbers reads the numbers of an item. After the last, err says whether all could be read.
+type numbers struct {
+	it  item
+	err error
+}
+
+// get returns zero for an attribute that is absent. One that is not a whole number also sets err.
+func (n *numbers) get(name string) int64 {
+	if n.it[name] == nil {
+		return 0
 	}
+	if v, ok := n.it[name].(*types.AttributeValueMemberN); ok {
+		if value, err := strconv.ParseInt(v.Value, 10, 64); err == nil {
+			return value
+		}
+	}
+	n.err = fmt.Errorf("%w: the attribute %s is not a whole number", conversation.ErrCorrupt, name)
 	return 0
 }
 
@@ -83,18 +95,20 @@ func (s *AWS) get(ctx context.Context, key item) (item, error) {
 // query passes each item to visit, page after page, until visit returns false.
 func (s *AWS) query(ctx context.Context, in *dynamodb.QueryInput, visit func(item) bool) error {
 	in.TableName = &s.table
-	for {
-		out, err := s.db.Query(ctx, in)
+	pages := dynamodb.NewQueryPaginator(s.db, in)
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return err
 		}
-		for _, it := range out.Items {
+		for _, it := range page.Items {
 			if !visit(it) {
 				return nil
 			}
 		}
-		if in.ExclusiveStartKey = out.LastEvaluatedKey; len(out.LastEvaluatedKey) == 0 {
-			return nil
+		if len(page.LastEvaluatedKey) == 0 { // DynamoDB may end with an empty key, and the paginator stops only at none.
+			break
 		}
 	}
+	return nil
 }

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
@@ -19,12 +17,14 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 )
 
-// shards spreads the index on last activity over partitions: the first hex digit of the id's digest. It is part of the format.
+// shards spreads the index on last activity over partitions, by the first hex digit of the id's digest. It is part of
+// the stored format.
 const shards = "0123456789abcdef"
 
 func shard(id conversation.ID) string { return ident.Digest(id)[:1] }
 
-// dueShards is larger, since every renewal of a lease moves an entry of that index. It is part of the format too.
+// dueShards spreads the index on due. It needs more partitions, since every renewal of a lease moves an entry. It is
+// part of the stored format too.
 const dueShards = 64
 
 func dueShard(id conversation.ID) string {
@@ -34,36 +34,6 @@ func dueShard(id conversation.ID) string {
 
 // sortKey orders an index by time. The id makes it unique, so paging never meets equal keys.
 func sortKey(t conversation.Time, id conversation.ID) string { return fmt.Sprintf("%013d#%s", t, id) }
-
-// change builds an update expression.
-type change struct {
-	sets, adds, removes []string
-	values              item
-}
-
-func newChange() *change { return &change{values: item{}} }
-
-func (c *change) set(name string, v types.AttributeValue) *change {
-	c.sets, c.values[":"+name] = append(c.sets, "#"+name+" = :"+name), v
-	return c
-}
-
-func (c *change) add(name string, n int64) *change {
-	c.adds, c.values[":"+name] = append(c.adds, "#"+name+" :"+name), num(n)
-	return c
-}
-
-func (c *change) remove(names ...string) *change {
-	for _, name := range names {
-		c.removes = append(c.removes, "#"+name)
-	}
-	return c
-}
-
-func (c *change) with(placeholder string, v types.AttributeValue) *change {
-	c.values[placeholder] = v
-	return c
-}
 
 func (c *change) due(id conversation.ID, at conversation.Time) *change {
 	if at == 0 {
@@ -81,56 +51,44 @@ func (c *change) update(id conversation.ID, u Update) *change {
 		if h.Agent == "" {
 			c.remove("agent", "stage", "audience", "recentShard", "recentKey")
 		} else {
-			c.set("agent", str(h.Agent)).set("stage", str(h.Stage)).set("audience", str(h.Audience))
-			c.set("recentShard", str(string(h.Stage)+"#"+shard(id))).set("recentKey", str(sortKey(h.ActiveAt, id)))
+			c.set("agent", str(h.Agent)).set("stage", str(h.Activity)).set("audience", str(h.Audience))
+			c.set("recentShard", str(string(h.Activity)+"#"+shard(id))).set("recentKey", str(sortKey(h.ActiveAt, id)))
 		}
 	}
 	return c.due(id, u.Due).remove("mailKey").with(":me", str(u.Holder))
 }
 
-var namePattern = regexp.MustCompile(`#\w+`)
-
-// apply sends the update and returns the item as it was. Every name is a placeholder, as many are reserved words.
-func (s *AWS) apply(ctx context.Context, key item, c *change, condition string) (item, error) {
-	var clauses []string
-	for i, list := range [][]string{c.sets, c.adds, c.removes} {
-		if len(list) > 0 {
-			clauses = append(clauses, []string{"SET ", "ADD ", "REMOVE "}[i]+strings.Join(list, ", "))
-		}
-	}
-	in := &dynamodb.UpdateItemInput{
-		TableName: &s.table, Key: key, UpdateExpression: aws.String(strings.Join(clauses, " ")),
-		ExpressionAttributeNames: map[string]string{}, ExpressionAttributeValues: c.values, ReturnValues: types.ReturnValueAllOld,
-	}
-	for _, name := range namePattern.FindAllString(*in.UpdateExpression+" "+condition, -1) {
-		in.ExpressionAttributeNames[name] = name[1:]
-	}
-	if condition != "" {
-		in.ConditionExpression = &condition
-	}
-	out, err := s.db.UpdateItem(ctx, in)
-	if err != nil {
-		return nil, err
-	}
-	return out.Attributes, nil
-}
-
+// timeOf returns the time in a sort key, or zero if there is no key.
 func timeOf(sortKey string) conversation.Time {
 	digits, _, _ := strings.Cut(sortKey, "#")
-	ms, _ := strconv.ParseInt(digits, 10, 64) // An absent key is the zero time.
+	ms, _ := strconv.ParseInt(digits, 10, 64)
 	return conversation.Time(ms)
 }
 
-func decodeHead(it item) Head {
-	return Head{
-		Mail: getNum(it, "mail"), Epoch: getNum(it, "epoch"), Holder: getStr(it, "holder"),
-		LeaseEnd: conversation.Time(getNum(it, "leaseEnd")), Attempts: int(getNum(it, "attempts")),
-		Due: timeOf(getStr(it, "dueKey")), BackoffUntil: conversation.Time(getNum(it, "backoffUntil")),
-		Fault: getStr(it, "fault"),
-		Hints: Hints{
-			Checkpoint: getNum(it, "checkpoint"), Agent: getStr(it, "agent"), Stage: status.Activity(getStr(it, "stage")),
-			Audience: getStr(it, "audience"), ActiveAt: timeOf(getStr(it, "recentKey")),
-		},
+func decodeHead(it item) (Head, error) {
+	n := numbers{it: it}
+	head := Head{
+		Mail:         n.get("mail"),
+		Epoch:        n.get("epoch"),
+		Holder:       getStr(it, "holder"),
+		LeaseEnd:     conversation.Time(n.get("leaseEnd")),
+		Attempts:     int(n.get("attempts")),
+		Due:          timeOf(getStr(it, "dueKey")),
+		BackoffUntil: conversation.Time(n.get("backoffUntil")),
+		Fault:        getStr(it, "fault"),
+		Hints:        decodeListing(it),
+	}
+	head.Checkpoint = n.get("checkpoint")
+	return head, n.err
+}
+
+// decodeListing returns the hints that the index on last activity has, which are all but the checkpoint.
+func decodeListing(it item) Hints {
+	return Hints{
+		Agent:    getStr(it, "agent"),
+		Activity: status.Activity(getStr(it, "stage")),
+		Audience: getStr(it, "audience"),
+		ActiveAt: timeOf(getStr(it, "recentKey")),
 	}
 }
 
@@ -140,23 +98,38 @@ func (s *AWS) Head(ctx context.Context, id conversation.ID) (Head, error) {
 	if err == nil && len(it) == 0 {
 		err = ErrNotFound
 	}
-	return decodeHead(it), failed("read the head", err)
+	if err != nil {
+		return Head{}, failed("read the head", err)
+	}
+	head, err := decodeHead(it)
+	return head, failed("read the head", err)
 }
 
 // Announce implements [Heads].
 func (s *AWS) Announce(ctx context.Context, id conversation.ID, now conversation.Time) error {
-	_, err := s.apply(ctx, key(id, "head"), newChange().add("mail", 1).due(id, now).set("mailKey", str(sortKey(now, id))), "")
+	c := newChange().add("mail", 1).due(id, now).set("mailKey", str(sortKey(now, id)))
+	_, err := s.apply(ctx, key(id, "head"), c, "")
 	return failed("announce mail", err)
 }
 
-// Acquire implements [Heads]. mailKey is a copy of dueKey for as long as mail is what set it.
+// Acquire implements [Heads].
 func (s *AWS) Acquire(ctx context.Context, id conversation.ID, holder string, now, until conversation.Time) (Head, error) {
-	c := newChange().set("holder", str(holder)).set("leaseEnd", num(until)).set("dueShard", str(dueShard(id))).
-		add("epoch", 1).add("attempts", 1).remove("backoffUntil", "fault").with(":now", num(now)).with(":dueKey", str(sortKey(until, id)))
+	c := newChange().set("holder", str(holder)).set("leaseEnd", num(until)).set("dueShard", str(dueShard(id)))
+	c.add("epoch", 1).add("attempts", 1).remove("backoffUntil", "fault")
+
+	// Announce copies dueKey to mailKey, and the holder's next write removes the copy. So a head that mail made due
+	// keeps its place in the index, and any other becomes due when the lease ends. Moving an index entry costs two
+	// write units, which most turns save this way.
 	c.sets = append(c.sets, "#dueKey = if_not_exists(#mailKey, :dueKey)")
-	old, err := s.apply(ctx, key(id, "head"), c,
-		"attribute_exists(#mail) AND (attribute_not_exists(#holder) OR #leaseEnd <= :now OR #holder = :holder)")
-	return decodeHead(old), failed("take the lease", err)
+	c.with(":dueKey", str(sortKey(until, id)))
+
+	const available = "attribute_exists(#mail) AND (attribute_not_exists(#holder) OR #leaseEnd <= :now OR #holder = :holder)"
+	it, err := s.apply(ctx, key(id, "head"), c.with(":now", num(now)), available)
+	if err != nil {
+		return Head{}, failed("take the lease", err)
+	}
+	old, err := decodeHead(it)
+	return old, failed("take the lease", err)
 }
 
 // Renew implements [Heads].
@@ -184,7 +157,8 @@ func (s *AWS) BackOff(ctx context.Context, id conversation.ID, u Update) error {
 
 // Due implements [Heads].
 func (s *AWS) Due(ctx context.Context, until conversation.Time, limit int) ([]Due, error) {
-	// Ids spread evenly, so no shard has more than this of the oldest, and a backlog is not read 64 times over.
+	// Ids spread evenly, so each shard is asked for its share of the limit and a margin. Asking each for the full limit
+	// would read a backlog 64 times over.
 	each := min(limit, limit*5/4/dueShards+50)
 	found := make([][]Due, dueShards)
 	group, ctx := errgroup.WithContext(ctx)

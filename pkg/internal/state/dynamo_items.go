@@ -55,16 +55,19 @@ func (s *AWS) putIfAbsent(ctx context.Context, it item) error {
 
 // PutMail implements [Items].
 func (s *AWS) PutMail(ctx context.Context, id conversation.ID, m MailItem) error {
-	if err := failed("store mail", s.putIfAbsent(ctx, m.into(key(id, mailPrefix+m.ID)))); !errors.Is(err, ErrConflict) {
-		return err
+	err := failed("store mail", s.putIfAbsent(ctx, m.into(key(id, mailPrefix+m.ID))))
+	if errors.Is(err, ErrConflict) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // Append implements [Items].
 func (s *AWS) Append(ctx context.Context, id conversation.ID, r Record) error {
 	it := r.into(key(id, logKey(r.Seq)))
-	it["epoch"], it["write"], it["at"] = num(r.Epoch), str(r.WriteID), num(int64(r.At))
+	it["epoch"] = num(r.Epoch)
+	it["write"] = str(r.WriteID)
+	it["at"] = num(int64(r.At))
 	if r.Checkpoint {
 		it["checkpoint"] = num(1)
 	}
@@ -85,14 +88,26 @@ func (s *AWS) read(ctx context.Context, id conversation.ID, first, last string) 
 		if mailID, ok := strings.CutPrefix(sk, mailPrefix); ok {
 			mail = append(mail, MailItem{ID: mailID, Payload: payloadOf(it)})
 		} else if seq, err := strconv.ParseInt(strings.TrimPrefix(sk, logPrefix), 10, 64); err == nil {
-			log = append(log, Record{
-				Seq: seq, Epoch: getNum(it, "epoch"), WriteID: getStr(it, "write"), At: conversation.Time(getNum(it, "at")),
-				Checkpoint: getNum(it, "checkpoint") == 1, Payload: payloadOf(it),
-			})
+			log = append(log, decodeRecord(seq, it))
 		}
 		return true
 	})
 	return log, mail, failed("read the conversation", err)
+}
+
+// decodeRecord keeps any damage in the record, so that the entries around it can still be read and repaired.
+func decodeRecord(seq int64, it item) Record {
+	n := numbers{it: it}
+	r := Record{
+		Seq:        seq,
+		Epoch:      n.get("epoch"),
+		WriteID:    getStr(it, "write"),
+		Checkpoint: n.get("checkpoint") == 1,
+		At:         conversation.Time(n.get("at")),
+		Payload:    payloadOf(it),
+	}
+	r.damage = n.err
+	return r
 }
 
 // Log implements [Items].
@@ -134,24 +149,29 @@ func (s *AWS) Blank(ctx context.Context, id conversation.ID, before int64, expir
 			writes = append(writes, types.WriteRequest{PutRequest: &types.PutRequest{Item: blank}})
 		}
 		if len(writes) == batchLimit {
-			writeErr, writes = s.writeAll(ctx, writes), nil
+			writeErr = s.writeAll(ctx, writes)
+			writes = nil
 		}
 		return writeErr == nil
 	})
-	if err = errors.Join(err, writeErr); err == nil {
+	err = errors.Join(err, writeErr)
+	if err == nil {
 		err = s.writeAll(ctx, writes)
 	}
 	return failed("blank the log", err)
 }
 
-// writeAll sends again what a batch left unprocessed. DynamoDB fails a batch of which it can process nothing.
+// writeAll sends again what a batch left unprocessed. Each try makes at least one write, since DynamoDB fails a
+// batch of which it can process nothing.
 func (s *AWS) writeAll(ctx context.Context, writes []types.WriteRequest) error {
 	for batch := range slices.Chunk(writes, batchLimit) {
 		for tries := 0; len(batch) > 0; tries++ {
 			if tries == batchLimit {
 				return fmt.Errorf("%d writes were left unprocessed", len(batch))
 			}
-			out, err := s.db.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{RequestItems: map[string][]types.WriteRequest{s.table: batch}})
+			out, err := s.db.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{
+				RequestItems: map[string][]types.WriteRequest{s.table: batch},
+			})
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -12,7 +13,9 @@ func tallyKey(name string) item  { return item{"pk": str("tally#" + name), "sk":
 // Paused implements [Settings].
 func (s *AWS) Paused(ctx context.Context, agent string) (bool, error) {
 	it, err := s.get(ctx, agentKey(agent))
-	return getNum(it, "paused") == 1, failed("read the agent's settings", err)
+	n := numbers{it: it}
+	paused := n.get("paused") == 1
+	return paused, failed("read the agent's settings", cmp.Or(err, n.err))
 }
 
 // SetPaused implements [Settings].
@@ -28,7 +31,9 @@ func (s *AWS) SetPaused(ctx context.Context, agent string, paused bool) error {
 // Tally implements [Settings].
 func (s *AWS) Tally(ctx context.Context, name string) (Tally, error) {
 	it, err := s.get(ctx, tallyKey(name))
-	return Tally{MicroDollars: getNum(it, "microDollars"), Tokens: getNum(it, "tokens")}, failed("read a tally", err)
+	n := numbers{it: it}
+	tally := Tally{MicroDollars: n.get("microDollars"), Tokens: n.get("tokens")}
+	return tally, failed("read a tally", cmp.Or(err, n.err))
 }
 
 // AddTally implements [Settings].

@@ -45,6 +45,9 @@ func (p Payload) unpack(ctx context.Context, b Blobs) ([]byte, error) {
 
 // Entry decodes a record, and returns its stored size.
 func (r Record) Entry(ctx context.Context, b Blobs) (*conversation.Entry, int, error) {
+	if r.damage != nil {
+		return nil, 0, fmt.Errorf("entry %d: %w", r.Seq, r.damage)
+	}
 	data, err := r.unpack(ctx, b)
 	if err != nil {
 		return nil, 0, fmt.Errorf("entry %d: %w", r.Seq, err)
@@ -72,7 +75,7 @@ func (m MailItem) Mail(ctx context.Context, b Blobs) (conversation.Mail, error) 
 	return mail, nil
 }
 
-// Deliver is the protocol's first rule: the item, then the head. The caller then sends a wake.
+// Deliver stores mail and then announces it in the head (the protocol's rule 1). The caller then sends a wake.
 func Deliver(ctx context.Context, s Store, id conversation.ID, m conversation.Mail, now time.Time) error {
 	if !id.Valid() {
 		return fmt.Errorf("deliver: %.60q is not a conversation id", id)
@@ -81,7 +84,7 @@ func Deliver(ctx context.Context, s Store, id conversation.ID, m conversation.Ma
 	if err != nil {
 		return err
 	}
-	// The key follows from the content, so a twin that differs cannot change what the first copy's item names.
+	// The key follows from the content, so other mail with the same id cannot overwrite the first one's blob.
 	payload, err := Pack(ctx, s, fmt.Sprintf("%s/mail/%s", id, ident.Digest(string(data))), data)
 	if err != nil {
 		return err
@@ -110,7 +113,7 @@ func Discard(ctx context.Context, s Store, id conversation.ID, items []MailItem)
 	return s.DeleteMail(ctx, id, ids)
 }
 
-// blankFor outlasts any worker, so that a slot opens only when nobody can still mean to write it.
+// blankFor is how long an erased entry keeps its slot. That outlasts any stalled worker that might still write there.
 const blankFor = 7 * 24 * time.Hour
 
 // Erase empties the entries before a checkpoint, and deletes their blobs and those of mail that is gone.

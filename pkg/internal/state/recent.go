@@ -22,8 +22,8 @@ type Listed struct {
 
 // Search selects conversations.
 type Search struct {
-	// Stages defaults to all.
-	Stages []status.Activity
+	// Activities defaults to all.
+	Activities []status.Activity
 	// Since leaves out those that were last active before it.
 	Since conversation.Time
 	// Match, if set, leaves out the rows that it refuses. It is called concurrently.
@@ -33,7 +33,10 @@ type Search struct {
 
 // Finds reports whether a row is wanted.
 func (q Search) Finds(row Listed) bool {
-	return (q.Stages == nil || slices.Contains(q.Stages, row.Stage)) && row.ActiveAt >= q.Since && (q.Match == nil || q.Match(row))
+	if q.Activities != nil && !slices.Contains(q.Activities, row.Activity) {
+		return false
+	}
+	return row.ActiveAt >= q.Since && (q.Match == nil || q.Match(row))
 }
 
 // Newest sorts rows, and keeps as many as the limit.
@@ -44,22 +47,23 @@ func (q Search) Newest(rows []Listed) []Listed {
 
 // Recent implements [Heads].
 func (s *AWS) Recent(ctx context.Context, q Search) ([]Listed, error) {
-	if q.Stages == nil {
-		q.Stages = status.Activities
+	if q.Activities == nil {
+		q.Activities = status.Activities
 	}
-	found := make([][]Listed, len(q.Stages)*len(shards))
+	pageSize := int32(min(max(q.Limit, 100), 10000))
+	found := make([][]Listed, len(q.Activities)*len(shards))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(len(shards))
 	for i := range found {
-		partition := string(q.Stages[i/len(shards)]) + "#" + string(shards[i%len(shards)])
+		partition := string(q.Activities[i/len(shards)]) + "#" + string(shards[i%len(shards)])
 		group.Go(func() error {
 			return s.query(ctx, &dynamodb.QueryInput{
-				IndexName: aws.String(RecentIndex), ScanIndexForward: aws.Bool(false), Limit: aws.Int32(int32(min(max(q.Limit, 100), 10000))),
+				IndexName: aws.String(RecentIndex), ScanIndexForward: aws.Bool(false), Limit: &pageSize,
 				KeyConditionExpression:    aws.String("recentShard = :shard AND recentKey >= :since"),
 				ExpressionAttributeValues: item{":shard": str(partition), ":since": str(sortKey(q.Since, ""))},
 			}, func(it item) bool {
-				row := Listed{ID: conversation.ID(strings.TrimPrefix(getStr(it, "pk"), partitionPrefix)), Hints: decodeHead(it).Hints}
-				if row.Checkpoint = 0; q.Finds(row) {
+				row := Listed{ID: conversation.ID(strings.TrimPrefix(getStr(it, "pk"), partitionPrefix)), Hints: decodeListing(it)}
+				if q.Finds(row) {
 					found[i] = append(found[i], row)
 				}
 				return len(found[i]) < q.Limit

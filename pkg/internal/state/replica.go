@@ -39,23 +39,44 @@ func (r *Replica) Fold(ctx context.Context, b Blobs, records []Record) error {
 			continue
 		}
 		if rec.Seq != r.Seq+1 && !rec.Checkpoint {
-			return fmt.Errorf("%w: entry %d is missing", conversation.ErrCorrupt, r.Seq+1)
+			return r.errMissing()
 		}
-		entry, size, err := rec.Entry(ctx, b)
-		if err != nil {
+		if err := r.foldRecord(ctx, b, rec, nil); err != nil {
 			return err
 		}
-		if entry.IsCheckpoint() != rec.Checkpoint {
-			return fmt.Errorf("%w: entry %d and its item disagree on whether it is a checkpoint", conversation.ErrCorrupt, rec.Seq)
+	}
+	return nil
+}
+
+func (r *Replica) errMissing() error {
+	return fmt.Errorf("%w: entry %d is missing", conversation.ErrCorrupt, r.Seq+1)
+}
+
+// foldRecord applies one record. before may be nil.
+func (r *Replica) foldRecord(ctx context.Context, b Blobs, rec Record, before Observer) error {
+	entry, size, err := rec.Entry(ctx, b)
+	if err != nil {
+		return err
+	}
+	if entry.IsCheckpoint() != rec.Checkpoint {
+		return fmt.Errorf("%w: entry %d and its item disagree on whether it is a checkpoint", conversation.ErrCorrupt, rec.Seq)
+	}
+	for i, ev := range entry.Events {
+		if before != nil {
+			before(&r.State, entry, ev)
 		}
-		if err := r.State.Fold(entry); err != nil {
+		one := conversation.Entry{Epoch: entry.Epoch, At: entry.At, Events: entry.Events[i : i+1]}
+		if err := r.State.Fold(&one); err != nil {
 			return fmt.Errorf("entry %d: %w", rec.Seq, err)
 		}
-		if rec.Checkpoint {
-			r.Checkpoint, r.Bytes = rec.Seq, 0
-		}
-		r.Seq, r.Bytes, r.At = rec.Seq, r.Bytes+size, entry.At
 	}
+	if rec.Checkpoint {
+		r.Checkpoint = rec.Seq
+		r.Bytes = 0
+	}
+	r.Seq = rec.Seq
+	r.Bytes += size
+	r.At = entry.At
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -24,7 +25,8 @@ type Row struct {
 type Rows interface {
 	Row(ctx context.Context, space, name string) (Row, error)
 	PutRow(ctx context.Context, r Row) error
-	// SwapRow writes a row on condition that the stored one has the stamp was or r's own. An empty was means none is stored.
+	// SwapRow writes a row on condition that the stored one has the stamp was, or r's own stamp. An empty was means
+	// that none may be stored.
 	SwapRow(ctx context.Context, r Row, was string) error
 	DeleteRow(ctx context.Context, space, name string) error
 	// ListRows returns the rows whose names lie from first to last, both included.
@@ -36,17 +38,20 @@ const LastName = "\U0010FFFF"
 
 func rowKey(space, name string) item { return item{"pk": str("r#" + space), "sk": str("r#" + name)} }
 
-func decodeRow(space string, it item) Row {
+func decodeRow(space string, it item) (Row, error) {
 	r := Row{Space: space, Name: getStr(it, "sk")[len("r#"):], Value: getStr(it, "body"), Stamp: getStr(it, "stamp")}
-	if ttl := getNum(it, "ttl"); ttl != 0 {
+	n := numbers{it: it}
+	if ttl := n.get("ttl"); ttl != 0 {
 		r.Expires = time.Unix(ttl, 0)
 	}
-	return r
+	return r, n.err
 }
 
 func (s *AWS) putRow(r Row) *dynamodb.PutItemInput {
 	it := rowKey(r.Space, r.Name)
-	if it["body"], it["stamp"] = str(r.Value), str(r.Stamp); !r.Expires.IsZero() {
+	it["body"] = str(r.Value)
+	it["stamp"] = str(r.Stamp)
+	if !r.Expires.IsZero() {
 		it["ttl"] = num(r.Expires.Unix())
 	}
 	return &dynamodb.PutItemInput{TableName: &s.table, Item: it}
@@ -61,7 +66,8 @@ func (s *AWS) Row(ctx context.Context, space, name string) (Row, error) {
 	if err != nil {
 		return Row{}, failed("read a row", err)
 	}
-	return decodeRow(space, it), nil
+	row, err := decodeRow(space, it)
+	return row, failed("read a row", err)
 }
 
 // PutRow implements [Rows].
@@ -76,9 +82,11 @@ func (s *AWS) SwapRow(ctx context.Context, r Row, was string) error {
 		return errors.New("swap a row: it has no stamp")
 	}
 	in := s.putRow(r)
-	in.ConditionExpression, in.ExpressionAttributeValues = aws.String("attribute_not_exists(pk) OR stamp = :own"), item{":own": str(r.Stamp)}
+	in.ConditionExpression = aws.String("attribute_not_exists(pk) OR stamp = :own")
+	in.ExpressionAttributeValues = item{":own": str(r.Stamp)}
 	if was != "" {
-		in.ConditionExpression, in.ExpressionAttributeValues[":was"] = aws.String("stamp = :was OR stamp = :own"), str(was)
+		in.ConditionExpression = aws.String("stamp = :was OR stamp = :own")
+		in.ExpressionAttributeValues[":was"] = str(was)
 	}
 	_, err := s.db.PutItem(ctx, in)
 	return failed("swap a row", err)
@@ -86,16 +94,20 @@ func (s *AWS) SwapRow(ctx context.Context, r Row, was string) error {
 
 // DeleteRow implements [Rows].
 func (s *AWS) DeleteRow(ctx context.Context, space, name string) error {
-	return failed("delete a row", s.writeAll(ctx, []types.WriteRequest{{DeleteRequest: &types.DeleteRequest{Key: rowKey(space, name)}}}))
+	write := types.WriteRequest{DeleteRequest: &types.DeleteRequest{Key: rowKey(space, name)}}
+	return failed("delete a row", s.writeAll(ctx, []types.WriteRequest{write}))
 }
 
 // ListRows implements [Rows].
 func (s *AWS) ListRows(ctx context.Context, space, first, last string) (rows []Row, err error) {
 	in := between("", "r#"+first, "r#"+last)
 	in.ExpressionAttributeValues[":pk"] = str("r#" + space)
+	var damage error
 	err = s.query(ctx, in, func(it item) bool {
-		rows = append(rows, decodeRow(space, it))
+		row, err := decodeRow(space, it)
+		rows = append(rows, row)
+		damage = cmp.Or(damage, err)
 		return true
 	})
-	return rows, failed("list rows", err)
+	return rows, failed("list rows", cmp.Or(err, damage))
 }

@@ -59,7 +59,8 @@ func (s *AWS) hidesMissing(ctx context.Context, key string, err error) bool {
 // ListBlobs implements [Blobs].
 func (s *AWS) ListBlobs(ctx context.Context, prefix string) ([]Blob, error) {
 	var blobs []Blob
-	for pages := s3.NewListObjectsV2Paginator(s.s3, &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix}); pages.HasMorePages(); {
+	pages := s3.NewListObjectsV2Paginator(s.s3, &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, failed("list objects", err)

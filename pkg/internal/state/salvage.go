@@ -28,17 +28,23 @@ func ReadSalvage(ctx context.Context, s Store, id conversation.ID, from int64, n
 	if err != nil {
 		return nil, err
 	}
-	v, good := &Salvage{}, records
+	v := &Salvage{}
+	good := records
 	for {
 		r := &Replica{}
-		if err = r.Fold(ctx, s, good); err == nil {
-			v.State, v.After, v.Last = r.State, r.Seq, r.Seq
+		err := r.Fold(ctx, s, good)
+		if err == nil {
+			v.State = r.State
+			v.After = r.Seq
+			v.Last = r.Seq
 			break
-		} else if !Unreadable(err) {
+		}
+		if !Unreadable(err) {
 			return nil, err
 		}
+		v.Cause = cmp.Or(v.Cause, err)
 		// An entry that fails halfway spoils the state, so the fold begins again without it.
-		v.Cause, good = cmp.Or(v.Cause, err), good[:failedAt(good, r.Seq)]
+		good = good[:failedAt(good, r.Seq)]
 	}
 	if v.Cause != nil && v.After == 0 && from > 1 {
 		return ReadSalvage(ctx, s, id, 0, now)
@@ -54,26 +60,32 @@ func failedAt(records []Record, seq int64) int {
 	for i, rec := range slices.Backward(records) {
 		if rec.Seq == seq {
 			return i + 1
-		} else if rec.Checkpoint {
+		}
+		if rec.Checkpoint {
 			return i
 		}
 	}
 	return 0
 }
 
-// survey finds out what the lost records still tell.
+// survey collects the lost entries that can still be decoded, and works out until when entries are lost.
 func (v *Salvage) survey(ctx context.Context, b Blobs, lost []Record, now conversation.Time) error {
 	undated := false
 	for _, rec := range lost {
 		entry, _, err := rec.Entry(ctx, b)
 		if err != nil && !Unreadable(err) {
 			return err
-		} else if err == nil {
+		}
+		if err == nil {
 			v.Readable = append(v.Readable, entry)
 		}
-		// An entry with no time of its own is no later than the next one that has.
-		if undated = undated || err != nil || rec.Seq != v.Last+1; undated && rec.At != 0 {
-			v.Until, undated = max(v.Until, rec.At), false
+		if err != nil || rec.Seq != v.Last+1 {
+			undated = true
+		}
+		// An entry that is missing or unreadable was written no later than the next record that has a time.
+		if undated && rec.At != 0 {
+			v.Until = max(v.Until, rec.At)
+			undated = false
 		}
 		v.Last = rec.Seq
 	}
@@ -105,7 +117,8 @@ func Diagnose(ctx context.Context, s Store, id conversation.ID, now conversation
 		return r, nil, err
 	}
 	if v.Cause != nil {
-		r.Log, r.After = true, v.After
+		r.Log = true
+		r.After = v.After
 	}
 	items, err := s.Mailbox(ctx, id)
 	for _, item := range items {
@@ -113,13 +126,16 @@ func Diagnose(ctx context.Context, s Store, id conversation.ID, now conversation
 			continue
 		}
 		if _, err := item.Mail(ctx, s); Unreadable(err) {
-			r.Mail, v.Cause = append(r.Mail, item.ID), errors.Join(v.Cause, err)
+			r.Mail = append(r.Mail, item.ID)
+			v.Cause = errors.Join(v.Cause, err)
 		} else if err != nil {
 			return r, nil, err
 		}
 	}
 	if fault := head.ReadFault(); fault != nil && v.Cause == nil {
-		r.Fault, r.Mail, v.Cause = true, fault.Mail, fault
+		r.Fault = true
+		r.Mail = fault.Mail
+		v.Cause = fault
 	}
 	return r, v, err
 }

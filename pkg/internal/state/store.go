@@ -1,7 +1,7 @@
 // Package state keeps conversations: their heads, logs, mail and files. All the functions share it.
 //
 // A [Store] method is one request, or one paged read. Any write may apply and still return an error, or apply late,
-// so each tolerates meeting itself.
+// so each is safe to repeat.
 package state
 
 import (
@@ -29,7 +29,7 @@ type Head struct {
 	LeaseEnd conversation.Time
 	// Attempts counts the leases taken since the last progress.
 	Attempts int
-	// Due is when a worker should next look, or zero for never.
+	// Due is when a worker should next run, or zero for never.
 	Due conversation.Time
 	// BackoffUntil is set if the last holder left on purpose, without a release.
 	BackoffUntil conversation.Time
@@ -44,7 +44,7 @@ type Hints struct {
 	Checkpoint int64
 	// Agent is empty for a conversation that is not to be listed.
 	Agent    string
-	Stage    status.Activity
+	Activity status.Activity
 	Audience string
 	ActiveAt conversation.Time
 }
@@ -76,6 +76,9 @@ type Record struct {
 	// At repeats the entry's time, so that a repair knows it when the payload is damaged.
 	At conversation.Time
 	Payload
+
+	// damage is set if one of the item's own numbers could not be read. The record then counts as unreadable.
+	damage error
 }
 
 // MailItem is mail as it is stored.
@@ -112,7 +115,8 @@ type Heads interface {
 	// Announce adds 1 to mail and sets due, and creates the head if need be.
 	Announce(ctx context.Context, id conversation.ID, now conversation.Time) error
 	// Acquire takes a lease that is free, lapsed or already this holder's, and returns the head as it was before.
-	// It makes the head due at the lease's end, unless mail has made it due already: moving it would cost two more write units.
+	// It makes the head due at the lease's end. If mail has made it due already, that time stays, which saves two
+	// write units in each turn.
 	Acquire(ctx context.Context, id conversation.ID, holder string, now, until conversation.Time) (Head, error)
 	// Renew moves the lease's end and due to u.Due.
 	Renew(ctx context.Context, id conversation.ID, u Update) error

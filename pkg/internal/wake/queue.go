@@ -62,12 +62,16 @@ func (q *SQS) Send(ctx context.Context, messages ...Message) error {
 
 func (q *SQS) send(ctx context.Context, batch []Message) error {
 	if m := batch[0]; len(batch) == 1 {
-		_, err := q.client.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: &q.url, MessageBody: &m.Body, DelaySeconds: seconds(m.Delay)})
+		_, err := q.client.SendMessage(ctx, &sqs.SendMessageInput{
+			QueueUrl: &q.url, MessageBody: &m.Body, DelaySeconds: seconds(m.Delay),
+		})
 		return err
 	}
 	entries := make([]types.SendMessageBatchRequestEntry, len(batch))
 	for i, m := range batch {
-		entries[i] = types.SendMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), MessageBody: &m.Body, DelaySeconds: seconds(m.Delay)}
+		entries[i] = types.SendMessageBatchRequestEntry{
+			Id: aws.String(strconv.Itoa(i)), MessageBody: &m.Body, DelaySeconds: seconds(m.Delay),
+		}
 	}
 	out, err := q.client.SendMessageBatch(ctx, &sqs.SendMessageBatchInput{QueueUrl: &q.url, Entries: entries})
 	if err == nil && len(out.Failed) > 0 {
@@ -90,7 +94,9 @@ func (q *SQS) Hide(ctx context.Context, receipt string, d time.Duration) error {
 // Depth implements [Queue].
 func (q *SQS) Depth(ctx context.Context) (int, error) {
 	const name = types.QueueAttributeNameApproximateNumberOfMessages
-	out, err := q.client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{QueueUrl: &q.url, AttributeNames: []types.QueueAttributeName{name}})
+	out, err := q.client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{
+		QueueUrl: &q.url, AttributeNames: []types.QueueAttributeName{name},
+	})
 	if err != nil {
 		return 0, fmt.Errorf("read the queue's depth: %w", err)
 	}

@@ -1,4 +1,4 @@
-// Package wake sends and checks the signed messages that tell a worker to look at a conversation.
+// Package wake sends and checks the signed messages that tell a worker to work on a conversation.
 package wake
 
 import (
@@ -59,14 +59,19 @@ func Verify(data string, now time.Time, keys ...string) (conversation.ID, error)
 	var b body
 	dec := json.NewDecoder(bytes.NewReader([]byte(data)))
 	dec.DisallowUnknownFields()
-	if len(data) > maxBody || !json.Valid([]byte(data)) || dec.Decode(&b) != nil || !b.ConversationID.Valid() {
+	if len(data) > maxBody || !json.Valid([]byte(data)) {
+		return "", ErrMalformed
+	}
+	if dec.Decode(&b) != nil || !b.ConversationID.Valid() {
 		return "", ErrMalformed
 	}
 	for _, key := range keys {
 		if key == "" || !hmac.Equal([]byte(b.sign(key)), []byte(b.Signature)) {
 			continue
 		}
-		if b.SignedAt < conversation.At(now.Add(-Lifetime)) || b.SignedAt > conversation.At(now.Add(maxSkew)) {
+		expired := b.SignedAt < conversation.At(now.Add(-Lifetime))
+		fromTheFuture := b.SignedAt > conversation.At(now.Add(maxSkew))
+		if expired || fromTheFuture {
 			return "", ErrStale
 		}
 		return b.ConversationID, nil
@@ -81,7 +86,7 @@ type Waker struct {
 	Now     func() time.Time
 }
 
-// Request asks for a look at a conversation at a time. A time in the past, or none, means at once.
+// Request asks for a conversation to be woken at a time. A time in the past, or none, means at once.
 type Request struct {
 	ID conversation.ID
 	At conversation.Time

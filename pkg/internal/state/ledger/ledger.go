@@ -37,14 +37,19 @@ func auditSpace(t time.Time, shard byte) string {
 	return "audit#" + t.UTC().Format(time.DateOnly) + "#" + string(shard)
 }
 
+func dayOf(r job.Record) time.Time { return r.At.UTC().Truncate(day) }
+
 // WriteAudit stores a conversation's records. A repeat, or an overlap with an earlier batch, does no harm.
 func WriteAudit(ctx context.Context, s state.Rows, id conversation.ID, records []job.Record, keep time.Duration) error {
 	for len(records) > 0 {
 		first := records[0]
-		row := state.Row{Space: auditSpace(first.At.UTC(), ident.Digest(id)[0]), Expires: first.At.UTC().Truncate(day).Add(day + keep)}
-		for len(records) > 0 && len(row.Value) < maxAuditRow && records[0].At.UTC().Truncate(day).Equal(first.At.UTC().Truncate(day)) {
+		date := dayOf(first)
+		row := state.Row{Space: auditSpace(date, ident.Digest(id)[0]), Expires: date.Add(day + keep)}
+		for len(records) > 0 && len(row.Value) < maxAuditRow && dayOf(records[0]).Equal(date) {
 			line, _ := json.Marshal(Record{id, records[0]}) // Strings and numbers always encode.
-			row.Name, row.Value, records = fmt.Sprintf("%s#%d-%d", id, first.N, records[0].N), row.Value+string(line)+"\n", records[1:]
+			row.Name = fmt.Sprintf("%s#%d-%d", id, first.N, records[0].N)
+			row.Value += string(line) + "\n"
+			records = records[1:]
 		}
 		if err := s.PutRow(ctx, row); err != nil {
 			return err
@@ -88,8 +93,12 @@ func Claim(ctx context.Context, s state.Rows, name, member string, limit int, ex
 		if err != nil && !errors.Is(err, state.ErrNotFound) {
 			return false, err
 		}
-		if members := strings.Fields(row.Value); slices.Contains(members, member) || len(members) >= limit {
-			return slices.Contains(members, member), nil
+		members := strings.Fields(row.Value)
+		if slices.Contains(members, member) {
+			return true, nil
+		}
+		if len(members) >= limit {
+			return false, nil
 		}
 		// Each conflict is another member's success, so this ends within limit rounds.
 		claimed := state.Row{Space: "claim#" + name, Name: "members", Value: row.Value + " " + member, Stamp: member, Expires: expires}

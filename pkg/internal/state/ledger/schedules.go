@@ -41,7 +41,8 @@ func List(ctx context.Context, s state.Rows, l schedule.Listing) (err error) {
 	return err
 }
 
-// reservedFor ends the reservation of a schedule that had come and gone before it was made.
+// reservedFor is how long a reserved listing lasts. A schedule may have ended before its reservation was written, and
+// then nothing else would remove it.
 const reservedFor = 15 * time.Minute
 
 // Reserve lists a schedule that was just asked for, unless it has listed itself already.

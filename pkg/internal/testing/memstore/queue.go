@@ -33,6 +33,7 @@ type Received struct {
 // NewQueue returns an empty queue.
 func NewQueue() *Queue { return &Queue{changed: make(chan struct{}, 1)} }
 
+// change locks the queue, and returns a function that unlocks it and wakes the receiver.
 func (q *Queue) change() func() {
 	q.mu.Lock()
 	return func() {
@@ -116,7 +117,8 @@ func (q *Queue) take(visibility time.Duration) (Received, time.Duration) {
 		return Received{}, wait
 	}
 	m.Count++
-	m.Receipt, m.visibleAt = m.ID+"/"+strconv.Itoa(m.Count), time.Now().Add(visibility)
+	m.Receipt = m.ID + "/" + strconv.Itoa(m.Count)
+	m.visibleAt = time.Now().Add(visibility)
 	return m.Received, 0
 }
 

@@ -31,7 +31,10 @@ func (s *Store) PutRow(_ context.Context, r state.Row) error {
 func (s *Store) SwapRow(_ context.Context, r state.Row, was string) error {
 	defer s.lock()()
 	key := rowKey{r.Space, r.Name}
-	if old, ok := s.rows[key]; (ok != (was != "") || old.Stamp != was) && old.Stamp != r.Stamp {
+	old, exists := s.rows[key]
+	asExpected := exists == (was != "") && old.Stamp == was
+	isRepeat := old.Stamp == r.Stamp
+	if !asExpected && !isRepeat {
 		return state.ErrConflict
 	}
 	s.rows[key] = r

@@ -42,9 +42,14 @@ type tally struct {
 // NewStore returns an empty store.
 func NewStore() *Store {
 	return &Store{
-		heads: map[conversation.ID]state.Head{}, mailed: map[conversation.ID]bool{}, logs: map[conversation.ID]map[int64]state.Record{},
-		mail: map[conversation.ID]map[string]state.MailItem{}, blobs: map[string]blob{},
-		paused: map[string]bool{}, tallies: map[string]tally{}, rows: map[rowKey]state.Row{},
+		heads:   map[conversation.ID]state.Head{},
+		mailed:  map[conversation.ID]bool{},
+		logs:    map[conversation.ID]map[int64]state.Record{},
+		mail:    map[conversation.ID]map[string]state.MailItem{},
+		blobs:   map[string]blob{},
+		paused:  map[string]bool{},
+		tallies: map[string]tally{},
+		rows:    map[rowKey]state.Row{},
 	}
 }
 
@@ -67,8 +72,10 @@ func (s *Store) Head(_ context.Context, id conversation.ID) (state.Head, error) 
 func (s *Store) Announce(_ context.Context, id conversation.ID, now conversation.Time) error {
 	defer s.lock()()
 	head := s.heads[id]
-	head.Mail, head.Due = head.Mail+1, now
-	s.heads[id], s.mailed[id] = head, true
+	head.Mail++
+	head.Due = now
+	s.heads[id] = head
+	s.mailed[id] = true
 	return nil
 }
 
@@ -76,13 +83,18 @@ func (s *Store) Announce(_ context.Context, id conversation.ID, now conversation
 func (s *Store) Acquire(_ context.Context, id conversation.ID, holder string, now, until conversation.Time) (state.Head, error) {
 	defer s.lock()()
 	old, ok := s.heads[id]
-	if !ok || old.Holder != "" && old.Holder != holder && old.LeaseEnd > now {
+	heldByAnother := old.Holder != "" && old.Holder != holder && old.LeaseEnd > now
+	if !ok || heldByAnother {
 		return state.Head{}, state.ErrConflict
 	}
 	head := old
-	head.Epoch, head.Attempts = old.Epoch+1, old.Attempts+1
+	head.Epoch++
+	head.Attempts++
 	head.Fault = ""
-	if head.Holder, head.LeaseEnd, head.BackoffUntil = holder, until, 0; !s.mailed[id] {
+	head.BackoffUntil = 0
+	head.Holder = holder
+	head.LeaseEnd = until
+	if !s.mailed[id] {
 		head.Due = until
 	}
 	s.heads[id] = head
@@ -96,12 +108,14 @@ func (s *Store) update(id conversation.ID, u state.Update, change func(*state.He
 	if head.Holder != u.Holder || !change(&head) {
 		return state.ErrConflict
 	}
-	head.Due, s.mailed[id] = u.Due, false
+	head.Due = u.Due
+	s.mailed[id] = false
 	if u.Progress {
 		head.Attempts = 0
 	}
 	if u.Hints != nil {
-		if head.Hints = *u.Hints; head.Agent == "" {
+		head.Hints = *u.Hints
+		if head.Agent == "" {
 			head.Hints = state.Hints{Checkpoint: head.Checkpoint}
 		}
 	}
@@ -128,7 +142,9 @@ func (s *Store) Release(_ context.Context, id conversation.ID, mail int64, u sta
 // BackOff implements [state.Heads].
 func (s *Store) BackOff(_ context.Context, id conversation.ID, u state.Update) error {
 	return s.update(id, u, func(h *state.Head) bool {
-		h.LeaseEnd, h.BackoffUntil, h.Fault = 0, u.Due, u.Fault
+		h.LeaseEnd = 0
+		h.BackoffUntil = u.Due
+		h.Fault = u.Fault
 		return true
 	})
 }
@@ -151,7 +167,8 @@ func (s *Store) Recent(_ context.Context, q state.Search) (rows []state.Listed, 
 	defer s.lock()()
 	for id, head := range s.heads {
 		row := state.Listed{ID: id, Hints: head.Hints}
-		if row.Checkpoint = 0; row.Agent != "" && q.Finds(row) {
+		row.Checkpoint = 0
+		if row.Agent != "" && q.Finds(row) {
 			rows = append(rows, row)
 		}
 	}

@@ -18,12 +18,15 @@ import (
 type Agent interface {
 	Rules(ctx context.Context) conversation.Rules
 	// Perform returns an effect's outcome, and returns soon after ctx ends.
-	Perform(ctx context.Context, e conversation.Effect, at Place) conversation.Outcome
+	Perform(ctx context.Context, e conversation.Effect, scope Scope) conversation.Outcome
 	Close()
 }
 
-// Place is where an effect stands in its slice.
-type Place struct {
+// Place is [Scope].
+type Place = Scope
+
+// Scope is what an effect gets from the slice in which it runs.
+type Scope struct {
 	// Number counts the effects that the slice has started, this one included.
 	Number int
 	// Seq is the number of the log's last entry when the effect began, and Checkpoint that of its last checkpoint.
@@ -56,7 +59,7 @@ type Wake struct {
 }
 
 const (
-	// maxDeliveries stops a wake from shadowing a live lease all the way to the dead-letter queue.
+	// maxDeliveries is when a wake that keeps finding a live lease is deleted, before it reaches the dead-letter queue.
 	maxDeliveries = 50
 	// highAttempts is how many leases without progress suggest that merely reading the conversation kills workers.
 	highAttempts = 12
@@ -79,7 +82,7 @@ type slice struct {
 	found state.Head
 }
 
-// Run looks at a conversation, and works on it for as long as there is work and time. It reports whether the wake is
+// Run works on a conversation for as long as there is work and time. It reports whether the wake is
 // spent; if not, the queue must deliver it again.
 func (r *Runner) Run(ctx context.Context, w Wake) (spent bool) {
 	s := &slice{Runner: r, id: w.ID, log: r.Platform.Logger(ctx).With("conversation", w.ID), clock: newClock(ctx)}
@@ -88,17 +91,20 @@ func (r *Runner) Run(ctx context.Context, w Wake) (spent bool) {
 	s.lease = newLease(r, w, s.log)
 	if r.Configures(w.ID) {
 		if _, err := s.lease.head(ctx); errors.Is(err, state.ErrNotFound) {
-			s.log.Info("creating a schedule from the config", "error", r.Platform.Store.Announce(ctx, w.ID, s.now()))
+			err := r.Platform.Store.Announce(ctx, w.ID, s.now())
+			s.log.Info("creating a schedule from the config", "error", err)
 		}
 	}
 	old, err := s.lease.acquire(ctx)
 	if errors.Is(err, state.ErrConflict) {
 		return s.lease.yield(ctx)
-	} else if err != nil {
+	}
+	if err != nil {
 		s.log.Error("could not take the lease", "error", err)
 		return false
 	}
-	s.found, s.log = old, s.log.With("epoch", old.Epoch+1)
+	s.found = old
+	s.log = s.log.With("epoch", old.Epoch+1)
 	s.log.Info("slice began", "takeover", old.Holder != "")
 
 	work, cancel := context.WithCancelCause(ctx)
@@ -119,8 +125,10 @@ func (r *Runner) Run(ctx context.Context, w Wake) (spent bool) {
 
 // hold does all that is done under the lease, and says how it ended.
 func (s *slice) hold(ctx context.Context, old state.Head) (string, error) {
-	attempts, now := old.Attempts+1, s.now()
-	if attempts >= highAttempts && (old.BackoffUntil == 0 || old.BackoffUntil > now) && !s.repairAsked(ctx, old) {
+	attempts := old.Attempts + 1
+	now := s.now()
+	backoffIsOver := old.BackoffUntil != 0 && old.BackoffUntil <= now
+	if attempts >= highAttempts && !backoffIsOver && !s.repairAsked(ctx, old) {
 		until := old.BackoffUntil
 		if until == 0 {
 			until = now.Add(backoff(attempts - highAttempts + 1))
@@ -130,7 +138,8 @@ func (s *slice) hold(ctx context.Context, old state.Head) (string, error) {
 		}
 		return s.backOff(ctx, until, errNoProgress)
 	}
-	how, err := "", s.load(ctx, old)
+	var how string
+	err := s.load(ctx, old)
 	if state.Unreadable(err) {
 		err = s.repair(ctx, old, err)
 	}
@@ -149,7 +158,8 @@ func (s *slice) hold(ctx context.Context, old state.Head) (string, error) {
 	return how, err
 }
 
-// load reads the log and then the mail. Rule 3: unless the last holder released, a fence goes between the two.
+// load reads the log and then the mail. If the last holder did not release, it may still be running, so a
+// fence is appended between the two (the protocol's rule 3).
 func (s *slice) load(ctx context.Context, old state.Head) error {
 	store := s.Platform.Store
 	s.journal = &journal{p: s.Platform, id: s.id, epoch: old.Epoch + 1, log: s.log}
@@ -158,9 +168,10 @@ func (s *slice) load(ctx context.Context, old state.Head) error {
 		var items []state.MailItem
 		err := persist(ctx, func(ctx context.Context) error {
 			records, mail, err := store.LogAndMail(ctx, s.id, old.Checkpoint)
-			if items = mail; err != nil {
+			if err != nil {
 				return err
 			}
+			items = mail
 			return s.journal.fold(ctx, records)
 		})
 		if err != nil {
@@ -178,7 +189,8 @@ func (s *slice) load(ctx context.Context, old state.Head) error {
 	}
 	for fenced := false; !fenced; {
 		var err error
-		if fenced, err = s.journal.append(ctx, &conversation.Fenced{Crash: crash}); err != nil {
+		fenced, err = s.journal.append(ctx, &conversation.Fenced{Crash: crash})
+		if err != nil {
 			return err
 		}
 	}
@@ -188,7 +200,7 @@ func (s *slice) load(ctx context.Context, old state.Head) error {
 // backoff doubles from a minute up to an hour.
 func backoff(try int) time.Duration { return min(time.Minute<<min(try-1, 6), time.Hour) }
 
-// backOff leaves a conversation whole for a later worker, which may be a release that can read it.
+// backOff leaves the log and the mail untouched for a later worker, which may run a release that can read them.
 func (s *slice) backOff(ctx context.Context, until conversation.Time, why error) (string, error) {
 	s.log.Error("the conversation cannot be read", "error", why, "retryAt", until.UTC())
 	s.Platform.Metrics.Count(metrics.UnreadableConversations, 1)
