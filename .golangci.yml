@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [conformance]
+  build-tags: [conformance, eval]
   allow-parallel-runners: true
 linters:
   default: standard
@@ -12,7 +12,9 @@ linters:
     - errorlint
     - exhaustive
     - forbidigo
+    - gochecksumtype
     - gosec
+    - lll
     - misspell
     - nilerr
     - noctx
@@ -23,6 +25,9 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    lll:
+      line-length: 140
+      tab-width: 4
     misspell:
       ignore-rules: [cancelled, cancelling]
     nolintlint:
@@ -40,7 +45,7 @@ linters:
       rules:
         core:
           list-mode: strict
-          files: ["**/pkg/internal/conversation/*.go", "!$test"]
+          files: ["**/pkg/internal/conversation/**", "!$test"]
           allow:
             - bytes
             - cmp
@@ -52,23 +57,50 @@ linters:
             - maps
             - reflect
             - regexp
+            - runtime/debug
             - slices
             - strconv
             - strings
-            - sync
             - time
             - unicode
-            - github.com/baton-agent/baton/pkg/internal/text/clip
-            - github.com/baton-agent/baton/pkg/internal/text/tokens
-            - github.com/baton-agent/baton/pkg/internal/text/markdown
-            - github.com/baton-agent/baton/pkg/internal/conversation/timetable
+            - github.com/huandu/go-clone
+            - github.com/robfig/cron/v3
+            - github.com/baton-agent/baton/pkg/internal/conversation/
+            - github.com/baton-agent/baton/pkg/internal/text/
             - github.com/baton-agent/baton/pkg/model
+        text:
+          files: ["**/pkg/internal/text/**", "!$test"]
+          allow: [github.com/baton-agent/baton/pkg/internal/text]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/baton-agent/baton/pkg/internal, desc: "text helpers know nothing of Baton"}
+        storage:
+          files: ["**/pkg/internal/state/**", "**/pkg/internal/wake/**", "**/pkg/internal/view/**", "!$test"]
+          deny:
+            - {pkg: github.com/baton-agent/baton/pkg/internal/env, desc: "storage and views need only the core"}
+            - {pkg: github.com/baton-agent/baton/pkg/internal/llm, desc: "storage and views need only the core"}
+            - {pkg: github.com/baton-agent/baton/pkg/internal/tools, desc: "storage and views need only the core"}
+            - {pkg: github.com/baton-agent/baton/pkg/internal/surface, desc: "storage and views need only the core"}
+            - {pkg: github.com/baton-agent/baton/pkg/internal/runner, desc: "storage and views need only the core"}
+            - {pkg: github.com/baton-agent/baton/pkg/internal/diagnose, desc: "storage and views need only the core"}
+        adapters:
+          files: ["**/pkg/internal/{env,config,llm,tools,surface,diagnose}/**", "!$test"]
+          deny:
+            - {pkg: github.com/baton-agent/baton/pkg/internal/runner, desc: "the runner uses the adapters, never the reverse"}
+        port:
+          files: ["**/pkg/internal/runner/*.go", "**/pkg/internal/runner/effect/*.go", "**/pkg/internal/surface/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/baton-agent/baton/pkg/internal/surface/slack, desc: "Slack is behind the port"}
+        fakes:
+          files: ["**/pkg/**", "**/functions/**", "!**/pkg/internal/testing/**", "!$test"]
+          deny:
+            - {pkg: github.com/baton-agent/baton/pkg/internal/testing, desc: "fakes are for tests"}
         contracts:
           list-mode: strict
           files: ["**/pkg/model/*.go", "**/pkg/tool/*.go", "!$test"]
           allow: [$gostd, github.com/google/jsonschema-go]
         inward:
-          files: ["**/pkg/internal/**", "!**/pkg/internal/testing/sim/*.go", "!**/pkg/internal/testing/world/*.go", "!$test"]
+          files: ["**/pkg/internal/**", "!**/pkg/internal/testing/**", "!$test"]
           deny:
             - {pkg: github.com/baton-agent/baton/pkg/api, desc: "handlers import the internals, never the reverse"}
             - {pkg: github.com/baton-agent/baton/pkg/heartbeat, desc: "handlers import the internals, never the reverse"}
@@ -86,12 +118,11 @@ linters:
             - {pkg: github.com/baton-agent/baton/pkg/internal/llm/provider, desc: "only the worker calls a model"}
             - {pkg: github.com/baton-agent/baton/pkg/internal/surface/slack/webapi, desc: "only the worker calls Slack"}
             - {pkg: github.com/baton-agent/baton/pkg/internal/runner, desc: "only the worker runs a turn"}
-            - {pkg: github.com/baton-agent/baton/pkg/internal/runner/effect, desc: "only the worker performs effects"}
   exclusions:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: pkg/internal/(conversation|markdown)/
+        path-except: pkg/internal/(conversation|text)/
       - linters: [gosec]
         path: _test\.go
 issues:
