@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +11,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/conversation/status"
 	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
 )
 
 const (
@@ -72,11 +71,6 @@ func (c *Client) Conversations(ctx context.Context, f Filter) ([]Conversation, e
 	return list, err
 }
 
-var (
-	messageLink = regexp.MustCompile(`^/archives/([A-Z0-9]+)/p(\d{1,12})(\d{6})/?$`)
-	threadLink  = regexp.MustCompile(`/thread/([A-Z0-9]+)-(\d+\.\d+)/?$`)
-)
-
 // wrapping is what comes along with an id or a link that is copied from Slack.
 const wrapping = " <>`\n"
 
@@ -84,12 +78,8 @@ const wrapping = " <>`\n"
 func parseID(text string) (conversation.ID, error) {
 	text = strings.Trim(text, wrapping)
 	id := conversation.ID(text)
-	if link, err := url.Parse(text); err == nil && link.Host != "" {
-		if m := messageLink.FindStringSubmatch(link.Path); m != nil {
-			id = conversation.Thread{Channel: m[1], TS: cmp.Or(link.Query().Get("thread_ts"), m[2]+"."+m[3])}.ID()
-		} else if m := threadLink.FindStringSubmatch(link.Path); m != nil {
-			id = conversation.Thread{Channel: m[1], TS: m[2]}.ID()
-		}
+	if thread, ok := events.ThreadOf(text); ok {
+		id = thread.ID()
 	}
 	if !id.Valid() {
 		return "", errorf(ErrInvalid, "%.100q is neither a conversation's id, as `baton ls` and `baton schedules` list them, "+

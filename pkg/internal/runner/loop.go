@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/wake"
@@ -19,8 +20,9 @@ const pollEvery = time.Second
 type loop struct {
 	*slice
 	agent Agent
-	// agentName is the name by which agent was opened.
+	// agentName and surface are what agent was opened with.
 	agentName string
+	surface   ident.Kind
 	effects   *effects
 	spending  spending
 	outcomes  []conversation.Outcome
@@ -33,7 +35,9 @@ type loop struct {
 // work decides, logs and performs until nothing is left to do now, and then releases.
 func (s *slice) work(ctx context.Context) (string, error) {
 	l := &loop{slice: s, effects: newEffects(), pollAt: time.Now().Add(pollEvery)}
-	l.openAgent()
+	if err := l.openAgent(); err != nil {
+		return "", err
+	}
 	defer func() {
 		l.effects.cancel(func(conversation.Key) bool { return true })
 		l.spending.await(ctx)
@@ -100,7 +104,9 @@ func (l *loop) gather(ctx context.Context) (conversation.Input, error) {
 			return conversation.Input{}, err
 		}
 	}
-	l.openAgent()
+	if err := l.openAgent(); err != nil {
+		return conversation.Input{}, err
+	}
 	rules := l.agent.Rules(ctx)
 	if l.memo == nil {
 		l.memo = new(l.journal.State.Memo(rules))
@@ -119,19 +125,27 @@ func (l *loop) gather(ctx context.Context) (conversation.Input, error) {
 }
 
 // openAgent opens the conversation's agent. Until the log names one, the first mail that names one decides.
-func (l *loop) openAgent() {
+func (l *loop) openAgent() error {
 	name := l.journal.State.Agent
 	for _, m := range l.mailbox.mail {
 		name = cmp.Or(name, m.Agent)
 	}
+	kind := cmp.Or(surfaceOf(l.id, &l.journal.State, l.mailbox.mail), l.surface, ident.Format1Surface)
+	sameAgent := l.journal.State.Agent != "" || name == l.agentName
+	if l.agent != nil && sameAgent && kind == l.surface {
+		return nil
+	}
+	agent, err := l.Open(l.id, name, kind)
+	if err != nil {
+		return err
+	}
 	if l.agent != nil {
-		if l.journal.State.Agent != "" || name == l.agentName {
-			return
-		}
 		l.agent.Close()
 	}
-	l.agent = l.Open(l.id, name)
+	l.agent = agent
 	l.agentName = name
+	l.surface = kind
+	return nil
 }
 
 func endsStep(o conversation.Outcome) bool {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/env"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/state"
@@ -45,7 +46,8 @@ type Runner struct {
 	Platform *env.Platform
 	Lease    time.Duration
 	// Open returns a conversation's agent. name is empty if the conversation has none yet.
-	Open func(id conversation.ID, name string) Agent
+	// For a surface that this release lacks, the error matches [conversation.ErrNewer].
+	Open func(id conversation.ID, name string, surface ident.Kind) (Agent, error)
 	// Configures reports whether the config makes a conversation, so that no mail has to.
 	Configures func(id conversation.ID) bool
 }

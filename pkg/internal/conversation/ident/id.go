@@ -47,6 +47,9 @@ func (id ID) Relays() bool { return id.Kind() == KindChild || id.Kind() == KindS
 // Home returns the conversation of a person's home page.
 func Home(person string) ID { return ID(string(KindHome) + ":" + person) }
 
+// HomeOf returns the person whose home page the conversation is.
+func (id ID) HomeOf() string { return strings.TrimPrefix(string(id), string(Home(""))) }
+
 // Child returns the conversation of the sub-agent that a wait of this one starts.
 func (id ID) Child(wait int) ID { return ID(fmt.Sprint(id.childPrefix(), wait)) }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -59,7 +60,7 @@ func (w Worker) checkSlack(ctx context.Context) []Finding {
 		Token: func(ctx context.Context) (string, error) { return w.Platform.Secrets.Get(ctx, secrets.SlackBotToken) },
 	}).Self(ctx)
 	if err != nil {
-		return []Finding{w.slackFailure(webapi.Reason(err))}
+		return []Finding{w.slackFailure(surface.Reason(err))}
 	}
 	token := Pass("slack token", "bot user %s in %s", self.User, self.URL)
 	if self.Scopes == nil {

@@ -10,13 +10,12 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 	"github.com/baton-agent/baton/pkg/internal/runner"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
 func (a *agent) admitMail(ctx context.Context, e intake.Admit, at runner.Place) intake.Admission {
 	if e.Mail.Kind == mail.KindDecision || e.Mail.Kind == mail.KindResume {
-		ctx = webapi.Fresh(ctx)
+		ctx = surface.Fresh(ctx)
 	}
 	out := intake.Admission{Reading: intake.Reading{Mail: e.Mail.ID}}
 	err := a.admitSender(ctx, e.Mail, &out.Reading)
@@ -36,29 +35,29 @@ func (a *agent) admitMail(ctx context.Context, e intake.Admit, at runner.Place) 
 // admitSender applies the rules of a message to the sender of any mail. Over the API, the key has been checked instead.
 func (a *agent) admitSender(ctx context.Context, m conversation.Mail, reading *intake.Reading) error {
 	said := cmp.Or(m.Message, &mail.Message{})
-	if reading.Skip = a.policy.barsPlace(conversation.Place{Channel: a.thread.Channel, DM: said.DM}); reading.Skip != "" {
-		return nil
-	}
-	if !a.id.IsThread() || said.Bot != "" {
+	reading.Skip = a.policy.barsPlace(conversation.Place{Channel: a.thread.Channel, DM: said.DM})
+	if reading.Skip != "" || !a.id.IsThread() || said.Bot != "" {
 		return nil
 	}
 	who, err := a.admit(ctx, m.From, said.Foreign)
-	reading.Actor.Person, reading.Skip = who.Person, who.barred
+	reading.Actor.Person = who.Person
+	reading.Skip = who.Barred
 	return err
 }
 
-// lookUpsWork tells trouble with one person from an outage, by looking up the bot itself.
+// lookUpsWork tells a failure that concerns one person from an outage, by looking up the bot itself.
 func (a *agent) lookUpsWork(ctx context.Context) bool {
-	self, err := a.Slack.Self(ctx)
+	self, err := a.surface.Self(ctx)
 	if err == nil {
-		_, err = a.Slack.User(webapi.Fresh(ctx), self.User)
+		_, err = a.surface.NameOf(surface.Fresh(ctx), self)
 	}
 	return err == nil
 }
 
 // readApprovers finds who may decide a wait now, and which of its groups, old and new, the sender is in.
 func (a *agent) readApprovers(ctx context.Context, e intake.Admit, reading *intake.Reading) (err error) {
-	if reading.Approvers, err = a.presentApprovers(ctx, e.Wait); err != nil || !a.id.IsThread() {
+	reading.Approvers, err = a.presentApprovers(ctx, e.Wait)
+	if err != nil || !a.id.IsThread() {
 		return err
 	}
 	present := cmp.Or(reading.Approvers, &wait.Approvers{})
@@ -83,14 +82,14 @@ func (a *agent) groupsOf(ctx context.Context, person string, approvers []string)
 		return nil, nil
 	}
 	for _, group := range approvers {
-		if !render.IsGroup(group) {
+		if !a.surface.IsGroup(group) {
 			continue
 		}
-		in, err := a.Slack.InGroup(ctx, group, person)
+		in, err := a.surface.InGroup(ctx, group, person)
 		if in {
 			return []string{group}, nil
 		}
-		if mendable(err) {
+		if surface.Temporary(err) {
 			failed = err
 		}
 	}

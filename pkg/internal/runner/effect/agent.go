@@ -1,4 +1,5 @@
-// Package effect performs the core's effects: it reads Slack, calls models and tools, posts, paints and runs errands.
+// Package effect performs the core's effects: it reads threads, calls models and tools, posts, shows status and runs
+// jobs. It reaches people only through package surface.
 package effect
 
 import (
@@ -10,6 +11,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
 	"github.com/baton-agent/baton/pkg/internal/conversation/job"
 	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
@@ -19,8 +21,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/env"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/tools/signin"
 	"github.com/baton-agent/baton/pkg/internal/tools/skill"
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
@@ -32,7 +33,7 @@ type World struct {
 	Config    *config.Config
 	Models    env.Models
 	Tools     *toolbox.Toolbox
-	Slack     *webapi.Client
+	Surfaces  surface.Set
 	Accounts  *signin.Accounts
 	Skills    []skill.Skill
 	Retention time.Duration
@@ -47,47 +48,55 @@ type agent struct {
 	*World
 	id       conversation.ID
 	thread   conversation.Thread
+	surface  surface.Surface
 	name     string
 	settings *config.Agent
 	policy   policy
-	// switches lists the names whose pause holds this conversation: its agent's, and those that the agent had before.
-	switches []string
-	tools    *toolbox.Session
-	files    fileCache
+	// pauseNames lists the names whose pause holds this conversation: its agent's, and those that it had before.
+	pauseNames []string
+	tools      *toolbox.Session
+	files      fileCache
 	// schedule is set in the conversation of a schedule from the config.
 	schedule *schedule.Definition
-	canvas   canvas
+	display  displayMemory
 	streams  streams
 }
 
 // Open returns a conversation's agent, by the name that its log or its first mail has. If the config has no successor
 // to that name, a thread gets its channel's agent for new requests, and the core blocks all other work.
-func (w *World) Open(id conversation.ID, stored string) runner.Agent {
+func (w *World) Open(id conversation.ID, stored string, kind ident.Kind) (runner.Agent, error) {
+	on, err := w.Surfaces.Get(kind)
+	if err != nil {
+		return nil, err
+	}
 	thread, inThread := id.Thread()
-	entry, schedule := configured(w.Config, id)
+	entry, definition := configured(w.Config, id)
 	if entry != nil {
 		stored = entry.Agent
 	}
-	stored = cmp.Or(stored, w.Config.Slack.AgentFor(thread.Channel))
+	stored = cmp.Or(stored, on.AgentFor(thread.Channel))
 	a := &agent{
-		World: w, id: id, thread: thread, schedule: schedule, policy: policy{config: w.Config, channel: thread.Channel},
-		canvas: canvas{unmarked: map[string]bool{}}, streams: streams{open: map[conversation.Key]*webapi.Stream{}},
+		World: w, id: id, thread: thread, surface: on, schedule: definition,
+		policy:  policy{config: w.Config, surface: on, channel: thread.Channel},
+		display: displayMemory{unmarked: map[string]bool{}},
+		streams: streams{open: map[conversation.Key]surface.Stream{}},
 	}
 	successor := a.policy.Successor(stored)
 	a.name = cmp.Or(successor.Agent, stored)
 	if successor.Agent == "" && inThread {
-		a.name = w.Config.Slack.AgentFor(thread.Channel)
+		a.name = on.AgentFor(thread.Channel)
 	}
-	a.policy.agent, a.tools = a.name, w.Tools.Open(a.name, id)
+	a.policy.agent = a.name
+	a.tools = w.Tools.Open(a.name, id)
 	// A removed agent takes no step, but its conversation still posts and keeps time.
 	a.settings = cmp.Or(w.Config.Agents[a.name], w.Config.Agents[config.DefaultAgent])
 	if w.Config.Agents[a.name] != nil {
-		a.switches = append([]string{a.name}, a.settings.RenamedFrom...)
+		a.pauseNames = append([]string{a.name}, a.settings.RenamedFrom...)
 	}
 	if successor.Guessed {
-		a.switches = append(a.switches, stored)
+		a.pauseNames = append(a.pauseNames, stored)
 	}
-	return a
+	return a, nil
 }
 
 // Configures reports whether the config has a schedule with this id, which exists before any mail does.
@@ -101,17 +110,18 @@ func (a *agent) Close() { a.tools.Close() }
 func (a *agent) Rules(ctx context.Context) conversation.Rules {
 	limits := a.settings.Limits
 	r := conversation.Rules{
-		Agent: a.name, Policy: a.policy, Surface: render.Slack{}, Retention: a.Retention, Schedule: a.schedule,
-		FollowUps: intake.FollowUps(a.Config.Slack.FollowUps), Stream: a.Config.Slack.Stream,
+		Agent: a.name, Policy: a.policy, Surface: a.surface, Retention: a.Retention, Schedule: a.schedule,
+		FollowUps: a.surface.Settings().FollowUps, Stream: a.surface.Settings().Stream,
 		GateTimeout: toolbox.GateTimeout(a.Config, a.settings),
 		Caps: spend.Caps{
-			Steps: limits.Steps, Slices: limits.Slices, Crashes: limits.Crashes, Time: limits.Time, Dollars: limits.Dollars, Tokens: limits.Tokens,
-			FanOut: limits.FanOut, Repeats: limits.Repeats,
+			Steps: limits.Steps, Slices: limits.Slices, Crashes: limits.Crashes, Time: limits.Time,
+			Dollars: limits.Dollars, Tokens: limits.Tokens, FanOut: limits.FanOut, Repeats: limits.Repeats,
 		},
 	}
-	for _, name := range a.switches {
+	for _, name := range a.pauseNames {
 		paused, maybe := a.paused(ctx, name)
-		r.Paused, r.MaybePaused = r.Paused || paused, r.MaybePaused || maybe
+		r.Paused = r.Paused || paused
+		r.MaybePaused = r.MaybePaused || maybe
 	}
 	r.Models = a.models(ctx)
 	for i, name := range r.Models {
@@ -141,7 +151,7 @@ const pauseDelay = 10 * time.Second
 
 func (a *agent) paused(ctx context.Context, name string) (paused, maybe bool) {
 	seen, known := a.unpaused.Load(name)
-	if at, _ := seen.(time.Time); known && time.Since(at) < pauseDelay {
+	if known && time.Since(seen.(time.Time)) < pauseDelay {
 		return false, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
@@ -178,11 +188,11 @@ func (a *agent) Perform(ctx context.Context, e conversation.Effect, at runner.Pl
 	case conversation.Authorize:
 		return a.authorize(ctx, e, at)
 	case intake.Judge:
-		return a.consider(ctx, e, at)
+		return a.triage(ctx, e, at)
 	case status.Update:
-		return a.paint(ctx, e)
+		return a.updateDisplay(ctx, e)
 	case job.Run:
-		return a.runErrands(ctx, e, at)
+		return a.runJobs(ctx, e, at)
 	case schedule.Prepare:
 		return a.prepare(ctx, e, at)
 	case conversation.Erase:

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,7 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
 	"github.com/baton-agent/baton/pkg/model"
@@ -30,74 +29,95 @@ const (
 	maxFileText = 100_000
 )
 
+var errFileType = errors.New("it is not an image, a PDF or text")
+
 // fetchAll returns the files that can be had, and a sentence for people about each of the others.
-func (r *reader) fetchAll(ctx context.Context, files []mail.Attachment) (parts []model.Part, trouble []string) {
+func (r *reader) fetchAll(ctx context.Context, files []mail.Attachment) (parts []model.Part, problems []string) {
 	for _, f := range files {
 		f.Name = clip.Middle(strings.Join(strings.Fields(strings.ReplaceAll(f.Name, "`", "'")), " "), 200)
-		if part, err := r.fetch(ctx, f); err != nil {
-			trouble = append(trouble, fmt.Sprintf("I could not read the file `%s`: %v.", f.Name, err))
-		} else {
-			parts = append(parts, part)
+		part, err := r.fetch(ctx, f)
+		if err != nil {
+			problems = append(problems, fmt.Sprintf("I could not read the file `%s`: %v.", f.Name, err))
+			continue
 		}
+		parts = append(parts, part)
 	}
-	return parts, trouble
+	return parts, problems
 }
 
 func (r *reader) fetch(ctx context.Context, f mail.Attachment) (model.Part, error) {
 	family, _, _ := strings.Cut(f.MediaType, "/")
-	image, pdf := family == "image" && path.Ext(f.Name) != ".svg", f.MediaType == "application/pdf"
+	image := family == "image" && path.Ext(f.Name) != ".svg"
+	pdf := f.MediaType == "application/pdf"
 	limit := maxTextFile
 	if image {
 		limit = toolbox.MaxImageBytes
 	} else if pdf {
 		limit = maxPDF
 	}
-	unreadable, tooLarge := errors.New("it is not an image, a PDF or text"), fmt.Errorf("it is over the limit of %g MB", float64(limit)/1e6)
-	switch r.files++; {
-	case r.bare:
+	r.files++
+	switch {
+	case r.Bare:
 		return model.Part{}, errors.New("reading it crashed or took too long")
 	case r.files > maxFiles:
 		return model.Part{}, fmt.Errorf("at most %d files are read at a time", maxFiles)
-	case slices.Contains([]string{"audio", "video"}, family):
-		return model.Part{}, unreadable
-	case f.Size > limit:
-		return model.Part{}, tooLarge
-	case f.URL == "":
-		return model.Part{}, errors.New("it is not one that Slack hands out")
+	case family == "audio", family == "video":
+		return model.Part{}, errFileType
 	}
-	data, err := r.Slack.Download(ctx, f.URL, limit)
-	if mendable(err) {
-		data, err = r.Slack.Download(ctx, f.URL, limit)
+	data, err := r.download(ctx, f, limit)
+	if err != nil {
+		return model.Part{}, err
 	}
-	switch reason := webapi.Reason(err); {
-	case reason == webapi.ReasonTooLarge:
-		return model.Part{}, tooLarge
-	case reason == webapi.ReasonForeignHost:
-		return model.Part{}, errors.New("it is not stored in Slack")
-	case reason == webapi.ReasonNoAccess:
-		return model.Part{}, errors.New("there is no access to it")
-	case err != nil:
-		return model.Part{}, fmt.Errorf("the download failed (%s)", reason)
-	case image || pdf:
+	if image || pdf {
 		return r.keep(ctx, model.File{Name: f.Name, MediaType: f.MediaType, Data: data})
 	}
 	text, ok := asText(data)
 	if !ok {
-		return model.Part{}, unreadable
+		return model.Part{}, errFileType
 	}
-	return model.Part{Text: fmt.Sprintf("[File %q]\n%s", f.Name, clip.Middle(r.Platform.Secrets.RedactKnown(text), maxFileText))}, nil
+	text = clip.Middle(r.Platform.Secrets.RedactKnown(text), maxFileText)
+	return model.Part{Text: fmt.Sprintf("[File %q]\n%s", f.Name, text)}, nil
+}
+
+// download fetches a file of at most limit bytes. Its errors are written for people.
+func (r *reader) download(ctx context.Context, f mail.Attachment, limit int) ([]byte, error) {
+	tooLarge := fmt.Errorf("it is over the limit of %g MB", float64(limit)/1e6)
+	if f.Size > limit {
+		return nil, tooLarge
+	}
+	if f.URL == "" {
+		return nil, fmt.Errorf("it is not one that %s hands out", r.surface.Name())
+	}
+	data, err := r.surface.Download(ctx, f.URL, limit)
+	if surface.Temporary(err) {
+		data, err = r.surface.Download(ctx, f.URL, limit)
+	}
+	if err == nil {
+		return data, nil
+	}
+	switch surface.Reason(err) {
+	case surface.ReasonTooLarge:
+		return nil, tooLarge
+	case surface.ReasonForeignHost:
+		return nil, fmt.Errorf("it is not stored in %s", r.surface.Name())
+	case surface.ReasonNoAccess:
+		return nil, errors.New("there is no access to it")
+	}
+	return nil, fmt.Errorf("the download failed (%s)", surface.Reason(err))
 }
 
 // keep checks a file before it is stored, since one that a provider refuses would fail the turn.
 func (r *reader) keep(ctx context.Context, f model.File) (_ model.Part, err error) {
 	if f.MediaType != "application/pdf" {
-		if f.MediaType, err = toolbox.ImageType(f.Data); err != nil {
+		f.MediaType, err = toolbox.ImageType(f.Data)
+		if err != nil {
 			return model.Part{}, fmt.Errorf("it %w", err)
 		}
 	} else if !bytes.Contains(f.Data[:min(len(f.Data), 1024)], []byte("%PDF-")) {
 		return model.Part{}, errors.New("it is not a valid PDF")
 	}
-	if f, err = r.storeFile(ctx, f, r.at); err != nil {
+	f, err = r.storeFile(ctx, f, r.at)
+	if err != nil {
 		return model.Part{}, errors.New("it could not be stored")
 	}
 	return model.Part{File: &f}, nil

@@ -27,7 +27,8 @@ func (a *agent) storeFile(ctx context.Context, f model.File, at runner.Place) (m
 	ctx, cancel := context.WithTimeout(ctx, blobLimit)
 	defer cancel()
 	data := f.Data
-	f.Key, f.Data = state.BlobKey(a.id, at.Seq, a.Platform.NewID()), nil
+	f.Data = nil
+	f.Key = state.BlobKey(a.id, at.Seq, a.Platform.NewID())
 	err := a.Platform.Store.PutBlob(ctx, f.Key, data)
 	if err != nil {
 		at.Log.Warn("could not store a file", "error", err)
@@ -43,16 +44,19 @@ func (a *agent) loadFiles(ctx context.Context, keys []string, at runner.Place) m
 	cached := a.files.data
 	a.files.mu.Unlock()
 
-	files, size := map[string][]byte{}, 0
+	files := map[string][]byte{}
+	size := 0
 	for _, key := range keys {
 		data, ok := cached[key]
 		if !ok {
 			var err error
-			if data, err = a.Platform.Store.GetBlob(ctx, key); err != nil {
+			data, err = a.Platform.Store.GetBlob(ctx, key)
+			if err != nil {
 				at.Log.Warn("could not load a file", "error", err)
 			}
 		}
-		if size += len(data); size > maxRequestFiles {
+		size += len(data)
+		if size > maxRequestFiles {
 			break
 		}
 		if len(data) > 0 {

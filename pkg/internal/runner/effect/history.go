@@ -2,7 +2,6 @@ package effect
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,8 +10,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
 	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 	"github.com/baton-agent/baton/pkg/model"
 )
@@ -25,69 +23,55 @@ const (
 	laterReplies = 50
 )
 
-// join reads a thread around the message that asks the bot in: what was said before it, and what ingress may have
+// join reads a thread around the request that brings the bot in: what was said before it, and what ingress may have
 // dropped after it. A thread that cannot be read is no reason not to answer.
-func (r *reader) join(ctx context.Context, ask conversation.Mail, batch []conversation.Mail, out *intake.ReadResult) {
-	isRoot := ask.Message.TS == r.thread.TS && ask.Kind != mail.KindEdit
-	if isRoot && ask.Message.DM { // Ingress drops nothing that is said in a direct message.
+func (r *reader) join(ctx context.Context, request conversation.Mail, out *intake.ReadResult) {
+	startsThread := request.Message.TS == r.thread.TS && request.Kind != mail.KindEdit
+	if startsThread && request.Message.DM { // Ingress drops nothing that is said in a direct message.
 		return
 	}
-	excerpt, trouble := r.replies(ctx)
-	if trouble != "" {
-		what := "earlier messages"
-		if isRoot {
-			what = "replies, if any,"
-		}
-		out.History = append(out.History, note("The %s in this thread could not be read (%s). Say so if that matters.", what, trouble))
+	unread := "earlier messages"
+	if startsThread {
+		unread = "replies, if any,"
+	}
+	const unreadNote = "The %s in this thread could not be read (%s). Say so if that matters."
+	if r.Bare {
+		out.History = append(out.History, note(unreadNote, unread, "it crashed or took too long"))
 		return
 	}
-	asked := ask.Message.TS
-	if ask.Kind == mail.KindEdit { // The thread has gone on since the message was first sent.
-		asked = fmt.Sprintf("%d.%03d999", ask.SentAt/1000, ask.SentAt%1000)
+	query := surface.HistoryQuery{Thread: r.thread, Request: request, Self: r.self, Newest: historyReplies + laterReplies}
+	history, err := r.surface.History(ctx, query)
+	if surface.Temporary(err) {
+		history, err = r.surface.History(ctx, query)
 	}
-	var before []json.RawMessage
-	for _, raw := range excerpt.Messages {
-		m := events.ParseMessage(raw)
-		switch {
-		case m.TS == ask.Message.TS, slices.ContainsFunc(batch, func(other conversation.Mail) bool { return other.ID == "m:"+m.TS }):
-		case events.Earlier(m.TS, asked):
-			before = append(before, raw)
-		case !ask.Message.DM:
-			out.Missed = append(out.Missed, m.FollowUp(r.self, ask.Message.Shared)...)
-		}
+	if err != nil {
+		out.History = append(out.History, note(unreadNote, unread, surface.Reason(err)))
+		return
 	}
-	excess := max(len(before)-historyReplies, 0)
-	excerpt.Messages, excerpt.Omitted = before[excess:], excerpt.Omitted+excess
-	if ask.Message.TS == r.thread.TS {
-		excerpt.Root = nil
-	}
-	r.history(ctx, excerpt, &out.MailRead)
+	out.Missed = slices.DeleteFunc(history.Missed, func(m conversation.Mail) bool { return r.isReading(m.ID) })
+	history.Before = slices.DeleteFunc(history.Before, func(m surface.Message) bool { return r.isReading(m.Mail) })
+	r.addHistory(ctx, history, &out.MailRead)
 }
 
-// replies returns the end of the thread, or else why it could not be read.
-func (r *reader) replies(ctx context.Context) (excerpt webapi.Excerpt, trouble string) {
-	if r.bare {
-		return excerpt, "it crashed or took too long"
-	}
-	excerpt, err := r.Slack.Replies(ctx, r.thread, historyReplies+laterReplies, "")
-	if mendable(err) {
-		excerpt, err = r.Slack.Replies(ctx, r.thread, historyReplies+laterReplies, "")
-	}
-	return excerpt, webapi.Reason(err)
+// isReading reports whether this read covers the mail with an id, which then need not come from the history.
+func (r *reader) isReading(id string) bool {
+	return slices.ContainsFunc(r.Mail, func(m conversation.Mail) bool { return m.ID == id })
 }
 
-// history reads the root first and then the newest replies, since those get the files if not all can.
-func (r *reader) history(ctx context.Context, excerpt webapi.Excerpt, out *intake.MailRead) {
-	if excerpt.Root != nil {
-		out.History = r.earlier(ctx, excerpt.Root, out)
+// addHistory reads the root first and then the newest replies, so that those get their files if not all can.
+func (r *reader) addHistory(ctx context.Context, history surface.History, out *intake.MailRead) {
+	if history.Root != nil {
+		out.History = r.readEarlier(ctx, *history.Root, out)
 	}
-	if excerpt.Omitted > 0 {
+	excess := max(len(history.Before)-historyReplies, 0)
+	if omitted := history.Omitted + excess; omitted > 0 {
 		const leftOut = "%d earlier replies are left out here. Say so if that matters; read_thread can fetch more."
-		out.History = append(out.History, note(leftOut, excerpt.Omitted))
+		out.History = append(out.History, note(leftOut, omitted))
 	}
-	replies := make([][]transcript.Message, len(excerpt.Messages))
-	for i, raw := range slices.Backward(excerpt.Messages) {
-		replies[i] = r.earlier(ctx, raw, out)
+	kept := history.Before[excess:]
+	replies := make([][]transcript.Message, len(kept))
+	for i, m := range slices.Backward(kept) {
+		replies[i] = r.readEarlier(ctx, m, out)
 	}
 	out.History = append(out.History, slices.Concat(replies...)...)
 }
@@ -96,23 +80,22 @@ func note(format string, args ...any) transcript.Message {
 	return transcript.Message{Kind: transcript.Note, Parts: []model.Part{{Text: fmt.Sprintf(format, args...)}}}
 }
 
-func (r *reader) earlier(ctx context.Context, raw json.RawMessage, out *intake.MailRead) []transcript.Message {
-	m := events.ParseMessage(raw)
-	said := m.Said()
-	from := conversation.Person{ID: m.BotID, Name: said.BotName}
-	if m.BotID == "" {
-		from = conversation.Person{ID: m.User, Name: r.name(ctx, m.User)}
-		if m.Subtype != "tombstone" && !slices.Contains(out.People, m.User) {
-			out.People = append(out.People, m.User)
+// readEarlier returns an earlier message as context, unless it is empty, and adds its author to the thread's people.
+func (r *reader) readEarlier(ctx context.Context, m surface.Message, out *intake.MailRead) []transcript.Message {
+	from := conversation.Person{ID: m.Bot, Name: m.BotName}
+	if m.Bot == "" {
+		from = conversation.Person{ID: m.From, Name: r.nameOf(ctx, m.From)}
+		if !m.Deleted && !slices.Contains(out.People, m.From) {
+			out.People = append(out.People, m.From)
 		}
 	}
-	files, trouble := r.fetchAll(ctx, said.Files)
-	text := clip.Middle(strings.TrimSpace(said.Text+"\n"+said.Quoted), historyText)
-	text = strings.Join(append([]string{transcript.WithNames(text, r.namesIn(ctx, text))}, trouble...), "\n")
+	files, problems := r.fetchAll(ctx, m.Files)
+	text := clip.Middle(strings.TrimSpace(m.Text+"\n"+m.Quoted), historyText)
+	text = transcript.WithNames(text, r.namesIn(ctx, text))
+	text = strings.Join(append([]string{text}, problems...), "\n")
 	if text == "" && len(files) == 0 {
 		return nil
 	}
-	return []transcript.Message{{
-		Kind: transcript.Context, From: from, TS: m.TS, SentAt: events.TimeOf(m.TS), Parts: append([]model.Part{{Text: text}}, files...),
-	}}
+	parts := append([]model.Part{{Text: text}}, files...)
+	return []transcript.Message{{Kind: transcript.Context, From: from, TS: m.TS, SentAt: m.SentAt, Parts: parts}}
 }

@@ -3,49 +3,61 @@ package effect
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
+	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 	"github.com/baton-agent/baton/pkg/internal/tools/builtin"
 )
 
-// host shows App Home or the suggested prompts. They are decoration, so a failure to show them is not tried again.
-func (a *agent) host(ctx context.Context, v mail.HomeRequest, at runner.Place) error {
-	user := strings.TrimPrefix(string(a.id), string(ident.Home("")))
-	if err := a.tendAccounts(ctx, user, v); err != nil {
+// serveHome does what a home request asks. The page is only a view, so a failure to show it is not tried again.
+func (a *agent) serveHome(ctx context.Context, request mail.HomeRequest, at runner.Place) error {
+	person := a.id.HomeOf()
+	if err := a.changeAccounts(ctx, person, request); err != nil {
 		return err
 	}
-	who, err := a.admit(ctx, user, false)
-	switch {
-	case err != nil:
-	case v.Tab == "home" && who.barred != "":
-		err = a.Slack.PublishHome(ctx, user, append([]webapi.Section{{Text: "This assistant is not available to you."}}, a.ownAccounts(ctx, user)...))
-	case v.Tab == "home":
-		actor := conversation.Actor{Person: who.Person, Place: conversation.Place{Channel: cmp.Or(v.Channel, user), DM: true}}
-		err = a.Slack.PublishHome(ctx, user, slices.Concat(a.abilities(ctx, actor), a.ownAccounts(ctx, user), []webapi.Section{a.ownSchedules(ctx, user)}))
-	case v.Tab == "messages" && who.barred == "":
-		var prompts []webapi.Prompt
-		for _, text := range a.Config.Slack.Prompts {
-			prompts = append(prompts, webapi.Prompt{Title: text, Message: text})
-		}
-		err = a.Slack.SuggestPrompts(ctx, conversation.Thread{Channel: v.Channel}, prompts)
-	}
-	if err != nil {
+	if err := a.showHome(ctx, person, request); err != nil {
 		at.Log.Warn("could not show App Home", "error", err)
 	}
 	return nil
 }
 
-// abilities lists what the agent would do for the person in a direct message.
-func (a *agent) abilities(ctx context.Context, actor conversation.Actor) []webapi.Section {
-	session := a.Tools.Open(a.name, conversation.Thread{Channel: actor.Place.Channel}.ID())
+// showHome shows a person's home page or the suggested prompts, if the surface has those.
+func (a *agent) showHome(ctx context.Context, person string, request mail.HomeRequest) error {
+	page, ok := a.surface.(surface.HomePage)
+	if !ok {
+		return nil
+	}
+	who, err := a.admit(ctx, person, false)
+	switch {
+	case err != nil:
+		return err
+	case request.Tab == "home" && who.Barred != "":
+		refusal := []surface.Section{{Text: "This assistant is not available to you."}}
+		return page.ShowHome(ctx, person, slices.Concat(refusal, a.accountSections(ctx, person)))
+	case request.Tab == "home":
+		place := conversation.Place{Channel: cmp.Or(request.Channel, person), DM: true}
+		sections := a.agentSections(ctx, conversation.Actor{Person: who.Person, Place: place})
+		sections = append(sections, a.accountSections(ctx, person)...)
+		sections = append(sections, a.scheduleSection(ctx, person))
+		return page.ShowHome(ctx, person, sections)
+	case request.Tab == "messages" && who.Barred == "":
+		return page.SuggestPrompts(ctx, request.Channel)
+	}
+	return nil
+}
+
+// agentSections lists what the agent would do for the person in a direct message.
+func (a *agent) agentSections(ctx context.Context, actor conversation.Actor) []surface.Section {
+	direct := conversation.Thread{Surface: a.surface.Kind(), Channel: actor.Place.Channel}
+	session := a.Tools.Open(a.name, direct.ID())
 	defer session.Close()
 	tools, _ := session.Offer(ctx, actor)
 	text := "**Tools**"
@@ -59,20 +71,43 @@ func (a *agent) abilities(ctx context.Context, actor conversation.Actor) []webap
 	for _, s := range a.Skills {
 		text += "\n- `" + s.Name + "` " + s.Description
 	}
-	return []webapi.Section{
-		{Text: strings.TrimSpace(a.settings.Description + "\n\nMention me in a channel, or send me a message. Say **stop** in a thread to stop me.")},
-		{Text: text},
-	}
+	const howTo = "Mention me in a channel, or send me a message. Say **stop** in a thread to stop me."
+	return []surface.Section{{Text: strings.TrimSpace(a.settings.Description + "\n\n" + howTo)}, {Text: text}}
 }
 
-func (a *agent) ownSchedules(ctx context.Context, user string) webapi.Section {
-	listings, err := ledger.Owned(ctx, a.Platform.Store, user)
+func (a *agent) accountSections(ctx context.Context, person string) []surface.Section {
+	const heading = "**Your linked accounts**"
+	accounts, err := a.Accounts.List(ctx, person)
 	if err != nil {
-		return webapi.Section{Text: "**Your schedules**\nThey could not be listed just now."}
+		return []surface.Section{{Text: heading + "\nThey could not be listed just now."}}
 	}
-	text := ""
-	for _, l := range listings {
-		text += "\n- " + builtin.Describe(l)
+	if len(accounts) == 0 {
+		return nil
 	}
-	return webapi.Section{Text: "**Your schedules**" + cmp.Or(text, "\nYou have none. Ask me to do something later, or every day.")}
+	sections := []surface.Section{{Text: heading}}
+	for _, account := range accounts {
+		text := fmt.Sprintf("`%s`, linked on %s.", account.Server, account.Since.UTC().Format("2 January 2006"))
+		if account.Lapsed {
+			text += " It no longer works. I will ask you to sign in when it is next needed."
+		}
+		unlink := outbox.Button{Label: "Unlink " + account.Server, Action: surface.ActionUnlink, Value: account.Handle}
+		sections = append(sections, surface.Section{Text: text, Buttons: []outbox.Button{unlink}})
+	}
+	return sections
+}
+
+func (a *agent) scheduleSection(ctx context.Context, person string) surface.Section {
+	const heading = "**Your schedules**"
+	listings, err := ledger.Owned(ctx, a.Platform.Store, person)
+	if err != nil {
+		return surface.Section{Text: heading + "\nThey could not be listed just now."}
+	}
+	if len(listings) == 0 {
+		return surface.Section{Text: heading + "\nYou have none. Ask me to do something later, or every day."}
+	}
+	text := heading
+	for _, listing := range listings {
+		text += "\n- " + builtin.Describe(listing)
+	}
+	return surface.Section{Text: text}
 }

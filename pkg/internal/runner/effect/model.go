@@ -26,7 +26,8 @@ func (a *agent) callModel(ctx context.Context, e conversation.CallModel, at runn
 		return conversation.ModelError{Start: e.Start, Failure: *f}
 	}
 	tools, notes := a.tools.Offer(ctx, e.Actor)
-	system, overAPI := prompt.System(a.settings.Instructions, a.skills(tools), notes), a.id.Kind() == ident.KindAPI
+	system := prompt.System(a.settings.Instructions, a.skills(tools), notes)
+	overAPI := a.id.Kind() == ident.KindAPI
 	if overAPI {
 		system += prompt.OverAPI
 	}
@@ -34,7 +35,8 @@ func (a *agent) callModel(ctx context.Context, e conversation.CallModel, at runn
 		Model: e.Model, System: system, Tools: tools, Transcript: e.Transcript,
 		Files: a.loadFiles(ctx, prompt.Files(e.Transcript, e.Turn), at),
 	})
-	req.MaxTokens, req.CacheKey = a.Config.Model(e.Model).MaxOutputTokens, ident.Digest(a.id)
+	req.MaxTokens = a.Config.Model(e.Model).MaxOutputTokens
+	req.CacheKey = ident.Digest(a.id)
 
 	write, end := a.follow(ctx, e, at)
 	resp, spend, err := a.generate(ctx, e.Model, e.Actor, req, write, at)
@@ -63,7 +65,8 @@ func (a *agent) skills(offered []model.Tool) []skill.Skill {
 }
 
 // generate makes one call, and counts what it cost. A call that fails has a cost too, which comes with the error.
-func (a *agent) generate(ctx context.Context, name string, actor conversation.Actor, req *model.Request, onText func(string), at runner.Place,
+func (a *agent) generate(
+	ctx context.Context, name string, actor conversation.Actor, req *model.Request, onText func(string), at runner.Place,
 ) (*model.Response, conversation.Spend, error) {
 	m, err := a.Models.Open(name)
 	if err != nil {
@@ -89,7 +92,8 @@ func (a *agent) generate(ctx context.Context, name string, actor conversation.Ac
 func (a *agent) failure(name string, err error) conversation.Failure {
 	f := conversation.Failure{Code: model.Unknown, Model: name}
 	if classified, ok := errors.AsType[*model.Error](err); ok {
-		f.Code, f.RetryAfterMs = classified.Code, classified.RetryAfter.Milliseconds()
+		f.Code = classified.Code
+		f.RetryAfterMs = classified.RetryAfter.Milliseconds()
 	}
 	detail := strings.TrimPrefix(err.Error()+": ", string(f.Code)+": ") // The code has a field of its own.
 	f.Detail = clip.Middle(a.Platform.Secrets.Redact(strings.TrimSuffix(detail, ": ")), maxDetail)
@@ -108,7 +112,8 @@ func (a *agent) summarise(ctx context.Context, e conversation.Summarise, at runn
 		req := prompt.Summary(e.Messages, 2*a.window(name)) // Two bytes a token leaves room to be wrong.
 		req.MaxTokens = min(summaryTokens, a.Config.Model(name).MaxOutputTokens)
 		resp, spend, err := a.generate(ctx, name, e.Actor, req, func(string) {}, at)
-		if out.Spend = out.Spend.Add(spend); err == nil && resp.Stop != model.Refused {
+		out.Spend = out.Spend.Add(spend)
+		if err == nil && resp.Stop != model.Refused {
 			// A summary that filled the window would only have to be summarised again.
 			out.Text = clip.Middle(strings.TrimSpace(model.Text(resp.Parts)), a.window(name))
 		}

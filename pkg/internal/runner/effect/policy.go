@@ -9,12 +9,14 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
 )
 
 // policy is the present config as one conversation sees it. It implements [conversation.Policy].
 type policy struct {
-	config *config.Config
+	config  *config.Config
+	surface surface.Surface
 	// channel is set in a thread. agent is the conversation's.
 	channel, agent string
 }
@@ -25,7 +27,7 @@ func (p policy) Successor(agent string) conversation.Successor {
 	if name := p.config.Successor(agent); name != "" {
 		return conversation.Successor{Agent: name}
 	}
-	if name := p.config.Slack.AgentFor(p.channel); name != config.DefaultAgent {
+	if name := p.surface.AgentFor(p.channel); name != config.DefaultAgent {
 		return conversation.Successor{Agent: name, Guessed: true}
 	}
 	return conversation.Successor{}
@@ -76,8 +78,8 @@ func (p policy) Admit(a conversation.Actor) (conversation.Actor, string) {
 		a.Approvers, barred = p.triggerApprovers(a)
 	case a.Via == ident.ViaSchedule && a.Impersonal:
 		a.Approvers, barred = p.scheduleApprovers(a.ID)
-	default:
-		barred = p.config.Slack.Bars("", a.ID, true)
+	case a.ID != "":
+		barred = p.surface.BarsPerson(a.ID)
 	}
 	return a, cmp.Or(barred, p.barsPlace(a.Place))
 }
@@ -86,29 +88,26 @@ func (p policy) barsPlace(place conversation.Place) string {
 	if place.Channel == "" {
 		return ""
 	}
-	return p.config.Slack.Bars(place.Channel, "", place.DM || strings.HasPrefix(place.Channel, "D"))
+	return p.surface.BarsPlace(place)
 }
 
 // barsCaller requires that a project still has a key for the agent that it asked. An operator's `baton ask` needs none.
 func (p policy) barsCaller(a conversation.Actor) string {
 	project, overHTTP := strings.CutPrefix(a.ID, "api:")
 	asked := append(slices.Clip(a.Ancestors), p.agent)[0]
-	if overHTTP && !slices.ContainsFunc(p.config.APIKeys, func(k config.APIKey) bool { return k.Project == project && k.Agent == asked }) {
+	fits := func(k config.APIKey) bool { return k.Project == project && k.Agent == asked }
+	if overHTTP && !slices.ContainsFunc(p.config.APIKeys, fits) {
 		return "api_keys no longer has a key for this project and agent"
 	}
 	return ""
 }
 
 func (p policy) triggerApprovers(a conversation.Actor) (approvers []string, barred string) {
-	for _, t := range p.config.Slack.Triggers {
-		bot := string(t.Bot)
-		// The first release did not log a bot's user, so any trigger that names a user may be the one.
-		mayBeItsUser := a.Account == "" && !strings.HasPrefix(bot, "B")
-		if string(t.Channel) == a.Place.Channel && (bot == a.ID || bot == a.Account || mayBeItsUser) {
-			return config.Strings(t.Approvers), ""
-		}
+	triggers, ok := p.surface.(surface.Triggers)
+	if !ok {
+		return nil, p.surface.Name() + " has no triggers"
 	}
-	return nil, "slack.triggers no longer has this trigger"
+	return triggers.TriggerApprovers(a)
 }
 
 func (p policy) scheduleApprovers(name string) (approvers []string, barred string) {

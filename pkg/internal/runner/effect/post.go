@@ -1,7 +1,6 @@
 package effect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -10,24 +9,27 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-// maxLookTries is how often a post waits for a thread that cannot be read for now, before it is sent regardless.
-const maxLookTries = 3
+// maxFindTries is how often a post waits for a thread that cannot be searched, before it is sent regardless.
+const maxFindTries = 3
 
 func (a *agent) sendPost(ctx context.Context, e outbox.SendPost, at runner.Place) conversation.Outcome {
-	stream, blind := a.claimStream(e), false
+	stream := a.streams.claim(e)
+	// A post is blind if an earlier try may have landed, and nobody could check.
+	blind := false
 	if e.FindFirst {
 		ts, err := a.find(ctx, e)
 		if ts != "" {
 			return outbox.PostResult{Start: e.Start, TS: ts}
 		}
-		if blind = err != nil; mendable(err) && e.Post.Tries < maxLookTries {
+		if surface.Temporary(err) && e.Post.Tries < maxFindTries {
 			return postFailure(e.Start, err)
 		}
-		if err := at.Live(ctx); err != nil { // The look took time.
+		blind = err != nil
+		if err := at.Live(ctx); err != nil { // The lease may have run out during the search.
 			return postFailure(e.Start, err)
 		}
 	}
@@ -43,92 +45,128 @@ func (a *agent) sendPost(ctx context.Context, e outbox.SendPost, at runner.Place
 	return outbox.PostResult{Start: e.Start, TS: ts}
 }
 
+func postFailure(start conversation.Key, err error) outbox.PostResult {
+	f := surface.Classify(err)
+	return outbox.PostResult{Start: start, Reason: f.Reason, Retry: f.Retry, Unsure: f.Unsure, RetryAfter: f.RetryAfter}
+}
+
+// finder is only for a surface with the ability Find. [surface.NewSet] has checked that it has the methods.
+func (a *agent) finder() surface.Finder { return a.surface.(surface.Finder) }
+
+// find returns the surface's id for an earlier try at the post, or "".
 func (a *agent) find(ctx context.Context, e outbox.SendPost) (string, error) {
-	file, isFile := e.Post.Body.(outbox.File)
+	body, isFile := e.Post.Body.(outbox.File)
 	if !isFile {
-		return a.Slack.Find(ctx, e.Thread, e.Tag, e.Post.QueuedAt.UTC())
+		return a.finder().Find(ctx, e.Thread, e.Tag, e.Post.QueuedAt.UTC())
 	}
-	f, err := a.attachment(ctx, &file.File)
+	file, err := a.loadUpload(ctx, body.File)
 	if err != nil {
 		return "", err
 	}
-	return a.Slack.FindUpload(ctx, e.Thread, f, e.Post.QueuedAt.UTC())
+	return a.finder().FindUpload(ctx, e.Thread, file, e.Post.QueuedAt.UTC())
 }
 
-func (a *agent) attachment(ctx context.Context, f *model.File) (webapi.File, error) {
+func (a *agent) loadUpload(ctx context.Context, f model.File) (surface.File, error) {
 	data, err := a.Platform.Store.GetBlob(ctx, f.Key)
 	if err != nil {
-		return webapi.File{}, &webapi.Error{Reason: "file_unavailable", Retry: !errors.Is(err, state.ErrNotFound)}
+		return surface.File{}, &surface.Error{Reason: "file_unavailable", Retry: !errors.Is(err, state.ErrNotFound)}
 	}
-	return webapi.File{Name: f.Name, Data: data}, nil
+	return surface.File{Name: f.Name, Data: data}, nil
 }
 
-func (a *agent) send(ctx context.Context, e outbox.SendPost, stream *webapi.Stream) (ts string, err error) {
-	redact := a.Platform.Secrets.RedactKnown
-	m := webapi.Message{Tag: e.Tag, Pingable: e.Pingable}
-	withCard := func(card outbox.Card) webapi.Message {
-		m.Card, m.Text, m.Literal, m.Footer, m.Buttons = true, redact(card.Text), redact(card.Literal), card.Footer, card.Buttons
-		return m
-	}
+// send makes one try at a post. stream, if not nil, is to become that post.
+func (a *agent) send(ctx context.Context, e outbox.SendPost, stream surface.Stream) (ts string, err error) {
+	post := surface.Post{Tag: e.Tag, Pingable: e.Pingable}
 	switch body := e.Post.Body.(type) {
 	case outbox.File:
-		f, err := a.attachment(ctx, &body.File)
-		if err != nil {
-			return "", err
-		}
-		return a.Slack.Upload(ctx, e.Thread, f)
+		return a.upload(ctx, e.Thread, body)
 	case outbox.SignInLink:
 		return a.sendLink(ctx, e.Thread, body)
 	case outbox.CardEdit:
-		return a.edit(ctx, e, body, withCard(body.Card))
+		return a.edit(ctx, e, body, a.forSurface(withCard(post, body.Card)))
 	case outbox.Card:
-		m = withCard(body)
+		post = withCard(post, body)
 	case outbox.Reply:
-		m.Text = redact(body.Text)
+		post.Text = body.Text
 	case outbox.Notice:
-		m.Text, m.Buttons = redact(body.Text), body.Buttons
+		post.Text = body.Text
+		post.Buttons = body.Buttons
 	case outbox.Private:
-		m.Text, m.Only = redact(body.Text), body.To
+		post.Text = body.Text
+		post.Only = body.To
 	case outbox.Opening:
-		m.Text = redact(body.Text)
+		post.Text = body.Text
 	}
+	post = a.forSurface(post)
 	if stream != nil {
-		err := a.Slack.StopStream(ctx, stream, m)
-		if a.streams.with(func() { a.streams.ended = true }); err == nil {
-			return stream.TS, nil
+		err := a.streams.complete(ctx, stream, post)
+		if err == nil {
+			return stream.TS(), nil
 		}
-		a.streams.with(func() { a.streams.strays = true })
-		if postFailure(0, err).Unsure {
+		if surface.Classify(err).Unsure {
 			return "", err
 		}
 	}
-	return a.Slack.Send(ctx, e.Thread, m)
+	return a.surface.Send(ctx, e.Thread, post)
 }
 
-// edit changes a card. The one that we knew of may have been a duplicate, so it goes by the tag if that is gone.
-func (a *agent) edit(ctx context.Context, e outbox.SendPost, edit outbox.CardEdit, m webapi.Message) (ts string, err error) {
-	if ts = edit.TS; ts != "" {
-		if err := a.Slack.Update(ctx, e.Thread, ts, m); webapi.Reason(err) != webapi.ReasonMessageGone {
-			return ts, err
+func withCard(post surface.Post, card outbox.Card) surface.Post {
+	post.Card = true
+	post.Text = card.Text
+	post.Literal = card.Literal
+	post.Footer = card.Footer
+	post.Buttons = card.Buttons
+	return post
+}
+
+// forSurface takes secrets out of a post, and writes its choices out if the surface has no buttons.
+func (a *agent) forSurface(post surface.Post) surface.Post {
+	redact := a.Platform.Secrets.RedactKnown
+	if !a.surface.Abilities().Buttons {
+		post = post.WithTypedChoices()
+		post.Footer = redact(post.Footer)
+	}
+	post.Text = redact(post.Text)
+	post.Literal = redact(post.Literal)
+	return post
+}
+
+func (a *agent) upload(ctx context.Context, thread conversation.Thread, body outbox.File) (id string, err error) {
+	file, err := a.loadUpload(ctx, body.File)
+	if err != nil {
+		return "", err
+	}
+	return a.surface.Upload(ctx, thread, file)
+}
+
+// edit changes a card. The post that we knew of may have been removed as a duplicate, so if that is gone, the card is
+// looked for by its tag.
+func (a *agent) edit(ctx context.Context, e outbox.SendPost, edit outbox.CardEdit, post surface.Post) (string, error) {
+	editor := a.surface.(surface.Editor) // The core edits only where the surface has that ability.
+	gone := &surface.Error{Reason: surface.ReasonMessageGone}
+	if edit.TS != "" {
+		err := editor.Edit(ctx, e.Thread, edit.TS, post)
+		if surface.Reason(err) != gone.Reason {
+			return edit.TS, err
 		}
 	}
-	if ts, err = a.Slack.Find(ctx, e.Thread, e.Tag, edit.Since.UTC()); ts == "" {
-		return "", cmp.Or(err, error(&webapi.Error{Reason: webapi.ReasonMessageGone}))
+	if !a.surface.Abilities().Find {
+		return "", gone
 	}
-	return ts, a.Slack.Update(ctx, e.Thread, ts, m)
-}
-
-func postFailure(start conversation.Key, err error) outbox.PostResult {
-	if e, ok := errors.AsType[*webapi.Error](err); ok {
-		return outbox.PostResult{Start: start, Reason: e.Reason, Retry: e.Retry, Unsure: e.Unsure, RetryAfter: e.RetryAfter}
+	ts, err := a.finder().Find(ctx, e.Thread, e.Tag, edit.Since.UTC())
+	switch {
+	case ts != "":
+		return ts, editor.Edit(ctx, e.Thread, ts, post)
+	case err != nil:
+		return "", err
 	}
-	return outbox.PostResult{Start: start, Reason: "interrupted", Retry: true, Unsure: true}
+	return "", gone
 }
 
 func (a *agent) removeDuplicates(ctx context.Context, e outbox.RemoveDuplicates, at runner.Place) conversation.Outcome {
-	removed, err := a.Slack.RemoveDuplicates(ctx, e.Thread, e.Tags, e.Since.UTC())
+	removed, err := a.finder().RemoveDuplicates(ctx, e.Thread, e.Tags, e.Since.UTC())
 	if err != nil {
 		at.Log.Warn("could not look for duplicates", "error", err)
 	}
-	return &outbox.Swept{StartedAt: e.StartedAt, Removed: removed, Failed: err != nil && postFailure(0, err).Retry}
+	return &outbox.Swept{StartedAt: e.StartedAt, Removed: removed, Failed: surface.Temporary(err)}
 }

@@ -2,7 +2,6 @@ package effect
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -14,50 +13,45 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/state/ledger"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/text/clip"
 )
 
 const (
 	// maxNames bounds the look-ups for names in one reading.
 	maxNames = 30
-	maxName  = 80
-	// glanceLimit is for a look-up that can be done without.
-	glanceLimit = 2 * time.Second
 	// senderLimit is how long other people's messages wait for a sender's look-up.
 	senderLimit = 3 * time.Second
-	// sideFilesLimit is how long a mention can wait behind the files of messages that are not addressed to the bot.
-	sideFilesLimit = 30 * time.Second
+	// contextFilesLimit is how long a mention can wait behind the files of messages that are not addressed to the bot.
+	contextFilesLimit = 30 * time.Second
 )
 
 // reader performs one [intake.Read].
 type reader struct {
 	*agent
+	intake.Read
 	at    runner.Place
-	bare  bool
 	self  string
 	names map[string]string
 	// files counts those fetched so far.
-	files          int
-	sideFilesUntil time.Time
+	files             int
+	contextFilesUntil time.Time
 	// channel is nil until it has been looked up.
-	channel *webapi.Channel
-}
-
-func mendable(err error) bool {
-	failure, ours := errors.AsType[*webapi.Error](err)
-	return err != nil && (!ours || failure.Retry)
+	channel *surface.Channel
 }
 
 // read goes on past a sender who cannot be looked up, so that only that person's messages wait.
 func (a *agent) read(ctx context.Context, e intake.Read, at runner.Place) conversation.Outcome {
-	r := &reader{agent: a, at: at, bare: e.Bare, names: map[string]string{}, sideFilesUntil: time.Now().Add(sideFilesLimit)}
-	self, err := r.Slack.Self(ctx)
-	r.self = self.User
-	senders := r.lookUpSenders(ctx, e, err)
+	r := &reader{
+		agent: a, Read: e, at: at, names: map[string]string{}, contextFilesUntil: time.Now().Add(contextFilesLimit),
+	}
+	var selfErr error
+	r.self, selfErr = r.surface.Self(ctx)
+	senders := r.lookUpSenders(ctx, selfErr)
+
 	out := intake.ReadResult{Start: e.Start}
 	held := map[string]bool{}
+	needsHistory := e.History
 	for _, m := range e.Mail {
 		if held[m.From] {
 			continue
@@ -73,41 +67,47 @@ func (a *agent) read(ctx context.Context, e intake.Read, at runner.Place) conver
 		if reading.Skip != "" {
 			continue
 		}
-		out.Clearances = append(out.Clearances, r.clearance(reading.Actor, who.standing, *r.channel))
-		if joins := m.Message.Addressed || reading.Addressed || reading.Prompt != ""; e.History && joins {
-			e.History = false
-			r.join(ctx, m, e.Mail, &out)
+		out.Clearances = append(out.Clearances, r.clearance(reading.Actor, who.Person, *r.channel))
+		if needsHistory && meantForBot(m, reading) {
+			needsHistory = false
+			r.join(ctx, m, &out)
 		}
 	}
 	return out
 }
 
+// meantForBot reports whether a message is a mention, a direct message or an alert that a trigger answers.
+func meantForBot(m conversation.Mail, reading intake.Reading) bool {
+	return m.Message.Addressed || reading.Addressed || reading.Prompt != ""
+}
+
 type sender struct {
-	standing
+	surface.Person
 	err error
 }
 
-// lookUpSenders asks about everyone side by side, and not for long. Whoever takes longer is looked up apart.
-func (r *reader) lookUpSenders(ctx context.Context, e intake.Read, selfErr error) map[string]*sender {
+// lookUpSenders asks about everyone side by side, and not for long. Whoever takes longer gets an [intake.Admit].
+func (r *reader) lookUpSenders(ctx context.Context, selfErr error) map[string]*sender {
 	ctx, cancel := context.WithTimeout(ctx, senderLimit)
 	defer cancel()
 	senders := map[string]*sender{}
 	var lookUps sync.WaitGroup
-	for _, m := range e.Mail {
+	for _, m := range r.Mail {
 		if senders[m.From] != nil {
 			continue
 		}
 		who := &sender{}
 		senders[m.From] = who
-		switch person, admitted := e.Senders[m.ID]; {
-		case mendable(selfErr):
+		person, admitted := r.Senders[m.ID]
+		switch {
+		case surface.Temporary(selfErr):
 			who.err = selfErr
 		case m.Message.Bot != "":
-			who.until = time.Now().Add(clearanceLife)
-		case admitted: // That may have been long ago, so it clears no turn.
-			who.Person = person
+			who.Until = time.Now().Add(clearanceLife)
+		case admitted: // That may have been long ago, so Until stays zero and the turn looks the person up again.
+			who.Person = surface.Person{Person: person}
 		default:
-			lookUps.Go(func() { who.standing, who.err = r.admit(ctx, m.From, m.Message.Foreign) })
+			lookUps.Go(func() { who.Person, who.err = r.admit(ctx, m.From, m.Message.Foreign) })
 		}
 	}
 	lookUps.Wait()
@@ -115,59 +115,51 @@ func (r *reader) lookUpSenders(ctx context.Context, e intake.Read, selfErr error
 }
 
 func (r *reader) readOne(ctx context.Context, m conversation.Mail, who *sender) (intake.Reading, error) {
-	said, err := m.Message, who.err
-	place := conversation.Place{Channel: r.thread.Channel, DM: said.DM, Shared: said.Shared}
-	reading := intake.Reading{Mail: m.ID, Actor: conversation.Actor{Person: who.Person}, Skip: who.barred}
+	said := m.Message
+	reading := intake.Reading{Mail: m.ID, Actor: conversation.Actor{Person: who.Person.Person}, Skip: who.Barred}
+	err := who.err
 	if err == nil && said.Bot != "" {
 		err = r.readBot(ctx, m, &reading)
 	}
 	if err != nil || reading.Skip != "" {
 		return reading, err
 	}
+
+	place := conversation.Place{Channel: r.thread.Channel, DM: said.DM, Shared: said.Shared}
 	if r.channel == nil {
-		r.channel = new(r.glanceAt(ctx, place))
+		r.channel = new(r.channelIfQuick(ctx, place))
 	}
-	reading.Actor.Place = described(place, *r.channel)
-	mentioned := events.Mentions(said.Text)
-	reading.Addressed = !said.Addressed && said.Bot == "" && slices.Contains(mentioned, r.self)
-	reading.ForOthers = !slices.Contains(mentioned, r.self) && slices.ContainsFunc(mentioned, func(id string) bool { return id != m.From })
+	reading.Actor.Place = withChannel(place, *r.channel)
+
+	mentioned := r.surface.Mentions(said.Text)
+	mentionsBot := slices.Contains(mentioned, r.self)
+	mentionsOthers := slices.ContainsFunc(mentioned, func(id string) bool { return id != m.From })
+	reading.Addressed = mentionsBot && !said.Addressed && said.Bot == ""
+	reading.ForOthers = mentionsOthers && !mentionsBot
 	reading.Names = r.namesIn(ctx, said.Text+said.Quoted)
-	if !said.Addressed && !reading.Addressed && reading.Prompt == "" {
+
+	if !meantForBot(m, reading) {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, r.sideFilesUntil)
+		ctx, cancel = context.WithDeadline(ctx, r.contextFilesUntil)
 		defer cancel()
 	}
 	reading.Files, reading.Trouble = r.fetchAll(ctx, said.Files)
 	return reading, nil
 }
 
-// glanceAt looks a place's channel up, if Slack answers soon. Otherwise it returns the zero value.
-func (a *agent) glanceAt(ctx context.Context, place conversation.Place) webapi.Channel {
-	if place.DM || place.Channel == "" {
-		return webapi.Channel{}
-	}
-	ctx, cancel := context.WithTimeout(ctx, glanceLimit)
-	defer cancel()
-	c, _ := a.Slack.Channel(ctx, place.Channel) // No tool runs before the channel is known.
-	return c
-}
-
-// described adds what Slack has said of a channel, if anything, to what is known.
-func described(known conversation.Place, c webapi.Channel) conversation.Place {
-	if c.ID != "" {
-		known.Name, known.DM, known.Shared = clip.Middle(c.Name, maxName), c.DM, known.Shared || c.Shared
-	}
-	return known
-}
-
-// readBot finds the trigger for another bot's post, if it has one and the hour has room.
+// readBot finds the trigger for another bot's post, if it has one and has not reached its limit for the hour.
 func (r *reader) readBot(ctx context.Context, m conversation.Mail, reading *intake.Reading) error {
-	reading.Actor = conversation.Actor{Person: conversation.Person{ID: m.Message.Bot, Name: clip.Middle(m.Message.BotName, maxName)}, Impersonal: true}
-	trigger := r.Config.Slack.TriggerFor(r.thread.Channel, m.Message.Bot, m.From)
+	bot := conversation.Person{ID: m.Message.Bot, Name: clip.Middle(m.Message.BotName, maxName)}
+	reading.Actor = conversation.Actor{Person: bot, Impersonal: true}
 	if m.From == r.self {
 		reading.Skip = "the bot's own post"
+		return nil
 	}
-	if trigger == nil || reading.Skip != "" {
+	var trigger *config.Trigger
+	if triggers, ok := r.surface.(surface.Triggers); ok {
+		trigger = triggers.TriggerFor(r.thread.Channel, bot.ID, m.From)
+	}
+	if trigger == nil {
 		return nil
 	}
 	hour := m.SentAt.UTC().Truncate(time.Hour)
@@ -176,28 +168,33 @@ func (r *reader) readBot(ctx context.Context, m conversation.Mail, reading *inta
 	if !ok {
 		reading.Skip = fmt.Sprintf("the trigger has reached its %d alerts for this hour", trigger.PerHour)
 	}
-	reading.Prompt, reading.Actor.Via, reading.Actor.Approvers = trigger.Prompt, ident.ViaTrigger, config.Strings(trigger.Approvers)
+	reading.Prompt = trigger.Prompt
+	reading.Actor.Via = ident.ViaTrigger
+	reading.Actor.Approvers = config.Strings(trigger.Approvers)
 	reading.Actor.Account = m.From
 	return err
 }
 
-func (r *reader) name(ctx context.Context, id string) string {
-	if _, known := r.names[id]; !known && id != "" && len(r.names) < maxNames {
-		ctx, cancel := context.WithTimeout(ctx, glanceLimit)
-		defer cancel()
-		r.names[id] = "you"
-		if id != r.self {
-			u, _ := r.Slack.User(ctx, id) // The id will do.
-			r.names[id] = clip.Middle(u.Name, maxName)
-		}
+// nameOf returns a person's name, or "" if it cannot be had soon. The model then sees only their id.
+func (r *reader) nameOf(ctx context.Context, id string) string {
+	name, known := r.names[id]
+	if known || id == "" || len(r.names) >= maxNames {
+		return name
 	}
+	name = "you"
+	if id != r.self {
+		ctx, cancel := context.WithTimeout(ctx, optionalLookUpLimit)
+		defer cancel()
+		name, _ = r.surface.NameOf(ctx, id)
+	}
+	r.names[id] = clip.Middle(name, maxName)
 	return r.names[id]
 }
 
 func (r *reader) namesIn(ctx context.Context, text string) map[string]string {
 	names := map[string]string{}
-	for _, id := range events.Mentions(text) {
-		if name := r.name(ctx, id); name != "" {
+	for _, id := range r.surface.Mentions(text) {
+		if name := r.nameOf(ctx, id); name != "" {
 			names[id] = name
 		}
 	}

@@ -1,3 +1,6 @@
+// This file shows an answer in its thread while it is being written. A stream is only a preview: the answer's post
+// completes it, or else an update of the display removes it.
+
 package effect
 
 import (
@@ -6,199 +9,129 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/runner"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
-const (
-	// logEvery is how often text is logged for the API's readers.
-	logEvery = 100 * time.Millisecond
-	// showEvery is how often text is streamed to Slack. An answer that takes less is simply posted.
-	showEvery = 700 * time.Millisecond
-	// writingAfter spares a quick call the entry that says it has begun to write.
-	writingAfter = time.Second
-)
-
-// pen collects a model call's text, and passes it on at a steady pace.
-type pen struct {
-	mu     sync.Mutex
-	text   strings.Builder
-	began  chan struct{}
-	ended  chan struct{}
-	passes sync.WaitGroup
-}
-
-func newPen() *pen { return &pen{began: make(chan struct{}), ended: make(chan struct{})} }
-
-func (p *pen) write(text string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.text.Len() == 0 && text != "" {
-		close(p.began)
-	}
-	p.text.WriteString(text)
-}
-
-func (p *pen) soFar() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.text.String()
-}
-
-// every calls pass with the text so far, at an interval from the first text on, for as long as it returns true.
-func (p *pen) every(interval time.Duration, pass func(text string) bool) {
-	p.passes.Go(func() {
-		select {
-		case <-p.began:
-		case <-p.ended:
-			return
-		}
-		for timer := time.NewTimer(interval); ; timer.Reset(interval) {
-			select {
-			case <-timer.C:
-			case <-p.ended:
-				timer.Stop()
-				return
-			}
-			if !pass(p.soFar()) {
-				return
-			}
-		}
-	})
-}
-
-func (p *pen) end() {
-	close(p.ended)
-	p.passes.Wait()
-}
-
-// follow passes a call's text to those who asked for it. The function that it returns is called when the call has ended.
-func (a *agent) follow(ctx context.Context, e conversation.CallModel, at runner.Place) (write func(string), end func()) {
-	p, logged := newPen(), 0
-	log := func(text string) bool {
-		// Bytes that are not yet a whole character, or may become a secret, wait for the rest.
-		text = a.Platform.Secrets.RedactUnfinished(text)
-		if batch := wholeCharacters(text[min(logged, len(text)):]); batch != "" {
-			logged += len(batch)
-			at.Report(conversation.Writing{Start: e.Start, Text: batch})
-		}
-		return true
-	}
-	if e.Logs {
-		p.every(logEvery, log)
-	} else {
-		p.every(writingAfter, func(string) bool {
-			at.Report(conversation.Writing{Start: e.Start})
-			return false
-		})
-	}
-	if e.Shows {
-		p.every(showEvery, func(text string) bool { return a.show(ctx, e, at, text) })
-	}
-	return p.write, p.end
-}
-
-func wholeCharacters(text string) string {
-	if valid := strings.ToValidUTF8(text, ""); strings.HasPrefix(text, valid) {
-		return valid
-	}
-	return text
-}
-
-// streams holds the slice's Slack streams by their model calls. A stream is only a preview: the answer's post completes
-// it, or else a paint removes it.
+// streams is what a slice knows of its streams.
 type streams struct {
-	mu   sync.Mutex
-	open map[conversation.Key]*webapi.Stream
-	// strays is set once a stream may exist that we have no timestamp for.
-	strays bool
-	// ended is set if a stream was ended since the last paint, which makes Slack set the status to active.
-	ended bool
+	mu sync.Mutex
+	// open is by model call. It has nil for a stream that is still starting.
+	open map[conversation.Key]surface.Stream
+	// untracked is set once a stream may exist whose id we do not have.
+	untracked bool
+	// statusReset is set if a stream was completed since the last update, which may have reset the thread's status.
+	statusReset bool
 	// overtaken is the newest model call whose stream another post now stands below.
 	overtaken conversation.Key
 }
 
-func (s *streams) with(f func()) {
+func (s *streams) locked(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f()
 }
 
-func (a *agent) show(ctx context.Context, e conversation.CallModel, at runner.Place, text string) bool {
-	if word := strings.Trim(text, "*_`. \n"); strings.HasPrefix(conversation.NoReply, word) || at.Live(ctx) != nil {
+// streamText shows a model call's text so far. It reports whether to go on.
+func (a *agent) streamText(
+	ctx context.Context, streamer surface.Streamer, e conversation.CallModel, at runner.Place, text string,
+) bool {
+	mayBeNoReply := strings.HasPrefix(conversation.NoReply, strings.Trim(text, "*_`. \n"))
+	if mayBeNoReply || at.Live(ctx) != nil {
 		return true
 	}
 	text = a.Platform.Secrets.RedactUnfinished(strings.TrimLeft(text, " \n"))
-	var stream *webapi.Stream
-	a.streams.with(func() { stream = a.streams.open[e.Start] })
+	s := &a.streams
+	var stream surface.Stream
+	s.locked(func() { stream = s.open[e.Start] })
 	if stream != nil {
-		err := a.Slack.AppendStream(ctx, stream, text)
-		return err == nil || mendable(err)
+		err := stream.Append(ctx, text)
+		return err == nil || surface.Temporary(err)
 	}
-	// Not cancelled with the call, so that a stop does not leave a stream that we know nothing of.
-	a.streams.with(func() { a.streams.open[e.Start] = nil })
-	stream, err := a.Slack.StartStream(context.WithoutCancel(ctx), a.thread, webapi.Recipient{User: e.Actor.ID}, webapi.Message{Text: text})
-	a.streams.with(func() {
-		if a.streams.open[e.Start] = stream; err != nil {
-			delete(a.streams.open, e.Start)
-			a.streams.strays = a.streams.strays || postFailure(0, err).Unsure
+
+	s.locked(func() { s.open[e.Start] = nil })
+	// A stop does not cancel this call, or it could leave a stream that we know nothing of.
+	stream, err := streamer.StartStream(context.WithoutCancel(ctx), a.thread, e.Actor.ID, text)
+	s.locked(func() {
+		if err == nil {
+			s.open[e.Start] = stream
+			return
 		}
+		delete(s.open, e.Start)
+		s.untracked = s.untracked || surface.Classify(err).Unsure
 	})
 	return err == nil
 }
 
-// claimStream returns the stream that a post is to complete, or nil.
-func (a *agent) claimStream(e outbox.SendPost) (stream *webapi.Stream) {
-	s := &a.streams
-	s.with(func() {
-		if e.Completes > s.overtaken && !e.FindFirst {
-			stream = s.open[e.Completes]
-			delete(s.open, e.Completes)
-		}
-		if !e.Post.IsPrivate() && e.Post.Edits() == 0 {
-			s.overtaken = e.Start
-		}
-	})
+// claim returns the stream that a post is to complete, or nil.
+func (s *streams) claim(e outbox.SendPost) (stream surface.Stream) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e.Completes > s.overtaken && !e.FindFirst {
+		stream = s.open[e.Completes]
+		delete(s.open, e.Completes)
+	}
+	if !e.Post.IsPrivate() && e.Post.Edits() == 0 {
+		s.overtaken = e.Start
+	}
 	return stream
 }
 
-func (p *painter) tidyStreams(ctx context.Context) {
-	var unwanted []*webapi.Stream
-	var keep []string
-	s := &p.streams
-	s.with(func() {
-		for _, key := range slices.Sorted(maps.Keys(s.open)) {
-			switch stream := s.open[key]; {
-			case stream == nil:
-				s.strays = s.strays || key < p.Want.StreamsFrom // It is still starting.
-			case key < p.Want.StreamsFrom:
-				unwanted = append(unwanted, stream)
-				delete(s.open, key)
-			default:
-				keep = append(keep, stream.TS)
-			}
-		}
-		if s.ended || len(unwanted) > 0 {
-			p.Shown.Activity, s.ended = "", false
-		}
-		// A stream that a past slice left open for its answer is lost to this one.
-		if s.strays || p.Shown.MaybeOpenStream {
-			p.out.Failed, p.out.Unsure, s.strays = true, s.strays, false
-		}
+// complete turns a claimed stream into a post.
+func (s *streams) complete(ctx context.Context, stream surface.Stream, post surface.Post) error {
+	err := stream.Complete(ctx, post)
+	s.locked(func() {
+		s.statusReset = true
+		s.untracked = s.untracked || err != nil
 	})
+	return err
+}
+
+// removeStreams deletes the streams that no post will complete.
+func (u *updater) removeStreams(ctx context.Context, streamer surface.Streamer) {
+	unwanted, keep := u.sortStreams()
 	for _, stream := range unwanted {
-		p.must(p.Slack.Delete(ctx, p.thread, stream.TS))
+		u.required(stream.Delete(ctx))
 	}
 	switch {
-	case p.Stale == nil || !p.Config.Slack.Stream:
-	case p.Want.Busy: // Any stream may be this slice's own, about to be completed.
-		p.out.Failed = true
+	case u.Stale == nil, !u.surface.Settings().Stream:
+	case u.Want.Busy: // Any stream may be this slice's own and about to be completed, so the search waits.
+		u.out.Failed = true
 	default:
-		_, err := p.Slack.RemoveStreams(ctx, p.thread, p.Stale.Since.UTC(), keep...)
-		p.must(err)
+		u.required(streamer.RemoveStreams(ctx, u.thread, u.Stale.Since.UTC(), keep))
 	}
+}
+
+// sortStreams returns the known streams to delete, and the ids of those to keep. If there may be others, it asks for
+// a full update, which searches the thread for them.
+func (u *updater) sortStreams() (unwanted []surface.Stream, keep []string) {
+	s := &u.streams
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, key := range slices.Sorted(maps.Keys(s.open)) {
+		stream := s.open[key]
+		outdated := key < u.Want.StreamsFrom
+		switch {
+		case stream == nil:
+			s.untracked = s.untracked || outdated
+		case outdated:
+			unwanted = append(unwanted, stream)
+			delete(s.open, key)
+		default:
+			keep = append(keep, stream.TS())
+		}
+	}
+	if s.statusReset || len(unwanted) > 0 {
+		u.Shown.Activity = ""
+		s.statusReset = false
+	}
+	if s.untracked || u.Shown.MaybeOpenStream {
+		u.out.Failed = true
+		u.out.Unsure = s.untracked
+		s.untracked = false
+	}
+	return unwanted, keep
 }

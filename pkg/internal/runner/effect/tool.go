@@ -41,8 +41,10 @@ func (a *agent) runTool(ctx context.Context, e conversation.RunTool, at runner.P
 		return kept
 	}
 	if e.Actor.Via == ident.ViaAPI && len(out.Attach) > 0 {
-		out.Result.Text, out.Attach = out.Result.Text+"\n[This conversation has no thread, so nothing was attached after all.]", nil
+		out.Result.Text += "\n[This conversation has no thread, so nothing was attached after all.]"
+		out.Attach = nil
 	}
-	out.Result.Files, out.Attach = store(out.Result.Files), store(out.Attach)
+	out.Result.Files = store(out.Result.Files)
+	out.Attach = store(out.Attach)
 	return out
 }

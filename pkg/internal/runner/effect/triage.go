@@ -19,9 +19,9 @@ const (
 	triageTokens = 1024
 )
 
-// consider makes one call and never retries it: doubt or an error means silence. The first sender whose daily budget
-// has room pays for it.
-func (a *agent) consider(ctx context.Context, e intake.Judge, at runner.Place) conversation.Outcome {
+// triage makes one call and never retries it: an unclear answer or an error means silence. The first
+// sender whose daily budget has room pays for it.
+func (a *agent) triage(ctx context.Context, e intake.Judge, at runner.Place) conversation.Outcome {
 	out := intake.Judged{Start: e.Start}
 	var messages []transcript.Message
 	var payer conversation.Actor
@@ -46,16 +46,18 @@ func (a *agent) consider(ctx context.Context, e intake.Judge, at runner.Place) c
 	return out
 }
 
-func (a *agent) judge(ctx context.Context, recent, messages []transcript.Message, payer conversation.Actor, at runner.Place,
+func (a *agent) judge(
+	ctx context.Context, recent, messages []transcript.Message, payer conversation.Actor, at runner.Place,
 ) []intake.Triaged {
 	ctx, cancel := context.WithTimeout(ctx, triageLimit)
 	defer cancel()
-	name := a.Models.Resolve(ctx, cmp.Or(a.Config.Slack.TriageModel, a.settings.Models[0]))
+	name := a.Models.Resolve(ctx, cmp.Or(a.surface.Settings().TriageModel, a.settings.Models[0]))
 	req := prompt.Triage(recent, messages)
 	req.MaxTokens = min(triageTokens, a.Config.Model(name).MaxOutputTokens)
 	resp, spend, err := a.generate(ctx, name, payer, req, func(string) {}, at)
 
-	meant, reason := make([]bool, len(messages)), "a model judged that it was not meant for the bot"
+	meant := make([]bool, len(messages))
+	reason := "a model judged that it was not meant for the bot"
 	if err != nil {
 		reason = "the model that decides on follow-ups failed: " + string(a.failure(name, err).Code)
 	} else {
@@ -63,7 +65,8 @@ func (a *agent) judge(ctx context.Context, recent, messages []transcript.Message
 	}
 	verdicts := make([]intake.Triaged, len(messages))
 	for i, m := range messages {
-		verdicts[i].Mail, verdicts[i].Answer = m.Mail, meant[i]
+		verdicts[i].Mail = m.Mail
+		verdicts[i].Answer = meant[i]
 		if !meant[i] {
 			verdicts[i].Reason = reason
 		}

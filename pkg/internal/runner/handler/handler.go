@@ -17,6 +17,8 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/runner"
 	"github.com/baton-agent/baton/pkg/internal/runner/effect"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/surface"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/tools/builtin"
 	"github.com/baton-agent/baton/pkg/internal/tools/signin"
@@ -33,8 +35,10 @@ type Handler struct {
 	self   inspect.Worker
 }
 
-// New builds a worker that calls these models and offers these Go tools.
-func New(p *env.Platform, cfg *config.Config, models env.Models, goTools []tool.Tool) (*Handler, error) {
+// New builds a worker that calls these models and offers these Go tools. It serves Slack, and any other surfaces.
+func New(
+	p *env.Platform, cfg *config.Config, models env.Models, goTools []tool.Tool, others ...surface.Surface,
+) (*Handler, error) {
 	lease, leaseErr := p.Lease()
 	retention, retentionErr := p.Retention()
 	if err := errors.Join(leaseErr, retentionErr); err != nil {
@@ -47,15 +51,20 @@ func New(p *env.Platform, cfg *config.Config, models env.Models, goTools []tool.
 	if err != nil {
 		return nil, err
 	}
-	slack := webapi.New(webapi.Options{
+	slackAPI := webapi.New(webapi.Options{
 		APIURL: p.Getenv("SLACK_API_URL"), HTTPClient: p.HTTP, Metrics: p.Metrics, Log: p.Log,
 		Token: func(ctx context.Context) (string, error) { return p.Secrets.Get(ctx, secrets.SlackBotToken) },
 	})
+	surfaces, err := surface.NewSet(append(others, slack.New(slackAPI, &cfg.Slack))...)
+	if err != nil {
+		return nil, err
+	}
 	accounts := signin.New(p)
 	tools, err := toolbox.New(toolbox.Options{
 		Config: cfg, Tools: goTools, Secrets: p.Secrets, Metrics: p.Metrics, Log: p.Log, HTTPClient: p.HTTP, Now: p.Now,
-		Natives: (&builtin.Kit{Platform: p, Config: cfg, Slack: slack, Skills: skills}).Tools(),
-		InGroup: slack.InGroup, GroupMembers: slack.GroupMembers, PublicURL: p.Getenv("BATON_PUBLIC_URL"), Accounts: accounts,
+		Natives: (&builtin.Kit{Platform: p, Config: cfg, Slack: slackAPI, Skills: skills}).Tools(),
+		InGroup: slackAPI.InGroup, GroupMembers: slackAPI.GroupMembers,
+		PublicURL: p.Getenv("BATON_PUBLIC_URL"), Accounts: accounts,
 	})
 	if err != nil {
 		return nil, err
@@ -64,7 +73,8 @@ func New(p *env.Platform, cfg *config.Config, models env.Models, goTools []tool.
 		return nil, unknown
 	}
 	world := &effect.World{
-		Platform: p, Config: cfg, Tools: tools, Skills: skills, Retention: retention, Models: models, Slack: slack, Accounts: accounts,
+		Platform: p, Config: cfg, Tools: tools, Skills: skills, Retention: retention, Models: models,
+		Surfaces: surfaces, Accounts: accounts,
 	}
 	return &Handler{
 		p: p, Runner: &runner.Runner{Platform: p, Lease: lease, Open: world.Open, Configures: world.Configures},

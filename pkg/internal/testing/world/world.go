@@ -16,6 +16,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
 	"github.com/baton-agent/baton/pkg/internal/state"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/testing/memstore"
 	"github.com/baton-agent/baton/pkg/model"
 	"github.com/baton-agent/baton/pkg/tool"
@@ -30,6 +31,8 @@ type Options struct {
 	Tools  []tool.Tool
 	// Model returns the model with a name. If it is nil, the config's providers are used, through Hosts.
 	Model func(name string) model.Model
+	// Surfaces returns those that a worker serves besides Slack.
+	Surfaces func(p *Process) []surface.Surface
 	// Hosts are the servers that the functions can reach, besides Slack.
 	Hosts map[string]http.Handler
 	// Env holds settings and secrets.

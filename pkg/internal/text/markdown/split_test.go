@@ -12,7 +12,7 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
 
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/ping"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 	"github.com/baton-agent/baton/pkg/internal/text/markdown"
 )
 
@@ -116,7 +116,7 @@ func FuzzSplit(f *testing.F) {
 			if strings.TrimSpace(part) == "" || utf8.ValidString(source) && !utf8.ValidString(part) {
 				t.Fatalf("part %q is blank or has a broken character", part)
 			}
-			if utf8.RuneCountInString(part) > 1 && (len(ping.Markdown(part, nil)) > limit || len(ping.Text(part, nil)) > 4*limit) {
+			if utf8.RuneCountInString(part) > 1 && (len(render.Markdown(part, nil)) > limit || len(render.Text(part, nil)) > 4*limit) {
 				t.Fatalf("part %q is over %d once escaped", part, limit)
 			}
 			for i := range len(part) {

@@ -35,7 +35,7 @@ func askUser() toolbox.Native {
 }
 
 func hasSomeoneToAsk(s caller) bool {
-	return inSlack(s) && (!s.Actor.Impersonal || len(s.Actor.Approvers) > 0)
+	return hasPlace(s) && (!s.Actor.Impersonal || len(s.Actor.Approvers) > 0)
 }
 
 // tidy trims a question, and makes sure that every answer can be told from the others.

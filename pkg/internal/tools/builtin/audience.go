@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
 
@@ -24,7 +25,7 @@ func (k *Kit) fetchVisible(ctx context.Context, from, to string, fetch func() (w
 	if from == to {
 		return fetch()
 	}
-	ctx = webapi.Fresh(ctx) // A channel may have been made private, or a person a guest, a moment ago.
+	ctx = surface.Fresh(ctx) // A channel may have been made private, or a person a guest, a moment ago.
 	there, err := k.Slack.Channel(ctx, to)
 	if err != nil {
 		return webapi.Excerpt{}, hide(err)
@@ -45,7 +46,7 @@ func (k *Kit) fetchVisible(ctx context.Context, from, to string, fetch func() (w
 
 // hide keeps only a failure that may pass, since any other would tell whether the place exists.
 func hide(err error) error {
-	if failure, ok := errors.AsType[*webapi.Error](err); ok && failure.Retry {
+	if failure, ok := errors.AsType[*surface.Error](err); ok && failure.Retry {
 		return err
 	}
 	return errHidden

@@ -76,7 +76,7 @@ func object(required, properties string) string {
 }
 
 func inThread(s caller) bool { return s.ID.IsThread() }
-func inSlack(s caller) bool  { return s.Actor.Place.Channel != "" }
+func hasPlace(s caller) bool { return s.Actor.Place.Channel != "" }
 
 func keepOut() toolbox.Native {
 	return toolbox.Native{

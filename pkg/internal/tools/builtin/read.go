@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/conversation/transcript"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/events"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/tools/toolbox"
@@ -27,6 +29,9 @@ type place struct {
 	Link, Channel, TS string
 	Limit             int
 }
+
+// inSlack keeps these tools from other surfaces, since who may read what is judged by the members of a Slack channel.
+func inSlack(s caller) bool { return hasPlace(s) && surface.OfActor(s.Actor) == ident.Format1Surface }
 
 func (k *Kit) readThread() toolbox.Native {
 	return toolbox.Native{
@@ -72,7 +77,7 @@ func channelID(text string) string {
 
 func (k *Kit) read(ctx context.Context, s caller, channel string, fetch func() (webapi.Excerpt, error)) (returned, error) {
 	excerpt, err := k.fetchVisible(ctx, s.Actor.Place.Channel, channel, fetch)
-	if failure, ok := errors.AsType[*webapi.Error](err); ok {
+	if failure, ok := errors.AsType[*surface.Error](err); ok {
 		return returned{}, fmt.Errorf("it could not be read (%s)", failure.Reason)
 	}
 	if err != nil {

@@ -94,7 +94,7 @@ func ParseEvent(body []byte, rules *config.Slack) (Inbound, error) {
 		stop := &conversation.Mail{ID: "stop:" + ev.EventTS, Kind: mail.KindStop, SentAt: TimeOf(ev.EventTS), From: ev.User}
 		return inThread(conversation.Thread{Channel: ev.Channel, TS: ev.ThreadTS}, stop, true), nil
 	case "app_home_opened":
-		in := visit(ev.User, ev.EventTS, mail.HomeRequest{Tab: ev.Tab, Channel: ev.Channel})
+		in := homeRequest(ev.User, ev.EventTS, mail.HomeRequest{Tab: ev.Tab, Channel: ev.Channel})
 		in.Optional = true
 		return in, nil
 	}
@@ -112,7 +112,7 @@ func (env *envelope) self() authorization {
 // retries are all one piece of mail.
 func (env *envelope) mail() (m *Message, sent *conversation.Mail, ignored string) {
 	ev, self := &env.Event, env.self().UserID
-	m, sent = &ev.Message, &conversation.Mail{ID: "m:" + ev.TS, Kind: mail.KindMessage, SentAt: TimeOf(ev.TS)}
+	m, sent = &ev.Message, &conversation.Mail{ID: MailID(ev.TS), Kind: mail.KindMessage, SentAt: TimeOf(ev.TS)}
 	switch {
 	case ev.Subtype == "message_deleted", ev.Changed.Subtype == "tombstone":
 		m = &ev.Previous
@@ -133,7 +133,7 @@ func (env *envelope) mail() (m *Message, sent *conversation.Mail, ignored string
 	mentioned := ev.Type == "app_mention" || m.mentions(self)
 	said.Addressed = m.BotID == "" && (mentioned || said.DM)
 	if sent.Kind != mail.KindMessage {
-		sent.Target, said.AddsMention = "m:"+m.TS, sent.Kind == mail.KindEdit && mentioned && !ev.Previous.mentions(self)
+		sent.Target, said.AddsMention = MailID(m.TS), sent.Kind == mail.KindEdit && mentioned && !ev.Previous.mentions(self)
 	}
 	if sent.Kind == mail.KindDelete {
 		said = mail.Message{TS: m.TS, Addressed: said.Addressed, DM: said.DM}
@@ -187,7 +187,7 @@ func inThread(t conversation.Thread, m *conversation.Mail, ifJoined bool) Inboun
 	return Inbound{ID: t.ID(), Mail: m, IfJoined: ifJoined}
 }
 
-func visit(user, ts string, v mail.HomeRequest) Inbound {
+func homeRequest(user, ts string, v mail.HomeRequest) Inbound {
 	if TimeOf(ts) == 0 || !idPattern.MatchString(user) {
 		return ignore(notSlacks)
 	}

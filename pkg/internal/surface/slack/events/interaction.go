@@ -4,16 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"net/url"
-	"strconv"
-	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
-	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
-
-// ActionUnlink is the action of App Home's button that forgets a linked account. Its value names the account.
-const ActionUnlink = "baton_unlink"
 
 type interaction struct {
 	Type string `json:"type"`
@@ -49,21 +44,19 @@ func ParseInteraction(body []byte) (Inbound, error) {
 		return ignore("not a click"), nil
 	}
 	action := click.Actions[0]
-	if action.ID == ActionUnlink {
-		return visit(click.User.ID, action.TS, mail.HomeRequest{Tab: "home", Unlink: action.Value}), nil
+	if action.ID == surface.ActionUnlink {
+		return homeRequest(click.User.ID, action.TS, mail.HomeRequest{Tab: "home", Unlink: action.Value}), nil
 	}
-	sent := &conversation.Mail{ID: "click:" + action.TS + ":" + click.User.ID, SentAt: TimeOf(action.TS), From: click.User.ID}
-	number, _ := strconv.Atoi(action.Value) // Anything else is zero.
-	switch choice, decides := strings.CutPrefix(action.ID, wait.ActionDecide+":"); {
-	case number > 0 && decides:
-		sent.Kind, sent.Decision = mail.KindDecision, &wait.Decision{Wait: number, Choice: choice}
-	case number > 0 && action.ID == conversation.ActionResume:
-		sent.Kind, sent.Turn = mail.KindResume, number
-	default:
+	sent, known := surface.Click(action.ID, action.Value)
+	if !known {
 		return ignore("unknown action"), nil
 	}
-	return inThread(conversation.Thread{
+	sent.ID = "click:" + action.TS + ":" + click.User.ID
+	sent.SentAt = TimeOf(action.TS)
+	sent.From = click.User.ID
+	thread := conversation.Thread{
 		Channel: cmp.Or(click.Container.ChannelID, click.Channel.ID),
 		TS:      cmp.Or(click.Container.ThreadTS, click.Message.ThreadTS, click.Message.TS),
-	}, sent, false), nil
+	}
+	return inThread(thread, &sent, false), nil
 }

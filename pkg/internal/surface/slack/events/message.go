@@ -139,18 +139,6 @@ func (m *Message) spoken() bool {
 	return false
 }
 
-var permalink = regexp.MustCompile(`/archives/([A-Z0-9]+)/p(\d{7,16})(?:\S*[?&;]thread_ts=(\d+\.\d+))?`)
-
-// ThreadOf returns the thread of a link to a message.
-func ThreadOf(link string) (conversation.Thread, bool) {
-	m := permalink.FindStringSubmatch(link)
-	if m == nil {
-		return conversation.Thread{}, false
-	}
-	seconds := len(m[2]) - 6
-	return conversation.Thread{Channel: m[1], TS: cmp.Or(m[3], m[2][:seconds]+"."+m[2][seconds:])}, true
-}
-
 // FollowUp returns the mail that a reply's event would have become, if ingress may have dropped that event. It drops
 // what people say without a mention in a thread that the bot has not joined.
 func (m *Message) FollowUp(self string, shared bool) []conversation.Mail {
@@ -159,7 +147,7 @@ func (m *Message) FollowUp(self string, shared bool) []conversation.Mail {
 	}
 	said := m.Said()
 	said.Shared = shared
-	sent := conversation.Mail{ID: "m:" + m.TS, Kind: mail.KindMessage, SentAt: TimeOf(m.TS), From: m.User, Message: &said}
+	sent := conversation.Mail{ID: MailID(m.TS), Kind: mail.KindMessage, SentAt: TimeOf(m.TS), From: m.User, Message: &said}
 	if m.saysStop(self, false) {
 		sent.Kind, sent.Message = mail.KindStop, nil
 	}
@@ -168,3 +156,6 @@ func (m *Message) FollowUp(self string, shared bool) []conversation.Mail {
 
 // Earlier reports whether one Slack timestamp comes before another.
 func Earlier(a, b string) bool { return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b)) < 0 }
+
+// MailID returns the id of the mail for the message with this timestamp.
+func MailID(ts string) string { return "m:" + ts }

@@ -8,9 +8,10 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/conversation/clock"
-	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/conversation/status"
+	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
 // MaxText is the most text in one post, in bytes. Slack takes 12,000 characters, and escaping needs room.
@@ -35,12 +36,10 @@ func (Slack) IsGroup(id string) bool { return IsGroup(id) }
 // IsGroup reports whether an id is that of a user group.
 func IsGroup(id string) bool { return strings.HasPrefix(id, "S") }
 
-// Mention implements [conversation.Surface].
-func (Slack) Mention(id string) string { return mention(id) }
-
 var escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'")
 
-func mention(id string) string {
+// Mention implements [conversation.Surface].
+func (Slack) Mention(id string) string {
 	switch {
 	case strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") != "":
 		return "`" + escaper.Replace(id) + "`"
@@ -50,30 +49,22 @@ func mention(id string) string {
 	return "<@" + id + ">"
 }
 
-// anyOf mentions each of some people and groups.
-func anyOf(ids []string) string {
-	mentions := make([]string, len(ids))
-	for i, id := range ids {
-		mentions[i] = mention(id)
-	}
-	return strings.Join(mentions, " or ")
-}
+// Cards implements [conversation.Surface].
+func (s Slack) Cards(w *wait.Wait) []outbox.Card { return surface.Cards(w, s) }
 
-// requester names whoever asked, who may be a trigger or a schedule.
-func requester(actor ident.Actor) string {
-	if actor.Impersonal {
-		return "the " + string(actor.Via) + " `" + actor.ID + "`"
-	}
-	return mention(actor.ID)
-}
+// Bold implements [surface.Markup].
+func (Slack) Bold(text string) string { return "*" + text + "*" }
+
+// Link implements [surface.Markup].
+func (Slack) Link(url, label string) string { return "<" + url + "|" + label + ">" }
 
 var leadingMention = regexp.MustCompile(`^\s*<@\w+(\|[^>]*)?>[\s,:]*`)
 
 // TrimMention implements [conversation.Surface].
 func (Slack) TrimMention(text string) string { return leadingMention.ReplaceAllString(text, "") }
 
-// date is shown in each reader's own time zone.
-func date(t clock.Time) string {
+// Date implements [surface.Markup]. Each reader sees it in their own time zone.
+func (Slack) Date(t clock.Time) string {
 	fallback := t.UTC().Format("2 Jan 2006 at 15:04 UTC")
 	return fmt.Sprintf("<!date^%d^{date_short_pretty} at {time}|%s>", t.UTC().Unix(), fallback)
 }

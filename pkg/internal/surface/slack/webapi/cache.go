@@ -5,6 +5,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
 // maxCached bounds each cache's entries.
@@ -42,14 +44,9 @@ func (c *cache[T]) put(key string, value T, life time.Duration) {
 	c.entries[key] = cached[T]{value, now.Add(life)}
 }
 
-type freshKey struct{}
-
-// Fresh returns a context under which people, channels and groups are looked up in Slack, and not in a cache.
-func Fresh(ctx context.Context) context.Context { return context.WithValue(ctx, freshKey{}, true) }
-
-// lookUp is load for what can change, which a context from [Fresh] fetches again.
+// lookUp is load for what can change, which a context from [surface.Fresh] fetches again.
 func (c *cache[T]) lookUp(ctx context.Context, key string, life time.Duration, fetch func() (T, error)) (T, error) {
-	if ctx.Value(freshKey{}) != nil {
+	if surface.IsFresh(ctx) {
 		return c.reload(key, life, fetch)
 	}
 	return c.load(key, life, fetch)

@@ -1,5 +1,5 @@
 // Package webapi is Baton's side of Slack's Web API. It never sleeps and never repeats a call whose outcome it does
-// not know: every failure is an [*Error] that says what may happen next, and the caller decides.
+// not know: every failure is an [*surface.Error] that says what may happen next, and the caller decides.
 package webapi
 
 import (
@@ -17,6 +17,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
 const (
@@ -95,12 +96,12 @@ func (b boundedClient) Do(r *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// call makes one call. Its error is nil or an [*Error].
+// call makes one call. Its error is nil or an [*surface.Error].
 func (c *Client) call(ctx context.Context, r request, do func(context.Context, caller) error) error {
 	limit, timeout := r.method+" "+r.channel, cmp.Or(r.timeout, callTimeout)
 	if r.decoration {
 		if _, left := c.throttled.get(limit); left > 0 {
-			return &Error{Reason: ReasonRateLimited, Retry: true, RetryAfter: left}
+			return &surface.Error{Reason: ReasonRateLimited, Retry: true, RetryAfter: left}
 		}
 		timeout = decorationTimeout
 	}
@@ -134,11 +135,11 @@ func (c *Client) token(ctx context.Context) (string, error) {
 	token, err := c.opts.Token(ctx)
 	switch {
 	case ctx.Err() != nil:
-		return "", &Error{Reason: ReasonCancelled, Retry: true}
+		return "", &surface.Error{Reason: ReasonCancelled, Retry: true}
 	case errors.Is(err, secrets.ErrMissing), err == nil && token == "":
-		return "", &Error{Reason: ReasonNoToken, Retry: true}
+		return "", &surface.Error{Reason: ReasonNoToken, Retry: true}
 	case err != nil:
-		return "", &Error{Reason: ReasonTokenUnavailable, Retry: true}
+		return "", &surface.Error{Reason: ReasonTokenUnavailable, Retry: true}
 	}
 	return token, nil
 }

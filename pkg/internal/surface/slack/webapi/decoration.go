@@ -8,7 +8,8 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/ping"
+	"github.com/baton-agent/baton/pkg/internal/surface"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 )
 
 const (
@@ -29,7 +30,7 @@ func (c *Client) React(ctx context.Context, channel, ts, name string) error {
 func (c *Client) Unreact(ctx context.Context, channel, ts, name string) error {
 	return except(c.call(ctx, request{method: "reactions.remove", decoration: true}, func(ctx context.Context, api caller) error {
 		return api.RemoveReactionContext(ctx, name, slack.NewRefToMessage(channel, ts))
-	}), "no_reaction", ReasonMessageGone)
+	}), "no_reaction", surface.ReasonMessageGone)
 }
 
 // CannotUnreact reports whether Slack is throttling removals, so that a reaction added now might stay too long.
@@ -82,7 +83,7 @@ func (c *Client) SuggestPrompts(ctx context.Context, thread conversation.Thread,
 	}
 	params := slack.AssistantThreadsSetSuggestedPromptsParameters{ChannelID: thread.Channel, ThreadTS: thread.TS}
 	for _, p := range prompts[:min(len(prompts), maxPrompts)] {
-		params.AddPrompt(label(p.Title, maxLabel), ping.Label(p.Message))
+		params.AddPrompt(label(p.Title, maxLabel), render.Label(p.Message))
 	}
 	_, err := c.feature(ctx, "assistant.threads.setSuggestedPrompts", func(ctx context.Context, api caller) error {
 		return api.SetAssistantThreadsSuggestedPromptsContext(ctx, params)
@@ -99,12 +100,12 @@ func (c *Client) feature(ctx context.Context, method string, do func(context.Con
 	if !is(err, "feature_disabled", "feature_not_enabled", "unknown_method", "method_deprecated", "deprecated_endpoint") {
 		return true, err
 	}
-	c.opts.Log.InfoContext(ctx, "Slack workspace lacks a feature", "method", method, "reason", Reason(err))
+	c.opts.Log.InfoContext(ctx, "Slack workspace lacks a feature", "method", method, "reason", surface.Reason(err))
 	c.lacking.put(method, struct{}{}, lackingLife)
 	return false, nil
 }
 
 // label makes one short line that mentions nobody.
 func label(text string, limit int) string {
-	return clip(ping.Label(strings.Join(strings.Fields(strings.ToValidUTF8(text, "\uFFFD")), " ")), limit)
+	return clip(render.Label(strings.Join(strings.Fields(strings.ToValidUTF8(text, "\uFFFD")), " ")), limit)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
 
@@ -25,7 +26,7 @@ func TestReactionsCanBeSetAgain(t *testing.T) {
 	r.same("reactions", r.slack.Messages("C1")[0].Reactions, []string{"white_check_mark"})
 	r.deleteRoot()
 	r.ok(r.Unreact(r.ctx, "C1", r.thread.TS, "white_check_mark"))
-	r.failed(r.React(r.ctx, "C1", r.thread.TS, "eyes"), webapi.Error{Reason: webapi.ReasonMessageGone})
+	r.failed(r.React(r.ctx, "C1", r.thread.TS, "eyes"), surface.Error{Reason: surface.ReasonMessageGone})
 }
 
 func TestStatusAndPrompts(t *testing.T) {
@@ -36,7 +37,7 @@ func TestStatusAndPrompts(t *testing.T) {
 	r.same("session", []any{s.Status, s.Title, s.Activity, s.Prompts},
 		[]any{"processing", "Ask ‹!here> " + strings.Repeat("é", 187) + "…", "", slices.Repeat([]string{"hi ‹@UBOB>"}, 4)})
 	r.fail("agents.sessions.setStatus", batontest.SlackFault{Error: "service_unavailable"})
-	r.failed(r.SetStatus(r.ctx, r.thread, webapi.Suspended, ""), webapi.Error{Reason: "service_unavailable", Retry: true})
+	r.failed(r.SetStatus(r.ctx, r.thread, webapi.Suspended, ""), surface.Error{Reason: "service_unavailable", Retry: true})
 	r.ok(r.SetStatus(r.ctx, r.thread, webapi.Suspended, ""))
 	r.same("status", r.slack.Session("C1", r.thread.TS).Status, "suspended")
 }
@@ -64,9 +65,9 @@ func TestDecorationGivesWayWhileSlackThrottles(t *testing.T) {
 		r := newRig(t, batontest.SlackOptions{})
 		progress := webapi.Message{Text: "Reading", Quiet: true}
 		r.fail("chat.postMessage", batontest.SlackFault{Status: 429, RetryAfter: 30 * time.Second})
-		r.same("an answer", webapi.Reason(second(r.Send(r.ctx, r.thread, confidential))), webapi.ReasonRateLimited)
+		r.same("an answer", surface.Reason(second(r.Send(r.ctx, r.thread, confidential))), webapi.ReasonRateLimited)
 		time.Sleep(10 * time.Second)
-		r.failed(second(r.Send(r.ctx, r.thread, progress)), webapi.Error{Reason: webapi.ReasonRateLimited, Retry: true, RetryAfter: 20 * time.Second})
+		r.failed(second(r.Send(r.ctx, r.thread, progress)), surface.Error{Reason: webapi.ReasonRateLimited, Retry: true, RetryAfter: 20 * time.Second})
 		r.same("calls", r.calls("chat.postMessage"), 1)
 		r.send(confidential)
 		r.ok(second(r.Send(r.ctx, r.start("C2"), progress)))
@@ -83,7 +84,7 @@ func TestAnswersGetThroughAtSixtyTurnsAMinute(t *testing.T) {
 		decorate := func(errs ...error) {
 			for _, err := range errs {
 				if err != nil {
-					r.same("why decoration failed", webapi.Reason(err), webapi.ReasonRateLimited)
+					r.same("why decoration failed", surface.Reason(err), webapi.ReasonRateLimited)
 					dropped++
 				}
 			}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/slack-go/slack"
+
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
 const (
@@ -38,7 +40,7 @@ func (c *Client) Self(ctx context.Context) (Self, error) {
 				return err
 			}
 			if answer.UserID == "" {
-				return &Error{Reason: ReasonNoAnswer, Retry: true}
+				return &surface.Error{Reason: ReasonNoAnswer, Retry: true}
 			}
 			self = Self{User: answer.UserID, Bot: answer.BotID, Team: answer.TeamID, Enterprise: answer.EnterpriseID, URL: answer.URL}
 			if scopes := answer.Header.Get("X-OAuth-Scopes"); scopes != "" {
@@ -76,7 +78,7 @@ func (c *Client) User(ctx context.Context, id string) (User, error) {
 		var u *slack.User
 		err = c.call(ctx, request{method: "users.info"}, func(ctx context.Context, api caller) (err error) {
 			if u, err = api.GetUserInfoContext(ctx, id); err == nil && u.ID == "" {
-				return &Error{Reason: ReasonNoAnswer, Retry: true}
+				return &surface.Error{Reason: ReasonNoAnswer, Retry: true}
 			}
 			return err
 		})
@@ -155,7 +157,7 @@ func (c *Client) Channel(ctx context.Context, id string) (Channel, error) {
 				return err
 			}
 			if info.ID == "" {
-				return &Error{Reason: ReasonNoAnswer, Retry: true}
+				return &surface.Error{Reason: ReasonNoAnswer, Retry: true}
 			}
 			channel = Channel{
 				ID: id, Name: info.Name, Workspaces: channelWorkspaces(info),
@@ -169,7 +171,7 @@ func (c *Client) Channel(ctx context.Context, id string) (Channel, error) {
 	})
 }
 
-// Members lists who is in a channel now, bots included. Above [MaxMembers] it fails with [ReasonTooLarge], since a
+// Members lists who is in a channel now, bots included. Above [MaxMembers] it fails with [surface.ReasonTooLarge], since a
 // part of the list would be a wrong basis for deciding who may see what.
 func (c *Client) Members(ctx context.Context, id string) ([]string, error) {
 	var members []string
@@ -190,5 +192,5 @@ func (c *Client) Members(ctx context.Context, id string) ([]string, error) {
 			return members, nil
 		}
 	}
-	return nil, &Error{Reason: ReasonTooLarge}
+	return nil, &surface.Error{Reason: surface.ReasonTooLarge}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/batontest"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
 
@@ -19,7 +20,7 @@ func TestUsers(t *testing.T) {
 		{ID: "W3", Outsider: true}:                       {ID: "W3", Team: "T0OUTSIDE", Name: "w3", TimeZone: "UTC", Outsider: true},
 		{ID: "U4", Bot: true, Deactivated: true}:         {ID: "U4", Team: team, Name: "u4", TimeZone: "UTC", Bot: true, Deactivated: true},
 	} {
-		r.failed(second(r.User(r.ctx, given.ID)), webapi.Error{Reason: "user_not_found"})
+		r.failed(second(r.User(r.ctx, given.ID)), surface.Error{Reason: "user_not_found"})
 		r.slack.SetUser(*given)
 		want.Workspaces = []string{want.Team}
 		got, err := r.User(r.ctx, given.ID)
@@ -80,7 +81,7 @@ func TestMembersAreAllOrNone(t *testing.T) {
 	r.same("members", []any{got, err}, []any{append(people[1:], batontest.SlackBotUser), nil})
 	r.fail("conversations.members", batontest.SlackFault{}, batontest.SlackFault{Error: "service_unavailable"})
 	got, err = r.Members(r.ctx, "C1")
-	r.same("when a page fails", []any{len(got), webapi.Reason(err)}, []any{0, "service_unavailable"})
+	r.same("when a page fails", []any{len(got), surface.Reason(err)}, []any{0, "service_unavailable"})
 	r.slack.SetChannel(batontest.SlackChannel{ID: "C1", Members: people})
-	r.failed(second(r.Members(r.ctx, "C1")), webapi.Error{Reason: webapi.ReasonTooLarge})
+	r.failed(second(r.Members(r.ctx, "C1")), surface.Error{Reason: surface.ReasonTooLarge})
 }

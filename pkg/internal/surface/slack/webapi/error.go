@@ -11,27 +11,16 @@ import (
 	"time"
 
 	"github.com/slack-go/slack"
+
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
-// Error is every error of this package.
-type Error struct {
-	// Reason is Slack's error code, one of the constants here, or "http_" and a status. It is never free text.
-	Reason string
-	// Retry is set if a later try may succeed, and Unsure if this one may have.
-	Retry, Unsure bool
-	// RetryAfter is how long Slack asked us to wait, if it did.
-	RetryAfter time.Duration
-}
-
-func (e *Error) Error() string { return "slack: " + e.Reason }
-
-// The reasons that are ours, and those of Slack's that callers act on.
+// The reasons that this package gives, besides those of package surface. Any other is Slack's own error code, or
+// "http_" and a status.
 const (
 	ReasonRateLimited = "ratelimited"
 	// ReasonThreadGone means that the thread's root was deleted.
-	ReasonThreadGone = "thread_not_found"
-	// ReasonMessageGone means that the message to be changed was deleted.
-	ReasonMessageGone      = "message_not_found"
+	ReasonThreadGone       = "thread_not_found"
 	ReasonStoppedByUser    = "stopped_by_user"
 	ReasonNoToken          = "missing_token"
 	ReasonTokenUnavailable = "token_unavailable" //nolint:gosec // A reason, not a credential.
@@ -40,23 +29,10 @@ const (
 	ReasonUnreachable      = "unreachable"
 	// ReasonNoAnswer means that the connection broke, or that the answer made no sense.
 	ReasonNoAnswer = "no_answer"
-	// ReasonTooLarge means that a file, a thread or a list of members is over its limit.
-	ReasonTooLarge = "too_large"
 	ReasonEmpty    = "empty"
-	// ReasonForeignHost means that a file is not at Slack, and ReasonNoAccess that the bot may not read it.
-	ReasonForeignHost = "foreign_host"
-	ReasonNoAccess    = "no_access"
 )
 
-// Reason returns the reason of an error of this package, and "" for nil.
-func Reason(err error) string {
-	if err == nil {
-		return ""
-	}
-	return classify(err).Reason
-}
-
-func is(err error, reasons ...string) bool { return slices.Contains(reasons, Reason(err)) }
+func is(err error, reasons ...string) bool { return slices.Contains(reasons, surface.Reason(err)) }
 
 // except turns the refusals that mean "it is so already" into success.
 func except(err error, reasons ...string) error {
@@ -76,12 +52,12 @@ func needsOperator(reason string) bool {
 	return false
 }
 
-func classify(err error) *Error {
-	if known, ok := errors.AsType[*Error](err); ok {
+func classify(err error) *surface.Error {
+	if known, ok := errors.AsType[*surface.Error](err); ok {
 		return known
 	}
 	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
-		return &Error{Reason: ReasonRateLimited, Retry: true, RetryAfter: min(max(limited.RetryAfter, time.Second), time.Hour)}
+		return &surface.Error{Reason: ReasonRateLimited, Retry: true, RetryAfter: min(max(limited.RetryAfter, time.Second), time.Hour)}
 	}
 	if refusal, ok := errors.AsType[slack.SlackErrorResponse](err); ok {
 		return classifyCode(refusal.Err)
@@ -91,10 +67,10 @@ func classify(err error) *Error {
 			return classifyCode(ReasonRateLimited)
 		}
 		// The API refuses with status 200, so any other comes from something on the way, which may mend.
-		return &Error{Reason: "http_" + strconv.Itoa(status.Code), Retry: true, Unsure: status.Code/100 != 4 || status.Code == http.StatusRequestTimeout}
+		return &surface.Error{Reason: "http_" + strconv.Itoa(status.Code), Retry: true, Unsure: status.Code/100 != 4 || status.Code == http.StatusRequestTimeout}
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
-		return &Error{Reason: ReasonUnreachable, Retry: true}
+		return &surface.Error{Reason: ReasonUnreachable, Retry: true}
 	}
 	reason := ReasonNoAnswer
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -102,20 +78,20 @@ func classify(err error) *Error {
 	} else if errors.Is(err, context.Canceled) {
 		reason = ReasonCancelled
 	}
-	return &Error{Reason: reason, Retry: true, Unsure: true}
+	return &surface.Error{Reason: reason, Retry: true, Unsure: true}
 }
 
-func classifyCode(code string) *Error {
+func classifyCode(code string) *surface.Error {
 	switch code {
 	case ReasonRateLimited, "rate_limited":
-		return &Error{Reason: ReasonRateLimited, Retry: true}
+		return &surface.Error{Reason: ReasonRateLimited, Retry: true}
 	case "service_unavailable", "team_added_to_org", "org_login_required", "invalid_cursor":
-		return &Error{Reason: code, Retry: true}
+		return &surface.Error{Reason: code, Retry: true}
 	case "internal_error", "fatal_error", "request_timeout":
-		return &Error{Reason: code, Retry: true, Unsure: true}
+		return &surface.Error{Reason: code, Retry: true, Unsure: true}
 	}
 	if code == "" || len(code) > 64 || strings.Trim(code, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
-		return &Error{Reason: ReasonNoAnswer, Retry: true, Unsure: true}
+		return &surface.Error{Reason: ReasonNoAnswer, Retry: true, Unsure: true}
 	}
-	return &Error{Reason: code, Retry: needsOperator(code)}
+	return &surface.Error{Reason: code, Retry: needsOperator(code)}
 }

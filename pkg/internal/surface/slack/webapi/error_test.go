@@ -14,6 +14,7 @@ import (
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
 	"github.com/baton-agent/baton/pkg/internal/secrets"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
 
@@ -22,7 +23,7 @@ var confidential = webapi.Message{Text: "confidential", Tag: "t1"}
 // Posts go through the SDK and pages do not, so each class is checked on both.
 func TestErrorsSayWhatMayHappenNext(t *testing.T) {
 	type fault = batontest.SlackFault
-	cases := map[fault]webapi.Error{
+	cases := map[fault]surface.Error{
 		{Status: 429, RetryAfter: 30 * time.Second}: {Reason: "ratelimited", Retry: true, RetryAfter: 30 * time.Second},
 		{Status: 429, RetryAfter: 48 * time.Hour}:   {Reason: "ratelimited", Retry: true, RetryAfter: time.Hour},
 		{Error: "rate_limited"}:                     {Reason: "ratelimited", Retry: true},
@@ -32,7 +33,7 @@ func TestErrorsSayWhatMayHappenNext(t *testing.T) {
 		{Error: "Free <!here> text"}:                {Reason: webapi.ReasonNoAnswer, Retry: true, Unsure: true},
 	}
 	const operator = "invalid_auth token_revoked account_inactive missing_scope"
-	for codes, class := range map[string]webapi.Error{
+	for codes, class := range map[string]surface.Error{
 		"service_unavailable " + operator: {Retry: true},
 		"internal_error fatal_error":      {Retry: true, Unsure: true},
 		"channel_not_found not_in_channel is_archived restricted_action_read_only_channel cannot_reply_to_message": {},
@@ -63,8 +64,8 @@ func TestAnAnswerThatMakesNoSenseIsNoSuccess(t *testing.T) {
 		r.intercept = func(*http.Request) *http.Response {
 			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body))}
 		}
-		r.failed(second(r.Send(r.ctx, r.thread, confidential)), webapi.Error{Reason: webapi.ReasonNoAnswer, Retry: true, Unsure: true})
-		r.same("who we are, by "+body, webapi.Reason(second(r.Self(r.ctx))), webapi.ReasonNoAnswer)
+		r.failed(second(r.Send(r.ctx, r.thread, confidential)), surface.Error{Reason: webapi.ReasonNoAnswer, Retry: true, Unsure: true})
+		r.same("who we are, by "+body, surface.Reason(second(r.Self(r.ctx))), webapi.ReasonNoAnswer)
 	}
 }
 
@@ -75,7 +76,7 @@ func TestACallEndsInTime(t *testing.T) {
 			<-request.Context().Done()
 			return nil
 		}
-		timeout := webapi.Error{Reason: webapi.ReasonTimeout, Retry: true, Unsure: true}
+		timeout := surface.Error{Reason: webapi.ReasonTimeout, Retry: true, Unsure: true}
 		r.failed(second(r.Send(r.ctx, r.thread, confidential)), timeout)
 		r.same("virtual time for a post", time.Since(r.began), 30*time.Second)
 		r.failed(r.React(r.ctx, "C1", r.thread.TS, "eyes"), timeout)
@@ -83,8 +84,8 @@ func TestACallEndsInTime(t *testing.T) {
 
 		ctx, cancel := context.WithCancel(r.ctx)
 		time.AfterFunc(time.Second, cancel)
-		r.failed(second(r.Send(ctx, r.thread, confidential)), webapi.Error{Reason: webapi.ReasonCancelled, Retry: true, Unsure: true})
-		r.failed(second(r.Send(ctx, r.thread, confidential)), webapi.Error{Reason: webapi.ReasonCancelled, Retry: true})
+		r.failed(second(r.Send(ctx, r.thread, confidential)), surface.Error{Reason: webapi.ReasonCancelled, Retry: true, Unsure: true})
+		r.failed(second(r.Send(ctx, r.thread, confidential)), surface.Error{Reason: webapi.ReasonCancelled, Retry: true})
 	})
 }
 
@@ -104,10 +105,10 @@ func TestOverRealConnections(t *testing.T) {
 		return second(c.Send(r.ctx, r.thread, confidential))
 	}
 	r.ok(send("/api"))
-	r.failed(send("/cut"), webapi.Error{Reason: webapi.ReasonNoAnswer, Retry: true, Unsure: true})
-	r.failed(send("/moved"), webapi.Error{Reason: "http_307", Retry: true, Unsure: true})
+	r.failed(send("/cut"), surface.Error{Reason: webapi.ReasonNoAnswer, Retry: true, Unsure: true})
+	r.failed(send("/moved"), surface.Error{Reason: "http_307", Retry: true, Unsure: true})
 	server.Close()
-	r.failed(send("/api"), webapi.Error{Reason: webapi.ReasonUnreachable, Retry: true})
+	r.failed(send("/api"), surface.Error{Reason: webapi.ReasonUnreachable, Retry: true})
 	r.same("posts, with none repeated or redirected", len(r.posts()), 2)
 }
 
@@ -123,7 +124,7 @@ func TestTheTokenIsAskedForEachCall(t *testing.T) {
 		"invalid_auth":                token("xoxb-old", nil),
 	} {
 		current = source
-		r.failed(second(r.Send(r.ctx, r.thread, confidential)), webapi.Error{Reason: reason, Retry: true})
+		r.failed(second(r.Send(r.ctx, r.thread, confidential)), surface.Error{Reason: reason, Retry: true})
 	}
 	current = token(batontest.SlackToken, nil)
 	r.same("post", r.send(confidential), r.only().TS)

@@ -13,6 +13,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
 const (
@@ -21,23 +22,16 @@ const (
 	maxRedirects = 5
 )
 
-// File is a file to attach.
-type File struct {
-	// Title defaults to Name.
-	Name, Title string
-	Data        []byte
-}
-
-func (f File) name() string { return cmp.Or(label(f.Name, maxTitle), "file") }
+func fileName(f surface.File) string { return cmp.Or(label(f.Name, maxTitle), "file") }
 
 // Upload attaches a file to a thread, and returns its id. After an Unsure error, ask [Client.FindUpload] before
 // trying again.
-func (c *Client) Upload(ctx context.Context, thread conversation.Thread, f File) (id string, err error) {
+func (c *Client) Upload(ctx context.Context, thread conversation.Thread, f surface.File) (id string, err error) {
 	switch {
 	case len(f.Data) == 0:
-		return "", &Error{Reason: ReasonEmpty}
+		return "", &surface.Error{Reason: ReasonEmpty}
 	case len(f.Data) > MaxUpload:
-		return "", &Error{Reason: ReasonTooLarge}
+		return "", &surface.Error{Reason: surface.ReasonTooLarge}
 	}
 	id, err = c.stage(ctx, f)
 	if err == nil && thread.TS != "" {
@@ -51,7 +45,7 @@ func (c *Client) Upload(ctx context.Context, thread conversation.Thread, f File)
 	}
 	err = c.call(ctx, request{method: "files.completeUploadExternal"}, func(ctx context.Context, api caller) error {
 		_, err := api.CompleteUploadExternalContext(ctx, slack.CompleteUploadExternalParameters{
-			Files:   []slack.FileSummary{{ID: id, Title: cmp.Or(label(f.Title, maxTitle), f.name())}},
+			Files:   []slack.FileSummary{{ID: id, Title: cmp.Or(label(f.Title, maxTitle), fileName(f))}},
 			Channel: thread.Channel, ThreadTimestamp: thread.TS,
 		})
 		return err
@@ -63,28 +57,28 @@ func (c *Client) Upload(ctx context.Context, thread conversation.Thread, f File)
 }
 
 // stage gives Slack a file's bytes.
-func (c *Client) stage(ctx context.Context, f File) (id string, err error) {
+func (c *Client) stage(ctx context.Context, f surface.File) (id string, err error) {
 	err = c.call(ctx, request{method: "files.getUploadURLExternal", timeout: fileTimeout}, func(ctx context.Context, api caller) error {
-		slot, err := api.GetUploadURLExternalContext(ctx, slack.GetUploadURLExternalParameters{FileName: f.name(), FileSize: len(f.Data)})
+		slot, err := api.GetUploadURLExternalContext(ctx, slack.GetUploadURLExternalParameters{FileName: fileName(f), FileSize: len(f.Data)})
 		if err != nil {
 			return err
 		}
 		if address, err := url.Parse(slot.UploadURL); err != nil || !c.trusts(address) { // The SDK refuses it too, but as if a retry could help.
-			return &Error{Reason: ReasonForeignHost}
+			return &surface.Error{Reason: surface.ReasonForeignHost}
 		}
 		id = slot.FileID
-		return api.UploadToURL(ctx, slack.UploadToURLParameters{UploadURL: slot.UploadURL, Filename: f.name(), Reader: bytes.NewReader(f.Data)})
+		return api.UploadToURL(ctx, slack.UploadToURLParameters{UploadURL: slot.UploadURL, Filename: fileName(f), Reader: bytes.NewReader(f.Data)})
 	})
 	return id, err
 }
 
 // FindUpload returns the id of our file in the thread with the same name and size, or "" if there is none. A file
 // cannot carry a tag, and Slack shares it a moment after the call, so this is weaker than [Client.Find].
-func (c *Client) FindUpload(ctx context.Context, thread conversation.Thread, f File, since time.Time) (id string, err error) {
+func (c *Client) FindUpload(ctx context.Context, thread conversation.Thread, f surface.File, since time.Time) (id string, err error) {
 	posts, err := c.ours(ctx, thread, since)
 	for _, m := range posts {
 		for _, file := range m.Files {
-			if file.Name == f.name() && file.Size == len(f.Data) {
+			if file.Name == fileName(f) && file.Size == len(f.Data) {
 				return file.ID, nil
 			}
 		}
@@ -97,7 +91,7 @@ func (c *Client) FindUpload(ctx context.Context, thread conversation.Thread, f F
 func (c *Client) Download(ctx context.Context, address string, limit int) (data []byte, err error) {
 	first, err := url.Parse(address)
 	if err != nil || !c.trusts(first) {
-		return nil, &Error{Reason: ReasonForeignHost}
+		return nil, &surface.Error{Reason: surface.ReasonForeignHost}
 	}
 	err = c.call(ctx, request{method: "download", timeout: fileTimeout}, func(ctx context.Context, api caller) error {
 		response, err := c.follow(ctx, first, api.token)
@@ -107,9 +101,9 @@ func (c *Client) Download(ctx context.Context, address string, limit int) (data 
 		defer response.Body.Close()
 		switch response.StatusCode {
 		case http.StatusUnauthorized, http.StatusForbidden:
-			return &Error{Reason: ReasonNoAccess}
+			return &surface.Error{Reason: surface.ReasonNoAccess}
 		case http.StatusNotFound, http.StatusGone:
-			return &Error{Reason: "file_not_found"}
+			return &surface.Error{Reason: "file_not_found"}
 		}
 		if err := statusError(response); err != nil {
 			return err
@@ -119,7 +113,7 @@ func (c *Client) Download(ctx context.Context, address string, limit int) (data 
 				return err
 			}
 		}
-		return &Error{Reason: ReasonTooLarge}
+		return &surface.Error{Reason: surface.ReasonTooLarge}
 	})
 	if err != nil {
 		return nil, err
@@ -142,14 +136,14 @@ func (c *Client) follow(ctx context.Context, address *url.URL, token string) (*h
 		_ = response.Body.Close() // Nothing of it is needed.
 		address, err = address.Parse(response.Header.Get("Location"))
 		if err != nil || !c.trusts(address) {
-			return nil, &Error{Reason: ReasonForeignHost}
+			return nil, &surface.Error{Reason: surface.ReasonForeignHost}
 		}
 		// Slack sends a caller without access to its sign-in page, which answers 200.
 		if address.Query().Has("redir") {
 			break
 		}
 	}
-	return nil, &Error{Reason: ReasonNoAccess}
+	return nil, &surface.Error{Reason: surface.ReasonNoAccess}
 }
 
 // trusts reports whether a URL may be given the token.

@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"github.com/baton-agent/baton/pkg/batontest"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
 
-var report = webapi.File{Name: "report.csv", Data: []byte("a,b\n1,2\n")}
+var report = surface.File{Name: "report.csv", Data: []byte("a,b\n1,2\n")}
 
 // share has a person share a file, and returns its address as the event gives it.
 func (r *rig) share(f batontest.SlackFile) string {
@@ -37,23 +38,23 @@ func TestAnUploadWhoseAnswerWasLostIsFound(t *testing.T) {
 	r.share(batontest.SlackFile{Name: report.Name, Data: report.Data})
 	lost := batontest.SlackFault{Status: 503, Applied: true}
 	r.fail("files.getUploadURLExternal", lost)
-	r.failed(second(r.Upload(r.ctx, r.thread, report)), webapi.Error{Reason: "http_503", Retry: true})
+	r.failed(second(r.Upload(r.ctx, r.thread, report)), surface.Error{Reason: "http_503", Retry: true})
 	r.same("found before it is shared", find(), "")
 	r.fail("files.completeUploadExternal", lost)
-	r.failed(second(r.Upload(r.ctx, r.thread, report)), webapi.Error{Reason: "http_503", Retry: true, Unsure: true})
+	r.failed(second(r.Upload(r.ctx, r.thread, report)), surface.Error{Reason: "http_503", Retry: true, Unsure: true})
 	f := r.only().Files[0]
 	r.same("file", []any{f.ID, f.Title, r.slack.FileData(f.ID)}, []any{find(), report.Name, report.Data})
 }
 
 func TestUploadsThatAreRefused(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
-	r.failed(second(r.Upload(r.ctx, r.thread, webapi.File{})), webapi.Error{Reason: webapi.ReasonEmpty})
-	r.failed(second(r.Upload(r.ctx, r.thread, webapi.File{Data: make([]byte, webapi.MaxUpload+1)})), webapi.Error{Reason: webapi.ReasonTooLarge})
+	r.failed(second(r.Upload(r.ctx, r.thread, surface.File{})), surface.Error{Reason: webapi.ReasonEmpty})
+	r.failed(second(r.Upload(r.ctx, r.thread, surface.File{Data: make([]byte, webapi.MaxUpload+1)})), surface.Error{Reason: surface.ReasonTooLarge})
 	r.deleteRoot()
-	r.failed(second(r.Upload(r.ctx, r.thread, report)), webapi.Error{Reason: webapi.ReasonThreadGone})
+	r.failed(second(r.Upload(r.ctx, r.thread, report)), surface.Error{Reason: webapi.ReasonThreadGone})
 	r.same("the channel", len(r.texts()), 0)
 	r.slack.SetAPIURL("https://elsewhere.test/api")
-	r.failed(second(r.Upload(r.ctx, r.start("C1"), report)), webapi.Error{Reason: webapi.ReasonForeignHost})
+	r.failed(second(r.Upload(r.ctx, r.start("C1"), report)), surface.Error{Reason: surface.ReasonForeignHost})
 }
 
 func TestDownload(t *testing.T) {
@@ -61,10 +62,10 @@ func TestDownload(t *testing.T) {
 	address := r.share(batontest.SlackFile{Name: "a.html", Data: []byte("<html>")})
 	data, err := r.Download(r.ctx, address, 6)
 	r.same("at the limit", []any{string(data), err}, []any{"<html>", nil})
-	r.failed(second(r.Download(r.ctx, address, 5)), webapi.Error{Reason: webapi.ReasonTooLarge})
-	r.failed(second(r.Download(r.ctx, r.slack.APIURL()+"files-pri/FNONE/download", 100)), webapi.Error{Reason: "file_not_found"})
+	r.failed(second(r.Download(r.ctx, address, 5)), surface.Error{Reason: surface.ReasonTooLarge})
+	r.failed(second(r.Download(r.ctx, r.slack.APIURL()+"files-pri/FNONE/download", 100)), surface.Error{Reason: "file_not_found"})
 	forbidden := r.share(batontest.SlackFile{Name: "b.txt", Data: []byte("b"), Forbidden: true})
-	r.failed(second(r.Download(r.ctx, forbidden, 100)), webapi.Error{Reason: webapi.ReasonNoAccess})
+	r.failed(second(r.Download(r.ctx, forbidden, 100)), surface.Error{Reason: surface.ReasonNoAccess})
 }
 
 // Every host here is played by the rig's transport.
@@ -87,11 +88,11 @@ func TestTheTokenGoesOnlyToSlack(t *testing.T) {
 				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("data"))}
 			}
 			_, err := r.Download(r.ctx, first, 100)
-			want := []any{webapi.ReasonForeignHost, []string(nil)}
+			want := []any{surface.ReasonForeignHost, []string(nil)}
 			if trusted {
 				want = []any{"", []string{"Bearer " + batontest.SlackToken}}
 			}
-			r.same(address+" by way of "+first, []any{webapi.Reason(err), tokens}, want)
+			r.same(address+" by way of "+first, []any{surface.Reason(err), tokens}, want)
 		}
 	}
 }
@@ -101,5 +102,5 @@ func TestARedirectLoopEnds(t *testing.T) {
 	r.intercept = func(*http.Request) *http.Response {
 		return &http.Response{StatusCode: http.StatusFound, Header: http.Header{"Location": {"/again"}}, Body: http.NoBody}
 	}
-	r.failed(second(r.Download(r.ctx, r.slack.APIURL(), 100)), webapi.Error{Reason: webapi.ReasonNoAccess})
+	r.failed(second(r.Download(r.ctx, r.slack.APIURL(), 100)), surface.Error{Reason: surface.ReasonNoAccess})
 }

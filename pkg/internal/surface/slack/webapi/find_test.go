@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/batontest"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
 
@@ -32,7 +33,7 @@ func TestAPostWhoseAnswerWasLostIsFound(t *testing.T) {
 	})
 	r.same("before", r.find("t1"), "")
 	r.fail("chat.postMessage", batontest.SlackFault{Error: "fatal_error", Applied: true})
-	r.failed(second(r.Send(r.ctx, r.thread, webapi.Message{Text: "a", Tag: "t1"})), webapi.Error{Reason: "fatal_error", Retry: true, Unsure: true})
+	r.failed(second(r.Send(r.ctx, r.thread, webapi.Message{Text: "a", Tag: "t1"})), surface.Error{Reason: "fatal_error", Retry: true, Unsure: true})
 	r.same("after", r.find("t1"), r.only().TS)
 	r.same("another tag", r.find("t10"), "")
 }
@@ -63,9 +64,9 @@ func TestAThreadThatCannotBeReadIsNotTakenForEmpty(t *testing.T) {
 	r.fail("conversations.replies", secondPageFails...)
 	r.same("a post on the first page", r.find("t1"), first)
 	r.fail("conversations.replies", secondPageFails...)
-	r.failed(second(r.Find(r.ctx, r.thread, "t2", r.began)), webapi.Error{Reason: webapi.ReasonRateLimited, Retry: true, RetryAfter: 7 * time.Second})
+	r.failed(second(r.Find(r.ctx, r.thread, "t2", r.began)), surface.Error{Reason: webapi.ReasonRateLimited, Retry: true, RetryAfter: 7 * time.Second})
 	r.chatter(30)
-	r.failed(second(r.Find(r.ctx, r.thread, "t3", r.began)), webapi.Error{Reason: webapi.ReasonTooLarge})
+	r.failed(second(r.Find(r.ctx, r.thread, "t3", r.began)), surface.Error{Reason: surface.ReasonTooLarge})
 }
 
 func TestRemoveDuplicatesKeepsTheFirstOfEach(t *testing.T) {
@@ -81,7 +82,7 @@ func TestRemoveDuplicatesKeepsTheFirstOfEach(t *testing.T) {
 			r.copyTag()
 			r.fail("chat.delete", batontest.SlackFault{}, batontest.SlackFault{Error: "service_unavailable"})
 			removed, err := r.RemoveDuplicates(r.ctx, r.thread, []string{"a", "b"}, r.began)
-			r.same("when it fails halfway", []any{removed, webapi.Reason(err)}, []any{1, "service_unavailable"})
+			r.same("when it fails halfway", []any{removed, surface.Reason(err)}, []any{1, "service_unavailable"})
 			removed, err = r.RemoveDuplicates(r.ctx, r.thread, []string{"a", "b"}, r.began)
 			r.same("the next time", []any{removed, err}, []any{2, nil})
 			r.same("left", r.texts(), []string{"question", "a1", "b1", "c1", "c2", "copy"})

@@ -8,7 +8,8 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/ping"
+	"github.com/baton-agent/baton/pkg/internal/surface"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 )
 
 // Slack's limits, in characters.
@@ -25,23 +26,8 @@ const (
 // eventType marks the metadata of our posts.
 const eventType = "baton_post"
 
-// Message is one post.
-type Message struct {
-	// Text is Markdown, at most one part from markdown.Split.
-	Text string
-	// Tag is what [Client.Find] finds the post by.
-	Tag     string
-	Buttons []outbox.Button
-	// Only makes the post ephemeral, for that user. It cannot be found, updated or deleted.
-	Only string
-	// Pingable lists the users whom the text may notify. Any other mention is shown as text.
-	Pingable []string
-	// Quiet makes the post a small context line. That is decoration: it fails at once while Slack throttles us.
-	Quiet bool
-	// Card means that Text and Footer are our own mrkdwn, which may mention anyone. Literal stands between them as it is.
-	Card            bool
-	Literal, Footer string
-}
+// Message is a post, with the methods that put it in Slack's formats.
+type Message surface.Post
 
 func (m Message) metadata() slack.MsgOption {
 	return slack.MsgOptionMetadata(slack.SlackMetadata{EventType: eventType, EventPayload: map[string]any{"tag": m.Tag}})
@@ -53,7 +39,7 @@ func (m Message) formats(update bool) []slack.MsgOption {
 	withBlocks := func(blocks ...slack.Block) slack.MsgOption {
 		return slack.MsgOptionCompose(
 			slack.MsgOptionBlocks(append(blocks, actions(m.Buttons)...)...),
-			slack.MsgOptionText(ping.Text(clip(text, maxPreview), m.Pingable), false),
+			slack.MsgOptionText(render.Text(clip(text, maxPreview), m.Pingable), false),
 		)
 	}
 	var formats []slack.MsgOption
@@ -68,12 +54,12 @@ func (m Message) formats(update bool) []slack.MsgOption {
 	case m.Quiet:
 		formats = append(formats, withBlocks(slack.NewContextBlock("", mrkdwn(text, m.Pingable))))
 	case update || len(m.Buttons) > 0:
-		formats = append(formats, withBlocks(slack.NewMarkdownBlock("", ping.Markdown(text, m.Pingable))))
+		formats = append(formats, withBlocks(slack.NewMarkdownBlock("", render.Markdown(text, m.Pingable))))
 	default:
-		formats = append(formats, slack.MsgOptionMarkdownText(ping.Markdown(text, m.Pingable)))
+		formats = append(formats, slack.MsgOptionMarkdownText(render.Markdown(text, m.Pingable)))
 	}
 
-	escaped := ping.Text(text, m.Pingable)
+	escaped := render.Text(text, m.Pingable)
 	if len(m.Buttons) > 0 || utf8.RuneCountInString(escaped) > maxBareText {
 		formats = append(formats, withBlocks(plainSections(text)...))
 	}
@@ -95,7 +81,7 @@ func refusedFormat(err error) bool {
 
 // mrkdwn is verbatim, since otherwise Slack makes a mention of a bare "@here".
 func mrkdwn(markdown string, pingable []string) *slack.TextBlockObject {
-	return slack.NewTextBlockObject(slack.MarkdownType, ping.Mrkdwn(markdown, pingable), false, true)
+	return slack.NewTextBlockObject(slack.MarkdownType, render.Mrkdwn(markdown, pingable), false, true)
 }
 
 func own(text string) *slack.TextBlockObject {

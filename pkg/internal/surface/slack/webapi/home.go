@@ -7,7 +7,7 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/text/markdown"
 )
 
@@ -17,15 +17,8 @@ const (
 	homePart = 2500
 )
 
-// Section is a piece of App Home.
-type Section struct {
-	// Text is Markdown.
-	Text    string
-	Buttons []outbox.Button
-}
-
 // PublishHome replaces a user's App Home. Past Slack's 100 blocks, it says that the rest was left out.
-func (c *Client) PublishHome(ctx context.Context, user string, sections []Section) error {
+func (c *Client) PublishHome(ctx context.Context, user string, sections []surface.Section) error {
 	blocks := []slack.Block{}
 	for _, section := range sections {
 		for _, part := range markdown.Split(strings.ToValidUTF8(section.Text, "\uFFFD"), homePart) {

@@ -7,6 +7,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
 // noUnfurls keeps Slack from fetching the URLs that a model chose.
@@ -17,7 +18,7 @@ func noUnfurls() slack.MsgOption {
 // write makes a call with each of a message's formats, until Slack does not refuse one.
 func (c *Client) write(ctx context.Context, r request, m Message, do func(context.Context, caller, slack.MsgOption) error) (err error) {
 	if strings.TrimSpace(m.Text) == "" {
-		return &Error{Reason: ReasonEmpty}
+		return &surface.Error{Reason: ReasonEmpty}
 	}
 	r.decoration = m.Quiet
 	for _, format := range m.formats(r.method == "chat.update") {
@@ -25,7 +26,7 @@ func (c *Client) write(ctx context.Context, r request, m Message, do func(contex
 		if !refusedFormat(err) {
 			break
 		}
-		c.opts.Log.WarnContext(ctx, "Slack refused a post's formatting", "method", r.method, "reason", Reason(err))
+		c.opts.Log.WarnContext(ctx, "Slack refused a post's formatting", "method", r.method, "reason", surface.Reason(err))
 	}
 	return err
 }
@@ -47,7 +48,7 @@ func (c *Client) Send(ctx context.Context, thread conversation.Thread, m Message
 	err = c.write(ctx, r, m, func(ctx context.Context, api caller, format slack.MsgOption) (err error) {
 		_, ts, echo, err = api.PostMessageWithResponseContext(ctx, thread.Channel, format, slack.MsgOptionCompose(options...))
 		if err == nil && ts == "" && m.Only == "" {
-			return &Error{Reason: ReasonNoAnswer, Retry: true, Unsure: true}
+			return &surface.Error{Reason: ReasonNoAnswer, Retry: true, Unsure: true}
 		}
 		return err
 	})
@@ -68,9 +69,9 @@ func (c *Client) recall(ctx context.Context, thread conversation.Thread, ts stri
 	}
 	if err := c.Delete(ctx, thread, ts); err != nil {
 		// Unsure makes the next try begin with Find, which removes the post.
-		return &Error{Reason: ReasonThreadGone, Retry: true, Unsure: true, RetryAfter: classify(err).RetryAfter}
+		return &surface.Error{Reason: ReasonThreadGone, Retry: true, Unsure: true, RetryAfter: classify(err).RetryAfter}
 	}
-	return &Error{Reason: ReasonThreadGone}
+	return &surface.Error{Reason: ReasonThreadGone}
 }
 
 // Update replaces a post's text and buttons. With no Tag, the post keeps the one that it has.
@@ -97,5 +98,5 @@ func (c *Client) Delete(ctx context.Context, thread conversation.Thread, ts stri
 			err = c.call(ctx, request{method: "chat.delete"}, remove)
 		}
 	}
-	return except(err, ReasonMessageGone)
+	return except(err, surface.ReasonMessageGone)
 }

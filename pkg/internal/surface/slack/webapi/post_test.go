@@ -9,6 +9,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 	"github.com/baton-agent/baton/pkg/internal/text/markdown"
 )
@@ -28,7 +29,7 @@ func TestAPostIsMarkdownInItsThread(t *testing.T) {
 	m := r.only()
 	r.same("post", []any{m.TS, m.Text, m.Markdown, m.Tag, m.Unfurls, len(m.Pinged)}, []any{ts, text, true, "t1", false, 0})
 	r.same("calls", len(r.slack.Calls()), 1)
-	r.failed(second(r.Send(r.ctx, r.thread, webapi.Message{Text: " \n"})), webapi.Error{Reason: webapi.ReasonEmpty})
+	r.failed(second(r.Send(r.ctx, r.thread, webapi.Message{Text: " \n"})), surface.Error{Reason: webapi.ReasonEmpty})
 }
 
 func TestNoFormatPingsOrLosesText(t *testing.T) {
@@ -61,7 +62,7 @@ func TestNoFormatPingsOrLosesText(t *testing.T) {
 func TestAPostThatIsRefusedInEveryFormatFailsForGood(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
 	r.fail("chat.postMessage", badBlocks, badBlocks, badBlocks)
-	r.failed(second(r.Send(r.ctx, r.thread, webapi.Message{Text: "a"})), webapi.Error{Reason: "invalid_blocks"})
+	r.failed(second(r.Send(r.ctx, r.thread, webapi.Message{Text: "a"})), surface.Error{Reason: "invalid_blocks"})
 	r.same("tries", r.calls("chat.postMessage"), 2)
 }
 
@@ -104,34 +105,34 @@ func TestUpdateKeepsTheTagAndDeleteCanBeRepeated(t *testing.T) {
 	r.same("post", []any{r.find("t1"), r.only().Text, r.only().Markdown}, []any{ts, "Heading\n*b*", false})
 	r.ok(r.Delete(r.ctx, r.thread, ts))
 	r.ok(r.Delete(r.ctx, r.thread, ts))
-	r.failed(r.Update(r.ctx, r.thread, ts, webapi.Message{Text: "c"}), webapi.Error{Reason: webapi.ReasonMessageGone})
+	r.failed(r.Update(r.ctx, r.thread, ts, webapi.Message{Text: "c"}), surface.Error{Reason: surface.ReasonMessageGone})
 }
 
 func TestAnAnswerNeverStaysOutsideItsThread(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
-	gone, answer := webapi.Error{Reason: webapi.ReasonThreadGone}, webapi.Message{Text: "answer", Tag: "t1"}
+	gone, answer := surface.Error{Reason: webapi.ReasonThreadGone}, webapi.Message{Text: "answer", Tag: "t1"}
 	r.deleteRoot()
 	r.failed(second(r.Send(r.ctx, r.thread, answer)), gone)
 	r.same("the channel", len(r.texts()), 0)
 
 	r.fail("chat.delete", batontest.SlackFault{Status: 503})
-	r.failed(second(r.Send(r.ctx, r.thread, answer)), webapi.Error{Reason: webapi.ReasonThreadGone, Retry: true, Unsure: true})
+	r.failed(second(r.Send(r.ctx, r.thread, answer)), surface.Error{Reason: webapi.ReasonThreadGone, Retry: true, Unsure: true})
 	r.same("the channel while deleting fails", r.texts(), []string{"answer"})
 	r.failed(second(r.Find(r.ctx, r.thread, "t1", r.began)), gone)
 	r.same("the channel after the next look", len(r.texts()), 0)
 
 	r.fail("chat.postMessage", batontest.SlackFault{Status: 503, Applied: true})
-	r.failed(second(r.Send(r.ctx, r.thread, answer)), webapi.Error{Reason: "http_503", Retry: true, Unsure: true})
+	r.failed(second(r.Send(r.ctx, r.thread, answer)), surface.Error{Reason: "http_503", Retry: true, Unsure: true})
 	removed, err := r.RemoveDuplicates(r.ctx, r.thread, []string{"t1"}, r.began)
 	r.same("the later look", []any{removed, err, len(r.texts())}, []any{1, nil, 0})
 }
 
 func TestHome(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
-	r.ok(r.PublishHome(r.ctx, "UANN", []webapi.Section{{Text: "## Skills\n" + noisy, Buttons: buttons}, {Text: strings.Repeat("<", 2000)}}))
+	r.ok(r.PublishHome(r.ctx, "UANN", []surface.Section{{Text: "## Skills\n" + noisy, Buttons: buttons}, {Text: strings.Repeat("<", 2000)}}))
 	home := r.slack.Home("UANN")
 	r.same("home", []any{html.UnescapeString(home.Text), home.Pinged, len(home.Buttons)},
 		[]any{"*Skills*\n\n" + noisy + "\n" + strings.Repeat("<", 2000), []string{"UANN"}, 2})
-	r.ok(r.PublishHome(r.ctx, "UANN", slices.Repeat([]webapi.Section{{Text: "a"}}, 101)))
+	r.ok(r.PublishHome(r.ctx, "UANN", slices.Repeat([]surface.Section{{Text: "a"}}, 101)))
 	r.same("a long home", r.slack.Home("UANN").Text, strings.Repeat("a\n", 99)+"The rest does not fit on this page.")
 }

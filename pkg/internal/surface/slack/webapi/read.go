@@ -13,9 +13,10 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
-// A listing ends with [ReasonTooLarge] after maxPages.
+// A listing ends with [surface.ReasonTooLarge] after maxPages.
 const (
 	pageSize = 999
 	maxPages = 30
@@ -112,7 +113,7 @@ func (c *Client) scan(ctx context.Context, thread conversation.Thread, params ur
 		}
 		params.Set("cursor", p.ResponseMetadata.Cursor)
 	}
-	return &Error{Reason: ReasonTooLarge}
+	return &surface.Error{Reason: surface.ReasonTooLarge}
 }
 
 func limit(n int) url.Values { return url.Values{"limit": {strconv.Itoa(min(n, pageSize))}} }
@@ -137,7 +138,7 @@ type Excerpt struct {
 // Replies returns a thread's root and its newest replies, of those before the timestamp if one is given.
 func (c *Client) Replies(ctx context.Context, thread conversation.Thread, newest int, before string) (Excerpt, error) {
 	if thread.TS == "" {
-		return Excerpt{}, &Error{Reason: ReasonThreadGone}
+		return Excerpt{}, &surface.Error{Reason: ReasonThreadGone}
 	}
 	params := limit(pageSize)
 	if before != "" {

@@ -15,6 +15,7 @@ import (
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/metrics"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
 
@@ -90,9 +91,9 @@ func (r *rig) same(what string, got, want any) {
 	}
 }
 
-func (r *rig) failed(err error, want webapi.Error) {
+func (r *rig) failed(err error, want surface.Error) {
 	r.t.Helper()
-	if got, ok := errors.AsType[*webapi.Error](err); !ok || *got != want {
+	if got, ok := errors.AsType[*surface.Error](err); !ok || *got != want {
 		r.t.Errorf("got %#v, want %+v", err, want)
 	}
 }

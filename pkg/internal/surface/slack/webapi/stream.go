@@ -10,7 +10,8 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/ping"
+	"github.com/baton-agent/baton/pkg/internal/surface"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 )
 
 // maxStream is the most bytes that are streamed, with a margin below where Slack refuses.
@@ -44,7 +45,7 @@ func showable(text string, pingable []string) string {
 			end = i
 		}
 	}
-	return ping.Settled(strings.ToValidUTF8(text[:end], "\uFFFD"), pingable)
+	return render.SafePrefix(strings.ToValidUTF8(text[:end], "\uFFFD"), pingable)
 }
 
 // chunk always uses chunks, since Slack refuses a stream that mixes them with bare text.
@@ -70,7 +71,7 @@ func (c *Client) StartStream(ctx context.Context, thread conversation.Thread, to
 		_, s.TS, err = api.StartStreamContext(ctx, thread.Channel, slack.MsgOptionTS(thread.TS), chunk(s.shown), noUnfurls(),
 			slack.MsgOptionRecipientUserID(to.User), slack.MsgOptionRecipientTeamID(to.Team))
 		if err == nil && s.TS == "" {
-			return &Error{Reason: ReasonNoAnswer, Retry: true, Unsure: true}
+			return &surface.Error{Reason: ReasonNoAnswer, Retry: true, Unsure: true}
 		}
 		return err
 	})
@@ -103,7 +104,7 @@ func (c *Client) AppendStream(ctx context.Context, s *Stream, textSoFar string) 
 // on in the same call as the last of the text, so a post that [Client.Find] finds is whole. After an error, go on as
 // after a failed [Client.Send], and call [Client.RemoveStreams]. Slack sets the thread's status to active.
 func (c *Client) StopStream(ctx context.Context, s *Stream, m Message) error {
-	whole := ping.Markdown(strings.ToValidUTF8(m.Text, "\uFFFD"), m.Pingable)
+	whole := render.Markdown(strings.ToValidUTF8(m.Text, "\uFFFD"), m.Pingable)
 	rest, continues := strings.CutPrefix(whole, s.shown)
 	if continues && s.broken == nil && len(whole) <= maxStream && len(m.Buttons) == 0 && !m.Quiet && !m.Card {
 		err := c.stop(ctx, s.thread, s.TS, chunk(rest), m.metadata())

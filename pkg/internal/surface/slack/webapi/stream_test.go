@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/batontest"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 	"github.com/baton-agent/baton/pkg/internal/surface/slack/webapi"
 )
 
@@ -55,7 +56,7 @@ func TestAStreamEndsAsTheWholeAnswerOnce(t *testing.T) {
 				r := newRig(t, batontest.SlackOptions{})
 				s := r.stream("one")
 				c.mishap(r)
-				r.same("the append", webapi.Reason(r.AppendStream(r.ctx, s, "one two")), c.reason)
+				r.same("the append", surface.Reason(r.AppendStream(r.ctx, s, "one two")), c.reason)
 				time.Sleep(time.Second)
 				if err := r.AppendStream(r.ctx, s, c.answer.Text); c.reason == "" || c.reason == webapi.ReasonRateLimited {
 					r.ok(err)
@@ -76,7 +77,7 @@ func TestAbandonedStreamsAreRemoved(t *testing.T) {
 	r.slack.PressStop("C1", r.thread.TS, "UANN")
 	r.fail("chat.startStream", batontest.SlackFault{Status: 503, Applied: true})
 	r.failed(second(r.StartStream(r.ctx, r.thread, webapi.Recipient{User: "UANN"}, webapi.Message{Text: "open"})),
-		webapi.Error{Reason: "http_503", Retry: true, Unsure: true})
+		surface.Error{Reason: "http_503", Retry: true, Unsure: true})
 	r.send(webapi.Message{Text: "untagged"})
 	r.ok(r.StopStream(r.ctx, r.stream("done"), webapi.Message{Text: "done", Tag: "t1"}))
 	r.ok(second(r.Upload(r.ctx, r.thread, report)))

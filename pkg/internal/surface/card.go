@@ -1,4 +1,4 @@
-package render
+package surface
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 	"github.com/baton-agent/baton/pkg/internal/conversation/outbox"
 	"github.com/baton-agent/baton/pkg/internal/conversation/plan"
 	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
@@ -17,40 +18,60 @@ import (
 // maxLiteral is the most of a call's arguments in one post, in bytes.
 const maxLiteral = 9000
 
-// Cards implements [conversation.Surface].
-func (Slack) Cards(w *wait.Wait) []outbox.Card {
+// Cards draws a wait as it stands, in a surface's markup. A surface can implement [wait.Renderer] with it.
+func Cards(w *wait.Wait, markup Markup) []outbox.Card {
+	d := drawer{markup}
 	switch w.Kind() {
 	case wait.KindApproval:
-		return approvalCards(w)
+		return d.approvalCards(w)
 	case wait.KindQuestion:
-		return questionCards(w)
+		return d.questionCards(w)
 	case wait.KindSignIn:
-		return []outbox.Card{signInCard(w)}
+		return []outbox.Card{d.signInCard(w)}
 	case wait.KindPlan:
-		return []outbox.Card{planCard(w)}
+		return []outbox.Card{d.planCard(w)}
 	case wait.KindBackground, wait.KindChild: // The progress line names these.
 	}
 	return nil
 }
 
+type drawer struct{ Markup }
+
+// anyOf mentions each of some people and groups.
+func (d drawer) anyOf(ids []string) string {
+	mentions := make([]string, len(ids))
+	for i, id := range ids {
+		mentions[i] = d.Mention(id)
+	}
+	return strings.Join(mentions, " or ")
+}
+
+// requester names whoever asked, who may be a trigger or a schedule.
+func (d drawer) requester(actor ident.Actor) string {
+	if actor.Impersonal {
+		return "the " + string(actor.Via) + " `" + actor.ID + "`"
+	}
+	return d.Mention(actor.ID)
+}
+
 // ending says how a wait ended, by whom and when. done is the word for [wait.Done].
-func ending(end *wait.End, done string) string {
+func (d drawer) ending(end *wait.End, done string) string {
 	word := map[wait.Ending]string{
 		wait.Approved: "Approved", wait.Denied: "Denied", wait.Done: done, wait.Expired: "Expired",
 		wait.Withdrawn: "Withdrawn", wait.Broken: "Failed",
 	}[end.Ending]
-	text := "*" + cmp.Or(word, "Ended") + "*"
+	text := d.Bold(cmp.Or(word, "Ended"))
 	if end.Always {
 		text += ", for the rest of this thread too,"
 	}
 	if end.By != "" {
-		text += " by " + mention(end.By)
+		text += " by " + d.Mention(end.By)
 	}
-	return text + " " + date(end.At)
+	return text + " " + d.Date(end.At)
 }
 
 // approvalCards has as many posts as the arguments need. The last has the buttons.
-func approvalCards(w *wait.Wait) []outbox.Card {
+func (d drawer) approvalCards(w *wait.Wait) []outbox.Card {
 	approval := wait.As[wait.Approval](w)
 	var cards []outbox.Card
 	for rest := visible(approval.Input); rest != "" || len(cards) == 0; {
@@ -59,7 +80,7 @@ func approvalCards(w *wait.Wait) []outbox.Card {
 		rest = rest[len(part):]
 	}
 
-	who := requester(w.Actor)
+	who := d.requester(w.Actor)
 	what := fmt.Sprintf("to run `%s`", w.Tool)
 	if w.Stage != "" {
 		what = fmt.Sprintf("to start the stage `%s`", w.Stage)
@@ -73,10 +94,10 @@ func approvalCards(w *wait.Wait) []outbox.Card {
 
 	last := &cards[len(cards)-1]
 	if w.End != nil {
-		last.Footer = ending(w.End, "")
+		last.Footer = d.ending(w.End, "")
 		return cards
 	}
-	last.Footer = fmt.Sprintf("For %s to decide, by %s.", anyOf(w.WhoMayApprove()), date(w.Deadline))
+	last.Footer = fmt.Sprintf("For %s to decide, by %s.", d.anyOf(w.WhoMayApprove()), d.Date(w.Deadline))
 	if approval.Repeat {
 		last.Footer = "The same call has been made before, and its outcome is unknown. Check that first. " + last.Footer
 	}
@@ -103,13 +124,13 @@ func visible(text string) string {
 	return out.String()
 }
 
-func questionCards(w *wait.Wait) []outbox.Card {
+func (d drawer) questionCards(w *wait.Wait) []outbox.Card {
 	questions := w.Questions()
 	var cards []outbox.Card
 	for i, q := range questions {
-		card := outbox.Card{Text: fmt.Sprintf("A question for %s:", anyOf(w.Approvers)), Literal: q.Question}
+		card := outbox.Card{Text: fmt.Sprintf("A question for %s:", d.anyOf(w.Approvers)), Literal: q.Question}
 		if len(questions) > 1 {
-			card.Text = fmt.Sprintf("Question %d of %d for %s:", i+1, len(questions), anyOf(w.Approvers))
+			card.Text = fmt.Sprintf("Question %d of %d for %s:", i+1, len(questions), d.anyOf(w.Approvers))
 		}
 		if q.Header != "" {
 			card.Literal = q.Header + ": " + q.Question
@@ -118,7 +139,7 @@ func questionCards(w *wait.Wait) []outbox.Card {
 		case q.Answered:
 			card.Literal += "\nAnswer: " + clip.End(strings.Join(q.Picked, ", "), 1000)
 		case w.End != nil:
-			card.Footer = ending(w.End, "Left for a chat")
+			card.Footer = d.ending(w.End, "Left for a chat")
 		default:
 			addOptions(&card, w, i)
 		}
@@ -148,10 +169,11 @@ func addOptions(card *outbox.Card, w *wait.Wait, question int) {
 	card.Buttons = append(card.Buttons, w.Button(wait.ChatLabel, wait.ChoiceChat))
 }
 
-func signInCard(w *wait.Wait) outbox.Card {
-	who, server := requester(w.Actor), wait.As[wait.SignIn](w).Server
+func (d drawer) signInCard(w *wait.Wait) outbox.Card {
+	who := d.requester(w.Actor)
+	server := wait.As[wait.SignIn](w).Server
 	if w.End != nil {
-		return outbox.Card{Text: fmt.Sprintf("%s was asked to connect `%s`.\n%s", who, server, ending(w.End, "Connected"))}
+		return outbox.Card{Text: fmt.Sprintf("%s was asked to connect `%s`.\n%s", who, server, d.ending(w.End, "Connected"))}
 	}
 	const words = "%s, I need you to connect your `%s` account. I have sent you a link that only you can see."
 	return outbox.Card{
@@ -162,14 +184,14 @@ func signInCard(w *wait.Wait) outbox.Card {
 
 var stageSigns = map[plan.State]string{plan.Done: "✓", plan.Running: "▶", plan.Failed: "✗", plan.Skipped: "–"}
 
-func planCard(w *wait.Wait) outbox.Card {
+func (d drawer) planCard(w *wait.Wait) outbox.Card {
 	var lines []string
 	for _, stage := range w.Stages() {
 		lines = append(lines, fmt.Sprintf("%s %s: %s", cmp.Or(stageSigns[stage.State], "○"), stage.ID, stage.Words()))
 	}
-	card := outbox.Card{Text: "*Plan* for " + requester(w.Actor), Literal: strings.Join(lines, "\n")}
+	card := outbox.Card{Text: d.Bold("Plan") + " for " + d.requester(w.Actor), Literal: strings.Join(lines, "\n")}
 	if w.End != nil {
-		card.Footer = ending(w.End, "Finished")
+		card.Footer = d.ending(w.End, "Finished")
 	}
 	return card
 }

@@ -1,4 +1,4 @@
-package ping_test
+package render_test
 
 import (
 	"bytes"
@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/baton-agent/baton/pkg/internal/surface/slack/ping"
+	"github.com/baton-agent/baton/pkg/internal/surface/slack/render"
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
-	render "github.com/yuin/goldmark/renderer/html"
+	htmlrenderer "github.com/yuin/goldmark/renderer/html"
 )
 
 var (
@@ -47,23 +47,23 @@ var altered = map[string]string{
 
 func TestMarkdown(t *testing.T) {
 	for _, s := range unaltered {
-		if got := ping.Markdown(s, pingable); got != s {
+		if got := render.Markdown(s, pingable); got != s {
 			t.Errorf("%q was changed to %q", s, got)
 		}
 	}
 	for s, want := range altered {
-		if got := ping.Markdown(s, pingable); got != want {
+		if got := render.Markdown(s, pingable); got != want {
 			t.Errorf("%q: got %q, want %q", s, got, want)
 		}
 	}
 }
 
-func TestSettled(t *testing.T) {
+func TestSafePrefix(t *testing.T) {
 	for s, want := range map[string]string{
 		"a < b": "a < b", "a <": "a ", "a <!cha": "a ", "a <!DOC": "a <!DOC", "a <@": "a ",
 		"hi <@U1": "hi ", "hi <@U1> there": "hi <@U1> there", "`<!here>` and more": "`",
 	} {
-		if got := ping.Settled(s, pingable); got != want {
+		if got := render.SafePrefix(s, pingable); got != want {
 			t.Errorf("%q: got %q, want %q", s, got, want)
 		}
 	}
@@ -78,7 +78,7 @@ func TestMrkdwn(t *testing.T) {
 		"```go\nx := \"<!here>\"\n```":                      "```\nx := \"&lt;!here&gt;\"\n```",
 		"> a\n> b\n\nx|y\n-|-\n1|2":                         "> a\n> b\n\nx | y\n1 | 2",
 	} {
-		if got := ping.Mrkdwn(s, pingable); got != want {
+		if got := render.Mrkdwn(s, pingable); got != want {
 			t.Errorf("%q: got %q, want %q", s, got, want)
 		}
 	}
@@ -92,10 +92,10 @@ func FuzzPings(f *testing.F) {
 	for s := range altered {
 		f.Add(s, uint8(4))
 	}
-	renderer := goldmark.New(goldmark.WithExtensions(extension.Table), goldmark.WithRendererOptions(render.WithUnsafe()))
+	renderer := goldmark.New(goldmark.WithExtensions(extension.Table), goldmark.WithRendererOptions(htmlrenderer.WithUnsafe()))
 	code := regexp.MustCompile(`(?s)<code.*?</code>`)
 	f.Fuzz(func(t *testing.T, s string, cut uint8) {
-		safe := ping.Markdown(s, pingable)
+		safe := render.Markdown(s, pingable)
 		if strings.ReplaceAll(safe, "&lt;", "<") != strings.ReplaceAll(s, "&lt;", "<") {
 			t.Errorf("Markdown changed more than a bracket: %q", safe)
 		}
@@ -107,16 +107,16 @@ func FuzzPings(f *testing.F) {
 		if pings(safe) && !strings.Contains(s, `\`) && pings(html.UnescapeString(code.ReplaceAllString(page.String(), "-"))) {
 			t.Errorf("Markdown pings: %q", safe)
 		}
-		settled := ping.Settled(s[:min(int(cut), len(s))], pingable)
+		settled := render.SafePrefix(s[:min(int(cut), len(s))], pingable)
 		if pings(settled) || !strings.HasPrefix(safe, settled) {
-			t.Errorf("Settled gave %q, and the whole is %q", settled, safe)
+			t.Errorf("SafePrefix gave %q, and the whole is %q", settled, safe)
 		}
-		for _, got := range []string{ping.Text(s, pingable), ping.Mrkdwn(s, pingable), ping.Label(s)} {
+		for _, got := range []string{render.Text(s, pingable), render.Mrkdwn(s, pingable), render.Label(s)} {
 			if pings(got) {
 				t.Errorf("%q pings", got)
 			}
 		}
-		if got := strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&").Replace(ping.Text(s, pingable)); got != s {
+		if got := strings.NewReplacer("&lt;", "<", "&gt;", ">", "&amp;", "&").Replace(render.Text(s, pingable)); got != s {
 			t.Errorf("Text is shown as %q", got)
 		}
 	})

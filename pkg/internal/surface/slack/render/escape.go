@@ -1,6 +1,6 @@
-// Package ping keeps text from notifying people in Slack. It is pure. It is apart from package markdown so that
-// only the worker links a Markdown parser.
-package ping
+// This file keeps text from notifying people whom it should not.
+
+package render
 
 import (
 	"slices"
@@ -106,10 +106,10 @@ func outsideCode(s string, offsets []int) []int {
 	return slices.DeleteFunc(slices.Clone(offsets), func(i int) bool { return code[i] })
 }
 
-// Settled returns the start of a Markdown text that is still being written, as far as it is safe to show whatever
+// SafePrefix returns the start of a Markdown text that is still being written, as far as it is safe to show whatever
 // follows. It stops before a forbidden mention, since only the whole text says whether that is code, and before
 // what may become one. So it is always a prefix of what [Markdown] makes of the whole.
-func Settled(s string, pingable []string) string {
+func SafePrefix(s string, pingable []string) string {
 	if offsets := forbidden(s, pingable); len(offsets) > 0 {
 		return s[:offsets[0]]
 	}
