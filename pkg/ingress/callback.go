@@ -10,8 +10,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/aws/aws-lambda-go/events"
-
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
@@ -22,7 +20,7 @@ import (
 const maxResult = 100000
 
 // serveCallback takes a background tool's result. Every callback for one call is the same mail, so a repeat changes nothing.
-func (h *handler) serveCallback(ctx context.Context, req events.LambdaFunctionURLRequest, body []byte, log *slog.Logger) (string, error) {
+func (h *handler) serveCallback(ctx context.Context, req request, body []byte, log *slog.Logger) (string, error) {
 	path, _ := url.PathUnescape(req.RawPath) // A broken path is empty, and so forged.
 	id, call, err := callback.Verify(ctx, h.p.Secrets, path)
 	if errors.Is(err, callback.ErrForged) {

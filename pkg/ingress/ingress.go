@@ -1,5 +1,5 @@
-// Package ingress is the function behind Slack's request URLs and the callbacks of waits. It stores mail and then acknowledges it, and calls
-// neither Slack nor a model.
+// Package ingress is the function behind Slack's request URLs and the callbacks of waits. It stores mail and then
+// acknowledges it, and calls neither Slack nor a model.
 package ingress
 
 import (
@@ -39,7 +39,9 @@ type handler struct {
 }
 
 // New is for Baton's own tests, and may change: no other module can build its argument. A program calls [Main].
-func New(p *env.Platform) (func(context.Context, events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error), error) {
+func New(
+	p *env.Platform,
+) (func(context.Context, events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error), error) {
 	cfg, err := p.Config()
 	if err != nil {
 		return nil, err
@@ -56,10 +58,11 @@ type refusal struct {
 func (r *refusal) Error() string { return r.why }
 
 // handle answers one request. Its error is always nil: a failure is a status, which Slack retries.
-func (h *handler) handle(ctx context.Context, req events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResponse, error) {
+func (h *handler) handle(ctx context.Context, req request) (response, error) {
 	ctx, cancel := context.WithTimeout(ctx, ackLimit)
 	defer cancel()
-	began, log := time.Now(), h.p.Logger(ctx)
+	began := time.Now()
+	log := h.p.Logger(ctx)
 	if strings.HasPrefix(req.RawPath, link.Prefix) {
 		return h.handleSignIn(ctx, req, log), nil
 	}
@@ -77,13 +80,13 @@ func (h *handler) handle(ctx context.Context, req events.LambdaFunctionURLReques
 		}
 		h.p.Metrics.Duration(metrics.AckLatency, time.Since(began))
 	}
-	return events.LambdaFunctionURLResponse{
+	return response{
 		StatusCode: status, Body: body,
 		Headers: map[string]string{"Content-Type": "text/plain; charset=utf-8", "X-Content-Type-Options": "nosniff"},
 	}, nil
 }
 
-func (h *handler) serve(ctx context.Context, req events.LambdaFunctionURLRequest, log *slog.Logger) (string, error) {
+func (h *handler) serve(ctx context.Context, req request, log *slog.Logger) (string, error) {
 	serve := h.serveSlack
 	switch {
 	case strings.HasPrefix(req.RawPath, callback.Prefix):
@@ -102,11 +105,12 @@ func (h *handler) serve(ctx context.Context, req events.LambdaFunctionURLRequest
 }
 
 // rawBody returns the exact bytes that Slack signed.
-func rawBody(req events.LambdaFunctionURLRequest) ([]byte, error) {
+func rawBody(req request) ([]byte, error) {
 	body := []byte(req.Body)
 	if req.IsBase64Encoded {
 		var err error
-		if body, err = base64.StdEncoding.DecodeString(req.Body); err != nil {
+		body, err = base64.StdEncoding.DecodeString(req.Body)
+		if err != nil {
 			return nil, &refusal{http.StatusBadRequest, "the body is marked as base64, and is not"}
 		}
 	}

@@ -28,7 +28,9 @@ type (
 	response = events.LambdaFunctionURLResponse
 )
 
-var errOtherBrowser = &refusal{http.StatusForbidden, "this sign-in was not started in this browser, or the browser keeps no cookies"}
+var errOtherBrowser = &refusal{
+	http.StatusForbidden, "this sign-in was not started in this browser, or the browser keeps no cookies",
+}
 
 // handleSignIn serves a person's browser. It calls no other server: the worker trades the code for a token.
 func (h *handler) handleSignIn(ctx context.Context, req request, log *slog.Logger) response {
@@ -40,12 +42,14 @@ func (h *handler) handleSignIn(ctx context.Context, req request, log *slog.Logge
 		log.Warn("request refused", "status", r.status, "error", err)
 		h.p.Metrics.Count(metrics.RejectedRequests, 1)
 		return page(r.status, "This page changed nothing", "<p>The reason: "+html.EscapeString(r.why)+".</p>"+
-			"<p>If you asked to connect an account, look at the thread in Slack, and press <b>Send the link again</b> if it is still waiting. "+
+			"<p>If you asked to connect an account, look at the thread in Slack, "+
+			"and press <b>Send the link again</b> if it is still waiting. "+
 			"If someone sent you here, close this page, and do not give them its address.</p>")
 	} else if err != nil {
 		log.Error("request failed", "error", err)
 		h.p.Metrics.Count(metrics.IngressErrors, 1)
-		return page(http.StatusServiceUnavailable, "Please try again", "<p>That could not be stored just now. Reload this page.</p>")
+		return page(http.StatusServiceUnavailable, "Please try again",
+			"<p>That could not be stored just now. Reload this page.</p>")
 	}
 	return resp
 }
@@ -68,9 +72,11 @@ func (h *handler) serveSignIn(ctx context.Context, req request, log *slog.Logger
 
 // liveLink also returns the cookie that this browser has for the link, if any.
 func (h *handler) liveLink(ctx context.Context, req request, id string) (l link.Link, cookie string, err error) {
-	if l, err = link.Load(ctx, h.p.Store, id); err != nil {
+	l, err = link.Load(ctx, h.p.Store, id)
+	if err != nil {
 		return l, "", err
-	} else if h.p.Now().After(l.Expires) {
+	}
+	if h.p.Now().After(l.Expires) {
 		return l, "", link.ErrGone
 	}
 	jar := http.Request{Header: http.Header{"Cookie": append([]string{req.Headers["cookie"]}, req.Cookies...)}}
@@ -108,13 +114,17 @@ func (h *handler) showLink(ctx context.Context, req request, id string) (respons
 		return response{}, err
 	}
 	resp := page(http.StatusOK, "Connect "+l.Server, fmt.Sprintf(
-		`<p>This lets <b><bdi>%s</bdi></b> (Slack id %s) use <b>%s</b> through the assistant, with the account that you sign in to next.</p>`+
-			`<p><b>Go on only if that is you, and the assistant itself has just sent you this link</b>, in a message marked “Only visible to you”. `+
+		`<p>This lets <b><bdi>%s</bdi></b> (Slack id %s) use <b>%s</b> through the assistant, `+
+			`with the account that you sign in to next.</p>`+
+			`<p><b>Go on only if that is you, and the assistant itself has just sent you this link</b>, `+
+			`in a message marked “Only visible to you”. `+
 			`If a person sent it to you, they would be able to act as you: close this page.</p>`+
 			`<form method="post"><input type="hidden" name="proof" value="%s"><button>That is me. Continue to %s</button></form>`,
-		html.EscapeString(l.Person.Label()), html.EscapeString(l.Person.ID), html.EscapeString(l.Server), proof(cookie), html.EscapeString(to.Host)))
+		html.EscapeString(l.Person.Label()), html.EscapeString(l.Person.ID), html.EscapeString(l.Server), proof(cookie),
+		html.EscapeString(to.Host)))
 	resp.Cookies = []string{(&http.Cookie{ //nolint:gosec // The local stack has no HTTPS.
-		Name: cookieName(l), Value: cookie, Path: "/", MaxAge: int(3 * link.Life.Seconds()), Secure: l.Secure, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Name: cookieName(l), Value: cookie, Path: "/", MaxAge: int(3 * link.Life.Seconds()), Secure: l.Secure,
+		HttpOnly: true, SameSite: http.SameSiteLaxMode,
 	}).String()}
 	return resp, nil
 }
@@ -148,14 +158,18 @@ func (h *handler) takeAnswer(ctx context.Context, req request, server string, lo
 	query, _ := url.ParseQuery(req.RawQueryString) // What is broken is missing.
 	l, cookie, err := h.liveLink(ctx, req, query.Get("state"))
 	answered := l
-	if answered.Code, answered.Refusal = query.Get("code"), link.SafeCode(query.Get("error")); answered.Refusal != "" {
+	answered.Code = query.Get("code")
+	answered.Refusal = link.SafeCode(query.Get("error"))
+	if answered.Refusal != "" {
 		answered.Code = ""
 	}
-	switch issuer := query.Get("iss"); {
+	issuer := query.Get("iss")
+	wrongIssuer := issuer != l.Issuer && (issuer != "" || l.NamesIssuer)
+	switch {
 	case err != nil:
 	case cookie == "" || l.Browser != link.Hash(cookie):
 		err = errOtherBrowser
-	case server != l.Server || issuer != l.Issuer && (issuer != "" || l.NamesIssuer):
+	case server != l.Server || wrongIssuer:
 		err = &refusal{http.StatusForbidden, "the answer is not from the server that was asked"}
 	case !answered.Answered() || len(answered.Code) > maxCode:
 		err = &refusal{http.StatusBadRequest, "the answer has no usable code"}
@@ -176,7 +190,8 @@ func (h *handler) takeAnswer(ctx context.Context, req request, server string, lo
 	}
 	log.Info("delivered", "conversation", home, "kind", "sign-in", "server", l.Server)
 	if answered.Refusal != "" {
-		return page(http.StatusOK, "Not connected", "<p>The server answered <code>"+answered.Refusal+"</code>. You can close this page.</p>"), nil
+		body := "<p>The server answered <code>" + answered.Refusal + "</code>. You can close this page.</p>"
+		return page(http.StatusOK, "Not connected", body), nil
 	}
 	return page(http.StatusOK, "Go back to Slack", "<p>The thread will show when "+html.EscapeString(l.Server)+
 		" is connected. You can close this page, and unlink the account at any time on the app's Home tab.</p>"), nil
@@ -187,11 +202,14 @@ func page(status int, title, body string) response {
 	return response{
 		StatusCode: status,
 		Headers: map[string]string{
-			"Content-Type": "text/html; charset=utf-8", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store", "Referrer-Policy": "no-referrer",
+			"Content-Type": "text/html; charset=utf-8", "X-Content-Type-Options": "nosniff",
+			"Cache-Control": "no-store", "Referrer-Policy": "no-referrer",
 			"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'",
 		},
-		Body: fmt.Sprintf(`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">`+
-			`<title>%[1]s</title><style>:root{color-scheme:light dark}body{font:1.1rem/1.5 system-ui;max-width:36rem;margin:4rem auto;padding:0 1rem}`+
+		Body: fmt.Sprintf(`<!doctype html><html lang="en"><meta charset="utf-8">`+
+			`<meta name="viewport" content="width=device-width, initial-scale=1">`+
+			`<title>%[1]s</title><style>:root{color-scheme:light dark}`+
+			`body{font:1.1rem/1.5 system-ui;max-width:36rem;margin:4rem auto;padding:0 1rem}`+
 			`button{font:inherit;padding:.5rem 1rem}</style><h1>%[1]s</h1>%[2]s</html>`, html.EscapeString(title), body),
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	lambda "github.com/aws/aws-lambda-go/events"
 	"github.com/slack-go/slack"
 
 	"github.com/baton-agent/baton/pkg/internal/secrets"
@@ -23,7 +22,7 @@ const (
 	optionalLimit = 1500 * time.Millisecond
 )
 
-func (h *handler) serveSlack(ctx context.Context, req lambda.LambdaFunctionURLRequest, body []byte, log *slog.Logger) (string, error) {
+func (h *handler) serveSlack(ctx context.Context, req request, body []byte, log *slog.Logger) (string, error) {
 	err := h.verify(ctx, req.Headers, body)
 	if _, refused := errors.AsType[*refusal](err); refused { // The secret may have just been rotated.
 		err = h.verify(secrets.Fresh(ctx), req.Headers, body)
@@ -48,7 +47,7 @@ func (h *handler) serveSlack(ctx context.Context, req lambda.LambdaFunctionURLRe
 	ctx, cancel := context.WithTimeout(ctx, optionalLimit)
 	defer cancel()
 	if err := h.accept(ctx, in, log); err != nil {
-		log.Warn("dropped a visit to App Home", "error", err)
+		log.Warn("dropped a request for App Home", "error", err)
 	}
 	return "", nil
 }

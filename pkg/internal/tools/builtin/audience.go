@@ -20,13 +20,13 @@ const (
 var errHidden = errors.New("that place cannot be read from here: " +
 	"not everyone in this conversation is known to be allowed to see it, or I am not in it")
 
-// fetchVisible fetches messages of the channel to, if everyone who can read the channel from may read them.
-func (k *Kit) fetchVisible(ctx context.Context, from, to string, fetch func() (webapi.Excerpt, error)) (webapi.Excerpt, error) {
-	if from == to {
+// fetchVisible fetches messages of the target channel, if everyone who can read the channel from may read them.
+func (k *Kit) fetchVisible(ctx context.Context, from, target string, fetch func() (webapi.Excerpt, error)) (webapi.Excerpt, error) {
+	if from == target {
 		return fetch()
 	}
 	ctx = surface.Fresh(ctx) // A channel may have been made private, or a person a guest, a moment ago.
-	there, err := k.Slack.Channel(ctx, to)
+	there, err := k.Slack.Channel(ctx, target)
 	if err != nil {
 		return webapi.Excerpt{}, hide(err)
 	}
@@ -38,7 +38,7 @@ func (k *Kit) fetchVisible(ctx context.Context, from, to string, fetch func() (w
 		return excerpt, err
 	}
 	// The check can take many seconds, in which the channel may have been made private, and a secret said there.
-	if now, err := k.Slack.Channel(ctx, to); err != nil || now.Private {
+	if now, err := k.Slack.Channel(ctx, target); err != nil || now.Private {
 		return webapi.Excerpt{}, hide(err)
 	}
 	return excerpt, nil

@@ -22,10 +22,11 @@ const (
 	defaultMessages = 50
 	// maxNames bounds the look-ups of one call.
 	maxNames   = 30
-	readSchema = `"limit": {"type": "integer", "minimum": 1, "maximum": 200, "description": "How many of the newest messages. The default is 50."}`
+	readSchema = `"limit": {"type": "integer", "minimum": 1, "maximum": 200, ` +
+		`"description": "How many of the newest messages. The default is 50."}`
 )
 
-type place struct {
+type readArgs struct {
 	Link, Channel, TS string
 	Limit             int
 }
@@ -35,9 +36,10 @@ func inSlack(s caller) bool { return hasPlace(s) && surface.OfActor(s.Actor) == 
 
 func (k *Kit) readThread() toolbox.Native {
 	return toolbox.Native{
-		Name: "read_thread", Description: "Reads another Slack thread, by its link or by its channel's id and its timestamp.", Offered: inSlack,
-		Schema: object("", `"link": {"type": "string"}, "channel": {"type": "string"}, "ts": {"type": "string"}, `+readSchema),
-		Run: runs(func(ctx context.Context, s caller, a place) (returned, error) {
+		Name: "read_thread", Offered: inSlack,
+		Description: "Reads another Slack thread, by its link or by its channel's id and its timestamp.",
+		Schema:      object("", `"link": {"type": "string"}, "channel": {"type": "string"}, "ts": {"type": "string"}, `+readSchema),
+		Run: runs(func(ctx context.Context, s caller, a readArgs) (returned, error) {
 			thread := conversation.Thread{Channel: channelID(a.Channel), TS: a.TS}
 			if a.Link != "" {
 				thread, _ = events.ThreadOf(a.Link)
@@ -54,9 +56,10 @@ func (k *Kit) readThread() toolbox.Native {
 
 func (k *Kit) readChannel() toolbox.Native {
 	return toolbox.Native{
-		Name: "read_channel", Description: "Reads the newest messages at the top of a Slack channel, by its id.", Offered: inSlack,
-		Schema: object("channel", `"channel": {"type": "string"}, `+readSchema),
-		Run: runs(func(ctx context.Context, s caller, a place) (returned, error) {
+		Name: "read_channel", Offered: inSlack,
+		Description: "Reads the newest messages at the top of a Slack channel, by its id.",
+		Schema:      object("channel", `"channel": {"type": "string"}, `+readSchema),
+		Run: runs(func(ctx context.Context, s caller, a readArgs) (returned, error) {
 			channel := channelID(a.Channel)
 			if channel == "" {
 				return returned{}, errors.New("give the channel's id, as in C024BE91L; a mention of a channel has it")
@@ -68,8 +71,11 @@ func (k *Kit) readChannel() toolbox.Native {
 	}
 }
 
+var channelPattern = regexp.MustCompile(`^(?:<#)?([CGD][A-Z0-9]{1,30})(?:[|>]|$)`)
+
+// channelID reads a channel's id, bare or in a mention. It returns "" for anything else.
 func channelID(text string) string {
-	if match := regexp.MustCompile(`^(?:<#)?([CGD][A-Z0-9]{1,30})(?:[|>]|$)`).FindStringSubmatch(strings.TrimSpace(text)); match != nil {
+	if match := channelPattern.FindStringSubmatch(strings.TrimSpace(text)); match != nil {
 		return match[1]
 	}
 	return ""
@@ -100,7 +106,8 @@ func (k *Kit) transcribe(ctx context.Context, excerpt webapi.Excerpt) string {
 		for _, f := range said.Files {
 			body += fmt.Sprintf("\n[File %q]", f.Name)
 		}
-		lines = append(lines, fmt.Sprintf("%s (%s) at %s, ts %s:\n  %s", cmp.Or(names[m.User], said.BotName), cmp.Or(m.User, m.BotID),
+		lines = append(lines, fmt.Sprintf("%s (%s) at %s, ts %s:\n  %s", cmp.Or(names[m.User], said.BotName),
+			cmp.Or(m.User, m.BotID),
 			events.TimeOf(m.TS).UTC().Format("2006-01-02 15:04 UTC"), m.TS, strings.ReplaceAll(body, "\n", "\n  ")))
 	}
 	if excerpt.Root != nil {

@@ -108,11 +108,13 @@ func (env *envelope) self() authorization {
 	return env.Authorizations[0]
 }
 
-// mail reads a new, edited or deleted message. The id leaves the event out, so that a mention's twins and their
-// retries are all one piece of mail.
+// mail reads a new, edited or deleted message. The id leaves the event out, so that the two events that Slack sends
+// for a mention, and their retries, are all one piece of mail.
 func (env *envelope) mail() (m *Message, sent *conversation.Mail, ignored string) {
-	ev, self := &env.Event, env.self().UserID
-	m, sent = &ev.Message, &conversation.Mail{ID: MailID(ev.TS), Kind: mail.KindMessage, SentAt: TimeOf(ev.TS)}
+	ev := &env.Event
+	self := env.self().UserID
+	m = &ev.Message
+	sent = &conversation.Mail{ID: MailID(ev.TS), Kind: mail.KindMessage, SentAt: TimeOf(ev.TS)}
 	switch {
 	case ev.Subtype == "message_deleted", ev.Changed.Subtype == "tombstone":
 		m = &ev.Previous
@@ -128,17 +130,20 @@ func (env *envelope) mail() (m *Message, sent *conversation.Mail, ignored string
 		sent.ID, sent.Kind, sent.SentAt = "e:"+m.TS+":"+at, mail.KindEdit, TimeOf(at)
 	}
 	said := m.Said()
-	said.DM, said.Shared = ev.ChannelType == "im" || strings.HasPrefix(ev.Channel, "D"), env.Shared
+	said.DM = ev.ChannelType == "im" || strings.HasPrefix(ev.Channel, "D")
+	said.Shared = env.Shared
 	said.Foreign = m.UserTeam != "" && m.UserTeam != env.self().TeamID
 	mentioned := ev.Type == "app_mention" || m.mentions(self)
 	said.Addressed = m.BotID == "" && (mentioned || said.DM)
 	if sent.Kind != mail.KindMessage {
-		sent.Target, said.AddsMention = MailID(m.TS), sent.Kind == mail.KindEdit && mentioned && !ev.Previous.mentions(self)
+		sent.Target = MailID(m.TS)
+		said.AddsMention = sent.Kind == mail.KindEdit && mentioned && !ev.Previous.mentions(self)
 	}
 	if sent.Kind == mail.KindDelete {
 		said = mail.Message{TS: m.TS, Addressed: said.Addressed, DM: said.DM}
 	}
-	sent.From, sent.Message = cmp.Or(m.User, m.BotID), &said
+	sent.From = cmp.Or(m.User, m.BotID)
+	sent.Message = &said
 	return m, sent, ""
 }
 
@@ -147,23 +152,29 @@ func (env *envelope) message(rules *config.Slack) Inbound {
 	if ignored != "" {
 		return ignore(ignored)
 	}
-	said, thread := sent.Message, conversation.Thread{Channel: env.Event.Channel, TS: cmp.Or(m.ThreadTS, m.TS)}
+	said := sent.Message
+	self := env.self().UserID
+	thread := conversation.Thread{Channel: env.Event.Channel, TS: cmp.Or(m.ThreadTS, m.TS)}
 	triggers := m.BotID != "" && sent.Kind == mail.KindMessage && rules.TriggerFor(thread.Channel, m.BotID, m.User) != nil
-	switch barred := rules.Bars(thread.Channel, "", said.DM); {
+	asksForWork := said.Addressed || triggers
+	mayConcernBot := asksForWork || m.ThreadTS != "" || env.Event.Previous.mentions(self)
+	fromPerson := sent.Kind == mail.KindMessage && m.BotID == ""
+	barred := rules.Bars(thread.Channel, "", said.DM)
+	switch {
 	case !m.spoken() || !tsPattern.MatchString(m.TS):
 		return ignore("not something that anyone said")
-	case m.User != "" && m.User == env.self().UserID, m.AppID != "" && m.AppID == env.AppID:
+	case m.User != "" && m.User == self, m.AppID != "" && m.AppID == env.AppID:
 		return ignore("the bot's own post")
 	case barred != "":
 		return ignore(barred)
 	case m.BotID != "" && sent.Kind != mail.KindMessage:
 		return ignore("a change to another bot's post")
-	case !said.Addressed && !triggers && m.ThreadTS == "" && !env.Event.Previous.mentions(env.self().UserID):
+	case !mayConcernBot:
 		return ignore("not addressed to the bot")
-	case sent.Kind == mail.KindMessage && m.BotID == "" && m.saysStop(env.self().UserID, env.Event.Type == "app_mention"):
+	case fromPerson && m.saysStop(self, env.Event.Type == "app_mention"):
 		sent.Kind, sent.Message = mail.KindStop, nil
 	}
-	return inThread(thread, sent, !said.Addressed && !triggers)
+	return inThread(thread, sent, !asksForWork)
 }
 
 // saysStop reports whether the message says only "stop", and not to someone else.
@@ -187,11 +198,12 @@ func inThread(t conversation.Thread, m *conversation.Mail, ifJoined bool) Inboun
 	return Inbound{ID: t.ID(), Mail: m, IfJoined: ifJoined}
 }
 
-func homeRequest(user, ts string, v mail.HomeRequest) Inbound {
+func homeRequest(user, ts string, request mail.HomeRequest) Inbound {
 	if TimeOf(ts) == 0 || !idPattern.MatchString(user) {
 		return ignore(notSlacks)
 	}
-	return Inbound{ID: ident.Home(user), Mail: &conversation.Mail{ID: "v:" + ts, Kind: mail.KindHome, SentAt: TimeOf(ts), From: user, Home: &v}}
+	sent := &conversation.Mail{ID: "v:" + ts, Kind: mail.KindHome, SentAt: TimeOf(ts), From: user, Home: &request}
+	return Inbound{ID: ident.Home(user), Mail: sent}
 }
 
 // TimeOf reads a Slack timestamp. It returns zero for anything else.

@@ -79,11 +79,13 @@ func (m *Message) Said() mail.Message {
 	var quoted []string
 	files := m.Files
 	for _, a := range m.Attachments {
-		quoted, files = append(quoted, a.text()), append(files, a.Files...)
+		quoted = append(quoted, a.text())
+		files = append(files, a.Files...)
 	}
 	said.Quoted = lines(quoted...)
 	for _, f := range files {
-		said.Files = append(said.Files, mail.Attachment{Name: cmp.Or(f.Name, f.Title, "file"), MediaType: f.MIMEType, URL: f.URL, Size: f.Size})
+		name := cmp.Or(f.Name, f.Title, "file")
+		said.Files = append(said.Files, mail.Attachment{Name: name, MediaType: f.MIMEType, URL: f.URL, Size: f.Size})
 	}
 	return said
 }
@@ -93,7 +95,8 @@ func (a *attachment) text() string {
 	for _, f := range a.Fields {
 		body = append(body, f.Title+": "+f.Value)
 	}
-	text := cmp.Or(lines(unescape.Replace(lines(body...)), blockText(a.Blocks, true), unescape.Replace(a.Footer)), unescape.Replace(a.Fallback))
+	text := lines(unescape.Replace(lines(body...)), blockText(a.Blocks, true), unescape.Replace(a.Footer))
+	text = cmp.Or(text, unescape.Replace(a.Fallback))
 	if a.Image != "" { // It is not at Slack, so it is not fetched.
 		text = lines(text, "[Image: "+a.Image+"]")
 	}
@@ -109,7 +112,8 @@ func (a *attachment) text() string {
 func lines(texts ...string) string {
 	var b strings.Builder
 	for _, text := range texts {
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			b.WriteString(text + "\n")
 		}
 	}
@@ -142,7 +146,9 @@ func (m *Message) spoken() bool {
 // FollowUp returns the mail that a reply's event would have become, if ingress may have dropped that event. It drops
 // what people say without a mention in a thread that the bot has not joined.
 func (m *Message) FollowUp(self string, shared bool) []conversation.Mail {
-	if m.BotID != "" || m.User == self || !m.spoken() || m.mentions(self) || !idPattern.MatchString(m.User) || TimeOf(m.TS) == 0 {
+	fromPerson := m.BotID == "" && m.User != self && m.spoken()
+	wellFormed := idPattern.MatchString(m.User) && TimeOf(m.TS) != 0
+	if !fromPerson || !wellFormed || m.mentions(self) {
 		return nil
 	}
 	said := m.Said()

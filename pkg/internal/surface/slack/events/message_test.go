@@ -16,22 +16,46 @@ func TestBlocksAreReadAsTheyAreShown(t *testing.T) {
 	section := func(elements string) string { return `{"type": "rich_text_section", "elements": [` + elements + `]}` }
 	rich := func(element string) string { return `{"type": "rich_text", "elements": [` + element + `]}` }
 	text := func(s string) string { return `{"type": "text", "text": "` + s + `"}` }
-	for block, want := range map[string]string{
-		`{"type": "header", "text": {"type": "plain_text", "text": "Disk full"}}`:                                  "Disk full",
-		`{"type": "section", "fields": [{"type": "mrkdwn", "text": "a &gt; b"}, {"type": "mrkdwn", "text": "c"}]}`: "a > b\nc",
-		`{"type": "section", "text": "See", "accessory": {"type": "button", "text": "Logs", "url": "https://l"}}`:  "See\n[Logs](https://l)",
-		`{"type": "actions", "elements": [{"type": "button", "text": {"type": "plain_text", "text": "Ack"}}]}`:     "[Ack]",
-		`{"type": "context", "elements": [{"type": "image", "alt_text": "a graph"}]}`:                              "[Image: a graph]",
-		`{"type": "table", "rows": [[{"text": "cpu"}, {"text": "97"}], [{"text": "disk"}, {"text": "3"}]]}`:        "cpu | 97\ndisk | 3",
-		`{"type": "not_invented_yet", "title": "A", "text": {"text": "B"}}`:                                        "A\nB",
-		`7, null, {"type": "divider"}, {"type": "table", "rows": 5}, {"text": "left"}`:                             "left",
-
-		rich(section(`{"type": "user", "user_id": "U2"}, {"type": "channel", "channel_id": "C2"}, {"type": "emoji", "name": "fire"}`)): "<@U2><#C2>:fire:",
-		rich(section(`{"type": "link", "url": "https://l", "text": "here"}, ` + text(" &lt;"))):                                        "[here](https://l) &lt;",
-		rich(`{"type": "rich_text_preformatted", "elements": [` + text(`if a {\n  b\n}`) + `]}`):                                       "```\nif a {\n  b\n}\n```",
-		rich(`{"type": "rich_text_quote", "elements": [` + text(`one\ntwo`) + `]}`):                                                    "> one\n> two",
-		rich(`{"type": "rich_text_list", "elements": [` + section(text("a")) + `, ` + section(text("b")) + `]}`):                       "- a\n- b",
+	for _, c := range []struct{ block, want string }{
+		{`{"type": "header", "text": {"type": "plain_text", "text": "Disk full"}}`, "Disk full"},
+		{
+			`{"type": "section", "fields": [{"type": "mrkdwn", "text": "a &gt; b"}, {"type": "mrkdwn", "text": "c"}]}`,
+			"a > b\nc",
+		},
+		{
+			`{"type": "section", "text": "See", "accessory": {"type": "button", "text": "Logs", "url": "https://l"}}`,
+			"See\n[Logs](https://l)",
+		},
+		{
+			`{"type": "actions", "elements": [{"type": "button", "text": {"type": "plain_text", "text": "Ack"}}]}`,
+			"[Ack]",
+		},
+		{`{"type": "context", "elements": [{"type": "image", "alt_text": "a graph"}]}`, "[Image: a graph]"},
+		{
+			`{"type": "table", "rows": [[{"text": "cpu"}, {"text": "97"}], [{"text": "disk"}, {"text": "3"}]]}`,
+			"cpu | 97\ndisk | 3",
+		},
+		{`{"type": "not_invented_yet", "title": "A", "text": {"text": "B"}}`, "A\nB"},
+		{`7, null, {"type": "divider"}, {"type": "table", "rows": 5}, {"text": "left"}`, "left"},
+		{
+			rich(section(`{"type": "user", "user_id": "U2"}, {"type": "channel", "channel_id": "C2"}, {"type": "emoji", "name": "fire"}`)),
+			"<@U2><#C2>:fire:",
+		},
+		{
+			rich(section(`{"type": "link", "url": "https://l", "text": "here"}, ` + text(" &lt;"))),
+			"[here](https://l) &lt;",
+		},
+		{
+			rich(`{"type": "rich_text_preformatted", "elements": [` + text(`if a {\n  b\n}`) + `]}`),
+			"```\nif a {\n  b\n}\n```",
+		},
+		{rich(`{"type": "rich_text_quote", "elements": [` + text(`one\ntwo`) + `]}`), "> one\n> two"},
+		{
+			rich(`{"type": "rich_text_list", "elements": [` + section(text("a")) + `, ` + section(text("b")) + `]}`),
+			"- a\n- b",
+		},
 	} {
+		block, want := c.block, c.want
 		if got := said(`{"bot_id": "B7", "blocks": [` + block + `]}`).Text; got != want {
 			t.Errorf("%s\ngave %q, want %q", block, got, want)
 		}
@@ -52,15 +76,25 @@ func TestTextAndBlocksAreNotReadTwice(t *testing.T) {
 }
 
 func TestAttachmentsAreQuotedAndNeverTheSendersWords(t *testing.T) {
-	for attachment, want := range map[string]string{
-		`{"pretext": "P", "title": "T", "title_link": "https://l", "text": "a &gt; b", "fallback": "F"}`: "[Attachment]\nP\nT https://l\na > b",
-		`{"author_name": "CI", "fields": [{"title": "Host", "value": "db1"}], "footer": "R&amp;D"}`:      "[Attachment CI]\nHost: db1\nR&D",
-		`{"blocks": [{"text": "in a block"}], "fallback": "[no preview]"}`:                               "[Attachment]\nin a block",
-		`{"fallback": "only this"}`:                                                         "[Attachment]\nonly this",
-		`{"title": "CPU", "image_url": "https://l/graph.png"}`:                              "[Attachment]\nCPU\n[Image: https://l/graph.png]",
-		`{"is_share": true, "author_name": "Other", "from_url": "https://l", "text": "go"}`: "[Forwarded message from Other https://l]\ngo",
-		`{"color": "good"}`: "",
+	for _, c := range []struct{ attachment, want string }{
+		{
+			`{"pretext": "P", "title": "T", "title_link": "https://l", "text": "a &gt; b", "fallback": "F"}`,
+			"[Attachment]\nP\nT https://l\na > b",
+		},
+		{
+			`{"author_name": "CI", "fields": [{"title": "Host", "value": "db1"}], "footer": "R&amp;D"}`,
+			"[Attachment CI]\nHost: db1\nR&D",
+		},
+		{`{"blocks": [{"text": "in a block"}], "fallback": "[no preview]"}`, "[Attachment]\nin a block"},
+		{`{"fallback": "only this"}`, "[Attachment]\nonly this"},
+		{`{"title": "CPU", "image_url": "https://l/graph.png"}`, "[Attachment]\nCPU\n[Image: https://l/graph.png]"},
+		{
+			`{"is_share": true, "author_name": "Other", "from_url": "https://l", "text": "go"}`,
+			"[Forwarded message from Other https://l]\ngo",
+		},
+		{`{"color": "good"}`, ""},
 	} {
+		attachment, want := c.attachment, c.want
 		if got := said(`{"text": "look", "attachments": [` + attachment + `]}`); got.Quoted != want || got.Text != "look" {
 			t.Errorf("%s\ngave %q and %q, want %q", attachment, got.Text, got.Quoted, want)
 		}

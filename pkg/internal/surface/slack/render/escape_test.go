@@ -107,9 +107,9 @@ func FuzzPings(f *testing.F) {
 		if pings(safe) && !strings.Contains(s, `\`) && pings(html.UnescapeString(code.ReplaceAllString(page.String(), "-"))) {
 			t.Errorf("Markdown pings: %q", safe)
 		}
-		settled := render.SafePrefix(s[:min(int(cut), len(s))], pingable)
-		if pings(settled) || !strings.HasPrefix(safe, settled) {
-			t.Errorf("SafePrefix gave %q, and the whole is %q", settled, safe)
+		prefix := render.SafePrefix(s[:min(int(cut), len(s))], pingable)
+		if pings(prefix) || !strings.HasPrefix(safe, prefix) {
+			t.Errorf("SafePrefix gave %q, and the whole is %q", prefix, safe)
 		}
 		for _, got := range []string{render.Text(s, pingable), render.Mrkdwn(s, pingable), render.Label(s)} {
 			if pings(got) {

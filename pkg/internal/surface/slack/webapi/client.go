@@ -45,7 +45,7 @@ type Options struct {
 type Client struct {
 	opts Options
 
-	// throttled and lacking hold a method for as long as Slack would refuse it.
+	// throttled has the methods that Slack is rate-limiting, and lacking those that the workspace does not have.
 	throttled, lacking cache[struct{}]
 	self               cache[Self]
 	users              cache[User]
@@ -70,7 +70,8 @@ type request struct {
 	method string
 	// channel is set where the rate limit is the channel's own.
 	channel string
-	// decoration is not even tried while Slack throttles the method, which leaves the allowance to answers.
+	// decoration marks a call that can be done without, such as a reaction. It gets little time, and is not even tried
+	// while Slack throttles the method, which leaves the allowance to answers.
 	decoration bool
 	timeout    time.Duration
 }
@@ -98,7 +99,8 @@ func (b boundedClient) Do(r *http.Request) (*http.Response, error) {
 
 // call makes one call. Its error is nil or an [*surface.Error].
 func (c *Client) call(ctx context.Context, r request, do func(context.Context, caller) error) error {
-	limit, timeout := r.method+" "+r.channel, cmp.Or(r.timeout, callTimeout)
+	limit := r.method + " " + r.channel
+	timeout := cmp.Or(r.timeout, callTimeout)
 	if r.decoration {
 		if _, left := c.throttled.get(limit); left > 0 {
 			return &surface.Error{Reason: ReasonRateLimited, Retry: true, RetryAfter: left}

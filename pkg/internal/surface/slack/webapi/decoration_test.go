@@ -44,7 +44,11 @@ func TestStatusAndPrompts(t *testing.T) {
 
 func TestAWorkspaceWithoutAgentSessions(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const sessions, older, prompts = "agents.sessions.setStatus", "assistant.threads.setStatus", "assistant.threads.setSuggestedPrompts"
+		const (
+			sessions = "agents.sessions.setStatus"
+			older    = "assistant.threads.setStatus"
+			prompts  = "assistant.threads.setSuggestedPrompts"
+		)
 		r := newRig(t, batontest.SlackOptions{Disabled: []string{sessions, prompts}})
 		activity := func(status webapi.Status) string {
 			r.ok(r.SetStatus(r.ctx, r.thread, status, "title"))
@@ -67,7 +71,8 @@ func TestDecorationGivesWayWhileSlackThrottles(t *testing.T) {
 		r.fail("chat.postMessage", batontest.SlackFault{Status: 429, RetryAfter: 30 * time.Second})
 		r.same("an answer", surface.Reason(second(r.Send(r.ctx, r.thread, confidential))), webapi.ReasonRateLimited)
 		time.Sleep(10 * time.Second)
-		r.failed(second(r.Send(r.ctx, r.thread, progress)), surface.Error{Reason: webapi.ReasonRateLimited, Retry: true, RetryAfter: 20 * time.Second})
+		r.failed(second(r.Send(r.ctx, r.thread, progress)),
+			surface.Error{Reason: webapi.ReasonRateLimited, Retry: true, RetryAfter: 20 * time.Second})
 		r.same("calls", r.calls("chat.postMessage"), 1)
 		r.send(confidential)
 		r.ok(second(r.Send(r.ctx, r.start("C2"), progress)))
@@ -96,7 +101,8 @@ func TestAnswersGetThroughAtSixtyTurnsAMinute(t *testing.T) {
 			decorate(r.React(r.ctx, thread.Channel, thread.TS, "eyes"), r.SetStatus(r.ctx, thread, webapi.Processing, "title"))
 			time.Sleep(time.Second)
 			r.ok(second(r.Send(r.ctx, thread, confidential)))
-			decorate(r.Unreact(r.ctx, thread.Channel, thread.TS, "eyes"), r.React(r.ctx, thread.Channel, thread.TS, "white_check_mark"),
+			decorate(r.Unreact(r.ctx, thread.Channel, thread.TS, "eyes"),
+				r.React(r.ctx, thread.Channel, thread.TS, "white_check_mark"),
 				r.SetStatus(r.ctx, thread, webapi.Active, ""))
 		}
 		for _, thread := range threads {

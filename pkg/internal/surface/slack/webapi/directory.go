@@ -42,7 +42,8 @@ func (c *Client) Self(ctx context.Context) (Self, error) {
 			if answer.UserID == "" {
 				return &surface.Error{Reason: ReasonNoAnswer, Retry: true}
 			}
-			self = Self{User: answer.UserID, Bot: answer.BotID, Team: answer.TeamID, Enterprise: answer.EnterpriseID, URL: answer.URL}
+			self = Self{User: answer.UserID, Bot: answer.BotID, Team: answer.TeamID, Enterprise: answer.EnterpriseID,
+				URL: answer.URL}
 			if scopes := answer.Header.Get("X-OAuth-Scopes"); scopes != "" {
 				self.Scopes = strings.Split(strings.ReplaceAll(scopes, " ", ""), ",")
 			}
@@ -77,7 +78,8 @@ func (c *Client) User(ctx context.Context, id string) (User, error) {
 		}
 		var u *slack.User
 		err = c.call(ctx, request{method: "users.info"}, func(ctx context.Context, api caller) (err error) {
-			if u, err = api.GetUserInfoContext(ctx, id); err == nil && u.ID == "" {
+			u, err = api.GetUserInfoContext(ctx, id)
+			if err == nil && u.ID == "" {
 				return &surface.Error{Reason: ReasonNoAnswer, Retry: true}
 			}
 			return err
@@ -93,7 +95,9 @@ func (c *Client) User(ctx context.Context, id string) (User, error) {
 
 func describeUser(self Self, u *slack.User) User {
 	// In an Enterprise organisation, colleagues may be in other workspaces.
-	colleague := cmp.Or(u.TeamID, self.Team) == self.Team || self.Enterprise != "" && u.Enterprise.EnterpriseID == self.Enterprise
+	sameWorkspace := cmp.Or(u.TeamID, self.Team) == self.Team
+	sameOrganisation := self.Enterprise != "" && u.Enterprise.EnterpriseID == self.Enterprise
+	colleague := sameWorkspace || sameOrganisation
 	return User{
 		ID: u.ID, Team: u.TeamID, Name: cmp.Or(u.Profile.DisplayName, u.Profile.RealName, u.RealName, u.Name, u.ID), TimeZone: u.TZ,
 		Guest: u.IsRestricted || u.IsUltraRestricted, Outsider: u.IsStranger || !colleague,
@@ -114,10 +118,12 @@ func (c *Client) listUsers(ctx context.Context) (map[string]User, error) {
 	if err != nil {
 		return nil, err
 	}
-	people, cursor := map[string]User{}, ""
+	people := map[string]User{}
+	cursor := ""
 	for range userPages {
 		err := c.call(ctx, request{method: "users.list"}, func(ctx context.Context, api caller) error {
-			list, err := api.GetUsersPaginated(slack.GetUsersOptionLimit(usersPerPage), slack.GetUsersOptionCursor(cursor)).Next(ctx)
+			list, err := api.GetUsersPaginated(slack.GetUsersOptionLimit(usersPerPage),
+				slack.GetUsersOptionCursor(cursor)).Next(ctx)
 			for i := range list.Users {
 				people[list.Users[i].ID] = describeUser(self, &list.Users[i])
 			}
@@ -179,7 +185,8 @@ func (c *Client) Members(ctx context.Context, id string) ([]string, error) {
 	for range maxPages {
 		err := c.call(ctx, request{method: "conversations.members"}, func(ctx context.Context, api caller) error {
 			page, next, err := api.GetUsersInConversationContext(ctx, &params)
-			members, params.Cursor = append(members, page...), next
+			members = append(members, page...)
+			params.Cursor = next
 			return err
 		})
 		if err != nil {

@@ -17,8 +17,10 @@ func TestUsers(t *testing.T) {
 	for given, want := range map[*batontest.SlackUser]webapi.User{
 		{ID: "U1", Name: "Zoë", TimeZone: "Europe/Oslo"}: {ID: "U1", Team: team, Name: "Zoë", TimeZone: "Europe/Oslo"},
 		{ID: "U2", Guest: true}:                          {ID: "U2", Team: team, Name: "u2", TimeZone: "UTC", Guest: true},
-		{ID: "W3", Outsider: true}:                       {ID: "W3", Team: "T0OUTSIDE", Name: "w3", TimeZone: "UTC", Outsider: true},
-		{ID: "U4", Bot: true, Deactivated: true}:         {ID: "U4", Team: team, Name: "u4", TimeZone: "UTC", Bot: true, Deactivated: true},
+		{ID: "W3", Outsider: true}: {ID: "W3", Team: "T0OUTSIDE", Name: "w3", TimeZone: "UTC",
+			Outsider: true},
+		{ID: "U4", Bot: true, Deactivated: true}: {ID: "U4", Team: team, Name: "u4", TimeZone: "UTC", Bot: true,
+			Deactivated: true},
 	} {
 		r.failed(second(r.User(r.ctx, given.ID)), surface.Error{Reason: "user_not_found"})
 		r.slack.SetUser(*given)
@@ -51,21 +53,21 @@ func TestChannels(t *testing.T) {
 func TestAChangeIsSeenOnceTheCacheLapses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, batontest.SlackOptions{})
-		look := func() []bool {
+		lookUp := func() []bool {
 			channel, err := r.Channel(r.ctx, "C1")
 			r.ok(err)
 			user, err := r.User(r.ctx, "UANN")
 			r.ok(err)
 			return []bool{channel.Shared, user.Deactivated}
 		}
-		look()
+		lookUp()
 		r.slack.SetChannel(batontest.SlackChannel{ID: "C1", Shared: true})
 		r.slack.SetUser(batontest.SlackUser{ID: "UANN", Deactivated: true})
-		r.same("at once", look(), []bool{false, false})
+		r.same("at once", lookUp(), []bool{false, false})
 		time.Sleep(time.Minute)
-		r.same("after a minute", look(), []bool{true, false})
+		r.same("after a minute", lookUp(), []bool{true, false})
 		time.Sleep(4 * time.Minute)
-		r.same("after five", look(), []bool{true, true})
+		r.same("after five", lookUp(), []bool{true, true})
 		r.same("calls to learn who we are", r.calls("auth.test"), 1)
 	})
 }

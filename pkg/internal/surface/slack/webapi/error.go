@@ -57,7 +57,8 @@ func classify(err error) *surface.Error {
 		return known
 	}
 	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
-		return &surface.Error{Reason: ReasonRateLimited, Retry: true, RetryAfter: min(max(limited.RetryAfter, time.Second), time.Hour)}
+		after := min(max(limited.RetryAfter, time.Second), time.Hour)
+		return &surface.Error{Reason: ReasonRateLimited, Retry: true, RetryAfter: after}
 	}
 	if refusal, ok := errors.AsType[slack.SlackErrorResponse](err); ok {
 		return classifyCode(refusal.Err)
@@ -66,8 +67,9 @@ func classify(err error) *surface.Error {
 		if status.Code == http.StatusTooManyRequests {
 			return classifyCode(ReasonRateLimited)
 		}
-		// The API refuses with status 200, so any other comes from something on the way, which may mend.
-		return &surface.Error{Reason: "http_" + strconv.Itoa(status.Code), Retry: true, Unsure: status.Code/100 != 4 || status.Code == http.StatusRequestTimeout}
+		// The API refuses with status 200, so any other comes from something on the way, which may pass.
+		refused := status.Code/100 == 4 && status.Code != http.StatusRequestTimeout
+		return &surface.Error{Reason: "http_" + strconv.Itoa(status.Code), Retry: true, Unsure: !refused}
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return &surface.Error{Reason: ReasonUnreachable, Retry: true}

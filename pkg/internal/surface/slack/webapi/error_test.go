@@ -50,8 +50,10 @@ func TestErrorsSayWhatMayHappenNext(t *testing.T) {
 			r.failed(second(r.History(r.ctx, "C1", 1)), want)
 			r.same("calls", len(r.slack.Calls()), 2)
 			out := r.out.String()
-			r.same("counted for the operator", strings.Contains(out, string(metrics.SlackAuthFailures)), strings.Contains(operator, want.Reason))
-			if !strings.Contains(out, want.Reason) || strings.Contains(out, confidential.Text) || strings.Contains(out, batontest.SlackToken) {
+			r.same("counted for the operator", strings.Contains(out, string(metrics.SlackAuthFailures)),
+				strings.Contains(operator, want.Reason))
+			if !strings.Contains(out, want.Reason) || strings.Contains(out, confidential.Text) ||
+				strings.Contains(out, batontest.SlackToken) {
 				t.Errorf("the log should have the reason, and neither text nor token:\n%s", out)
 			}
 		})
@@ -64,7 +66,8 @@ func TestAnAnswerThatMakesNoSenseIsNoSuccess(t *testing.T) {
 		r.intercept = func(*http.Request) *http.Response {
 			return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(body))}
 		}
-		r.failed(second(r.Send(r.ctx, r.thread, confidential)), surface.Error{Reason: webapi.ReasonNoAnswer, Retry: true, Unsure: true})
+		r.failed(second(r.Send(r.ctx, r.thread, confidential)),
+			surface.Error{Reason: webapi.ReasonNoAnswer, Retry: true, Unsure: true})
 		r.same("who we are, by "+body, surface.Reason(second(r.Self(r.ctx))), webapi.ReasonNoAnswer)
 	}
 }
@@ -84,7 +87,8 @@ func TestACallEndsInTime(t *testing.T) {
 
 		ctx, cancel := context.WithCancel(r.ctx)
 		time.AfterFunc(time.Second, cancel)
-		r.failed(second(r.Send(ctx, r.thread, confidential)), surface.Error{Reason: webapi.ReasonCancelled, Retry: true, Unsure: true})
+		r.failed(second(r.Send(ctx, r.thread, confidential)),
+			surface.Error{Reason: webapi.ReasonCancelled, Retry: true, Unsure: true})
 		r.failed(second(r.Send(ctx, r.thread, confidential)), surface.Error{Reason: webapi.ReasonCancelled, Retry: true})
 	})
 }
@@ -101,7 +105,8 @@ func TestOverRealConnections(t *testing.T) {
 	server := httptest.NewServer(mux)
 	defer server.Close()
 	send := func(path string) error {
-		c := webapi.New(webapi.Options{APIURL: server.URL + path, HTTPClient: server.Client(), Token: token(batontest.SlackToken, nil)})
+		c := webapi.New(webapi.Options{APIURL: server.URL + path, HTTPClient: server.Client(),
+			Token: token(batontest.SlackToken, nil)})
 		return second(c.Send(r.ctx, r.thread, confidential))
 	}
 	r.ok(send("/api"))
@@ -116,7 +121,8 @@ func TestTheTokenIsAskedForEachCall(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
 	var current func(context.Context) (string, error)
 	r.Client = webapi.New(webapi.Options{
-		APIURL: r.slack.APIURL(), HTTPClient: r.slack.Client(), Token: func(ctx context.Context) (string, error) { return current(ctx) },
+		APIURL: r.slack.APIURL(), HTTPClient: r.slack.Client(),
+		Token: func(ctx context.Context) (string, error) { return current(ctx) },
 	})
 	for reason, source := range map[string]func(context.Context) (string, error){
 		webapi.ReasonNoToken:          token("", secrets.ErrMissing),

@@ -33,7 +33,7 @@ func (c *Client) Upload(ctx context.Context, thread conversation.Thread, f surfa
 	case len(f.Data) > MaxUpload:
 		return "", &surface.Error{Reason: surface.ReasonTooLarge}
 	}
-	id, err = c.stage(ctx, f)
+	id, err = c.sendBytes(ctx, f)
 	if err == nil && thread.TS != "" {
 		// Slack does not say where a file landed, so this looks first, as late as it can.
 		err = c.exists(ctx, thread)
@@ -56,25 +56,32 @@ func (c *Client) Upload(ctx context.Context, thread conversation.Thread, f surfa
 	return id, nil
 }
 
-// stage gives Slack a file's bytes.
-func (c *Client) stage(ctx context.Context, f surface.File) (id string, err error) {
-	err = c.call(ctx, request{method: "files.getUploadURLExternal", timeout: fileTimeout}, func(ctx context.Context, api caller) error {
-		slot, err := api.GetUploadURLExternalContext(ctx, slack.GetUploadURLExternalParameters{FileName: fileName(f), FileSize: len(f.Data)})
+// sendBytes gives Slack a file's content, which nobody sees yet.
+func (c *Client) sendBytes(ctx context.Context, f surface.File) (id string, err error) {
+	r := request{method: "files.getUploadURLExternal", timeout: fileTimeout}
+	err = c.call(ctx, r, func(ctx context.Context, api caller) error {
+		params := slack.GetUploadURLExternalParameters{FileName: fileName(f), FileSize: len(f.Data)}
+		slot, err := api.GetUploadURLExternalContext(ctx, params)
 		if err != nil {
 			return err
 		}
-		if address, err := url.Parse(slot.UploadURL); err != nil || !c.trusts(address) { // The SDK refuses it too, but as if a retry could help.
+		// The SDK refuses a foreign address too, but with an error that looks as if a retry could help.
+		if address, err := url.Parse(slot.UploadURL); err != nil || !c.trusts(address) {
 			return &surface.Error{Reason: surface.ReasonForeignHost}
 		}
 		id = slot.FileID
-		return api.UploadToURL(ctx, slack.UploadToURLParameters{UploadURL: slot.UploadURL, Filename: fileName(f), Reader: bytes.NewReader(f.Data)})
+		return api.UploadToURL(ctx, slack.UploadToURLParameters{
+			UploadURL: slot.UploadURL, Filename: fileName(f), Reader: bytes.NewReader(f.Data),
+		})
 	})
 	return id, err
 }
 
 // FindUpload returns the id of our file in the thread with the same name and size, or "" if there is none. A file
 // cannot carry a tag, and Slack shares it a moment after the call, so this is weaker than [Client.Find].
-func (c *Client) FindUpload(ctx context.Context, thread conversation.Thread, f surface.File, since time.Time) (id string, err error) {
+func (c *Client) FindUpload(
+	ctx context.Context, thread conversation.Thread, f surface.File, since time.Time,
+) (id string, err error) {
 	posts, err := c.ours(ctx, thread, since)
 	for _, m := range posts {
 		for _, file := range m.Files {
@@ -109,7 +116,8 @@ func (c *Client) Download(ctx context.Context, address string, limit int) (data 
 			return err
 		}
 		if response.ContentLength <= int64(limit) {
-			if data, err = io.ReadAll(io.LimitReader(response.Body, int64(limit)+1)); err != nil || len(data) <= limit {
+			data, err = io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
+			if err != nil || len(data) <= limit {
 				return err
 			}
 		}

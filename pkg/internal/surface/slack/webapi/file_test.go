@@ -16,7 +16,8 @@ var report = surface.File{Name: "report.csv", Data: []byte("a,b\n1,2\n")}
 
 // share has a person share a file, and returns its address as the event gives it.
 func (r *rig) share(f batontest.SlackFile) string {
-	_, events := r.slack.Post(batontest.SlackMessage{Channel: "C1", Thread: r.thread.TS, User: "UANN", Files: []batontest.SlackFile{f}})
+	_, events := r.slack.Post(batontest.SlackMessage{Channel: "C1", Thread: r.thread.TS, User: "UANN",
+		Files: []batontest.SlackFile{f}})
 	var body struct {
 		Event struct {
 			Files []struct {
@@ -49,7 +50,8 @@ func TestAnUploadWhoseAnswerWasLostIsFound(t *testing.T) {
 func TestUploadsThatAreRefused(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
 	r.failed(second(r.Upload(r.ctx, r.thread, surface.File{})), surface.Error{Reason: webapi.ReasonEmpty})
-	r.failed(second(r.Upload(r.ctx, r.thread, surface.File{Data: make([]byte, webapi.MaxUpload+1)})), surface.Error{Reason: surface.ReasonTooLarge})
+	r.failed(second(r.Upload(r.ctx, r.thread, surface.File{Data: make([]byte, webapi.MaxUpload+1)})),
+		surface.Error{Reason: surface.ReasonTooLarge})
 	r.deleteRoot()
 	r.failed(second(r.Upload(r.ctx, r.thread, report)), surface.Error{Reason: webapi.ReasonThreadGone})
 	r.same("the channel", len(r.texts()), 0)
@@ -82,7 +84,8 @@ func TestTheTokenGoesOnlyToSlack(t *testing.T) {
 			var tokens []string
 			r.intercept = func(request *http.Request) *http.Response {
 				if request.URL.String() == redirector {
-					return &http.Response{StatusCode: http.StatusFound, Header: http.Header{"Location": {address}}, Body: http.NoBody}
+					return &http.Response{StatusCode: http.StatusFound, Header: http.Header{"Location": {address}},
+						Body: http.NoBody}
 				}
 				tokens = append(tokens, request.Header.Get("Authorization"))
 				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("data"))}

@@ -15,7 +15,7 @@ const clockSkew = 5 * time.Minute
 
 // ours returns the bot's own posts since a time, oldest first. Anyone can read a tag and any app can copy it,
 // so the author is what counts.
-func (c *Client) ours(ctx context.Context, thread conversation.Thread, since time.Time) ([]seen, error) {
+func (c *Client) ours(ctx context.Context, thread conversation.Thread, since time.Time) ([]message, error) {
 	self, err := c.Self(ctx)
 	if err != nil {
 		return nil, err
@@ -24,8 +24,8 @@ func (c *Client) ours(ctx context.Context, thread conversation.Thread, since tim
 	if oldest := since.Add(-clockSkew).Unix(); oldest > 0 {
 		params.Set("oldest", strconv.FormatInt(oldest, 10)+".000000")
 	}
-	var posts []seen
-	err = c.scan(ctx, thread, params, func(m seen) bool {
+	var posts []message
+	err = c.scan(ctx, thread, params, func(m message) bool {
 		if m.TS != thread.TS && (m.User == self.User || m.Bot != "" && m.Bot == self.Bot) {
 			m.Raw = nil
 			posts = append(posts, m)
@@ -33,11 +33,11 @@ func (c *Client) ours(ctx context.Context, thread conversation.Thread, since tim
 		return true
 	})
 	// Timestamps have six decimals, so the longer is the later.
-	slices.SortFunc(posts, func(a, b seen) int { return cmp.Or(cmp.Compare(len(a.TS), len(b.TS)), cmp.Compare(a.TS, b.TS)) })
+	slices.SortFunc(posts, func(a, b message) int { return cmp.Or(cmp.Compare(len(a.TS), len(b.TS)), cmp.Compare(a.TS, b.TS)) })
 	return posts, err
 }
 
-func (m seen) tagged(tags ...string) bool {
+func (m message) tagged(tags ...string) bool {
 	return m.Metadata.Type == eventType && m.Metadata.Payload.Tag != "" && slices.Contains(tags, m.Metadata.Payload.Tag)
 }
 
@@ -45,11 +45,11 @@ func (m seen) tagged(tags ...string) bool {
 // try at it. If the thread is gone, Find deletes a copy that fell into the channel, and fails with [ReasonThreadGone].
 func (c *Client) Find(ctx context.Context, thread conversation.Thread, tag string, since time.Time) (ts string, err error) {
 	posts, err := c.ours(ctx, thread, since)
-	if i := slices.IndexFunc(posts, func(m seen) bool { return m.tagged(tag) }); i >= 0 {
+	if i := slices.IndexFunc(posts, func(m message) bool { return m.tagged(tag) }); i >= 0 {
 		return posts[i].TS, nil // A later page's failure does not undo what was seen.
 	}
 	if is(err, ReasonThreadGone) {
-		if _, err := c.removeStrays(ctx, thread, []string{tag}, since); err != nil {
+		if _, err := c.removeMisplaced(ctx, thread, []string{tag}, since); err != nil {
 			return "", err
 		}
 	}
@@ -58,9 +58,11 @@ func (c *Client) Find(ctx context.Context, thread conversation.Thread, tag strin
 
 // RemoveDuplicates deletes all but the first of our posts with each of the tags. It counts what it deleted,
 // also when it fails.
-func (c *Client) RemoveDuplicates(ctx context.Context, thread conversation.Thread, tags []string, since time.Time) (removed int, err error) {
+func (c *Client) RemoveDuplicates(
+	ctx context.Context, thread conversation.Thread, tags []string, since time.Time,
+) (removed int, err error) {
 	kept := map[string]bool{}
-	removed, err = c.removeWhere(ctx, thread, since, func(m seen) bool {
+	removed, err = c.removeWhere(ctx, thread, since, func(m message) bool {
 		if !m.tagged(tags...) {
 			return false
 		}
@@ -69,14 +71,14 @@ func (c *Client) RemoveDuplicates(ctx context.Context, thread conversation.Threa
 		return repeat
 	})
 	if is(err, ReasonThreadGone) {
-		return c.removeStrays(ctx, thread, tags, since)
+		return c.removeMisplaced(ctx, thread, tags, since)
 	}
 	return removed, err
 }
 
 // KeepFirst deletes all but the first of our posts with a tag, and returns that one's timestamp, or "".
 func (c *Client) KeepFirst(ctx context.Context, thread conversation.Thread, tag string, since time.Time) (ts string, err error) {
-	_, err = c.removeWhere(ctx, thread, since, func(m seen) bool {
+	_, err = c.removeWhere(ctx, thread, since, func(m message) bool {
 		if m.tagged(tag) && ts == "" {
 			ts = m.TS
 		}
@@ -85,12 +87,15 @@ func (c *Client) KeepFirst(ctx context.Context, thread conversation.Thread, tag 
 	return ts, err
 }
 
-// removeStrays deletes the posts that fell into the channel because their thread was gone.
-func (c *Client) removeStrays(ctx context.Context, thread conversation.Thread, tags []string, since time.Time) (int, error) {
-	return c.removeWhere(ctx, conversation.Thread{Channel: thread.Channel}, since, func(m seen) bool { return m.tagged(tags...) })
+// removeMisplaced deletes the posts that fell into the channel because their thread was gone.
+func (c *Client) removeMisplaced(ctx context.Context, thread conversation.Thread, tags []string, since time.Time) (int, error) {
+	return c.removeWhere(ctx, conversation.Thread{Channel: thread.Channel}, since,
+		func(m message) bool { return m.tagged(tags...) })
 }
 
-func (c *Client) removeWhere(ctx context.Context, thread conversation.Thread, since time.Time, unwanted func(seen) bool) (removed int, err error) {
+func (c *Client) removeWhere(
+	ctx context.Context, thread conversation.Thread, since time.Time, unwanted func(message) bool,
+) (removed int, err error) {
 	posts, err := c.ours(ctx, thread, since)
 	if err != nil {
 		return 0, err

@@ -21,7 +21,8 @@ func (r *rig) chatter(n int) (last string) {
 // copyTag has another app post with the metadata of our last post.
 func (r *rig) copyTag() {
 	posts := r.posts()
-	r.slack.Post(batontest.SlackMessage{Channel: "C1", Thread: r.thread.TS, BotID: "BOTHER", Text: "copy", Metadata: posts[len(posts)-1].Metadata})
+	r.slack.Post(batontest.SlackMessage{Channel: "C1", Thread: r.thread.TS, BotID: "BOTHER", Text: "copy",
+		Metadata: posts[len(posts)-1].Metadata})
 }
 
 func TestAPostWhoseAnswerWasLostIsFound(t *testing.T) {
@@ -29,11 +30,13 @@ func TestAPostWhoseAnswerWasLostIsFound(t *testing.T) {
 	r.chatter(5)
 	r.slack.Post(batontest.SlackMessage{
 		Channel: "C1", Thread: r.thread.TS, BotID: "BOTHER", Text: "odd",
-		Blocks: json.RawMessage(`[{"type":"section","text":7}]`), Metadata: json.RawMessage(`{"event_type":"x","event_payload":{"tag":[1]}}`),
+		Blocks:   json.RawMessage(`[{"type":"section","text":7}]`),
+		Metadata: json.RawMessage(`{"event_type":"x","event_payload":{"tag":[1]}}`),
 	})
 	r.same("before", r.find("t1"), "")
 	r.fail("chat.postMessage", batontest.SlackFault{Error: "fatal_error", Applied: true})
-	r.failed(second(r.Send(r.ctx, r.thread, webapi.Message{Text: "a", Tag: "t1"})), surface.Error{Reason: "fatal_error", Retry: true, Unsure: true})
+	r.failed(second(r.Send(r.ctx, r.thread, webapi.Message{Text: "a", Tag: "t1"})),
+		surface.Error{Reason: "fatal_error", Retry: true, Unsure: true})
 	r.same("after", r.find("t1"), r.only().TS)
 	r.same("another tag", r.find("t10"), "")
 }
@@ -64,7 +67,8 @@ func TestAThreadThatCannotBeReadIsNotTakenForEmpty(t *testing.T) {
 	r.fail("conversations.replies", secondPageFails...)
 	r.same("a post on the first page", r.find("t1"), first)
 	r.fail("conversations.replies", secondPageFails...)
-	r.failed(second(r.Find(r.ctx, r.thread, "t2", r.began)), surface.Error{Reason: webapi.ReasonRateLimited, Retry: true, RetryAfter: 7 * time.Second})
+	r.failed(second(r.Find(r.ctx, r.thread, "t2", r.began)),
+		surface.Error{Reason: webapi.ReasonRateLimited, Retry: true, RetryAfter: 7 * time.Second})
 	r.chatter(30)
 	r.failed(second(r.Find(r.ctx, r.thread, "t3", r.began)), surface.Error{Reason: surface.ReasonTooLarge})
 }

@@ -50,7 +50,8 @@ func (m Message) formats(update bool) []slack.MsgOption {
 			blocks = append(blocks, slack.NewSectionBlock(own(m.Footer), nil, nil))
 		}
 		notification := slack.MsgOptionText(strings.TrimSpace(text+" "+m.Footer), false)
-		return []slack.MsgOption{slack.MsgOptionCompose(slack.MsgOptionBlocks(append(blocks, actions(m.Buttons)...)...), notification)}
+		blocks = append(blocks, actions(m.Buttons)...)
+		return []slack.MsgOption{slack.MsgOptionCompose(slack.MsgOptionBlocks(blocks...), notification)}
 	case m.Quiet:
 		formats = append(formats, withBlocks(slack.NewContextBlock("", mrkdwn(text, m.Pingable))))
 	case update || len(m.Buttons) > 0:
@@ -113,12 +114,14 @@ func actions(buttons []outbox.Button) []slack.Block {
 	for len(buttons) > 0 {
 		var row []slack.BlockElement
 		for i, b := range buttons {
-			if i == maxButtons || slices.ContainsFunc(buttons[:i], func(other outbox.Button) bool { return other.Action == b.Action }) {
+			sameAction := func(other outbox.Button) bool { return other.Action == b.Action }
+			if i == maxButtons || slices.ContainsFunc(buttons[:i], sameAction) {
 				break
 			}
 			row = append(row, slack.NewButtonBlockElement(b.Action, b.Value, plain(clip(b.Label, maxLabel))))
 		}
-		blocks, buttons = append(blocks, slack.NewActionBlock("", row...)), buttons[len(row):]
+		blocks = append(blocks, slack.NewActionBlock("", row...))
+		buttons = buttons[len(row):]
 	}
 	return blocks
 }

@@ -37,7 +37,8 @@ func readManifest(t *testing.T) (m manifest) {
 
 // everyKind has a channel of each kind, by the name of the subscription to its messages.
 var everyKind = map[string]batontest.SlackChannel{
-	"message.channels": {ID: "C1"}, "message.groups": {ID: "C2", Private: true}, "message.mpim": {ID: "C3", GroupDM: true}, "message.im": {ID: "D1"},
+	"message.channels": {ID: "C1"}, "message.groups": {ID: "C2", Private: true},
+	"message.mpim": {ID: "C3", GroupDM: true}, "message.im": {ID: "D1"},
 }
 
 // useEverything makes every kind of call that the client can.
@@ -50,14 +51,16 @@ func (r *rig) useEverything() error {
 		err, r.Update(r.ctx, r.thread, ts, confidential), r.Delete(r.ctx, r.thread, ts),
 		second(r.Send(r.ctx, r.thread, webapi.Message{Text: "a", Only: "UANN"})),
 		r.React(r.ctx, "C1", r.thread.TS, "eyes"), r.Unreact(r.ctx, "C1", r.thread.TS, "eyes"),
-		r.SetStatus(r.ctx, r.thread, webapi.Processing, "a"), r.SuggestPrompts(r.ctx, r.thread, []webapi.Prompt{{Title: "a", Message: "a"}}),
+		r.SetStatus(r.ctx, r.thread, webapi.Processing, "a"),
+		r.SuggestPrompts(r.ctx, r.thread, []webapi.Prompt{{Title: "a", Message: "a"}}),
 		second(r.InGroup(r.ctx, "S1", "UANN")), r.PublishHome(r.ctx, "UANN", nil), second(r.User(r.ctx, "UANN")),
 		second(r.Directory(r.ctx)),
 		second(r.Upload(r.ctx, r.thread, report)),
 		second(r.Download(r.ctx, r.slack.APIURL()+"files-pri/"+file+"/download", 1)),
 	}
 	s, err := r.StartStream(r.ctx, r.thread, webapi.Recipient{User: "UANN"}, webapi.Message{})
-	if errs = append(errs, err); err == nil {
+	errs = append(errs, err)
+	if err == nil {
 		errs = append(errs, r.AppendStream(r.ctx, s, "conf"), r.StopStream(r.ctx, s, confidential))
 	}
 	for _, c := range everyKind {
@@ -79,7 +82,8 @@ func (r *rig) hearEverything() (heard, used []string) {
 			}
 			in, err := events.ParseEvent(e.Body, &config.Slack{})
 			r.ok(err)
-			if heard = append(heard, name); in.Ignored == "" {
+			heard = append(heard, name)
+			if in.Ignored == "" {
 				used = append(used, name)
 			}
 		}

@@ -16,7 +16,9 @@ func noUnfurls() slack.MsgOption {
 }
 
 // write makes a call with each of a message's formats, until Slack does not refuse one.
-func (c *Client) write(ctx context.Context, r request, m Message, do func(context.Context, caller, slack.MsgOption) error) (err error) {
+func (c *Client) write(
+	ctx context.Context, r request, m Message, do func(context.Context, caller, slack.MsgOption) error,
+) (err error) {
 	if strings.TrimSpace(m.Text) == "" {
 		return &surface.Error{Reason: ReasonEmpty}
 	}
@@ -34,12 +36,14 @@ func (c *Client) write(ctx context.Context, r request, m Message, do func(contex
 // Send posts a message in a thread, or at the top of the channel if the thread has no TS. If Slack refuses the
 // formatting, it goes as plain text. If the thread's root was deleted, it fails with [ReasonThreadGone].
 func (c *Client) Send(ctx context.Context, thread conversation.Thread, m Message) (ts string, err error) {
-	r, options := request{method: "chat.postMessage", channel: thread.Channel}, []slack.MsgOption{noUnfurls()}
+	r := request{method: "chat.postMessage", channel: thread.Channel}
+	options := []slack.MsgOption{noUnfurls()}
 	if thread.TS != "" {
 		options = append(options, slack.MsgOptionTS(thread.TS))
 	}
 	if m.Only != "" {
-		r, options = request{method: "chat.postEphemeral"}, append(options, slack.MsgOptionPostEphemeral(m.Only))
+		r = request{method: "chat.postEphemeral"}
+		options = append(options, slack.MsgOptionPostEphemeral(m.Only))
 	} else {
 		// Even with no tag, since a post without metadata is taken for an abandoned stream.
 		options = append(options, m.metadata())
@@ -52,8 +56,9 @@ func (c *Client) Send(ctx context.Context, thread conversation.Thread, m Message
 		}
 		return err
 	})
-	if err == nil && m.Only == "" && echo.Timestamp != "" && echo.ThreadTimestamp == "" && thread.TS != "" {
-		err = c.recall(ctx, thread, ts)
+	missedThread := thread.TS != "" && echo.Timestamp != "" && echo.ThreadTimestamp == ""
+	if err == nil && m.Only == "" && missedThread {
+		err = c.removeIfMisplaced(ctx, thread, ts)
 	}
 	if err != nil {
 		return "", err
@@ -61,9 +66,9 @@ func (c *Client) Send(ctx context.Context, thread conversation.Thread, m Message
 	return ts, nil
 }
 
-// recall deletes a post that missed its thread. Slack does not refuse a reply to a deleted root: it puts it at the top
-// of the channel. Looking before each post would still leave that race, and would cap answers at 50 a minute.
-func (c *Client) recall(ctx context.Context, thread conversation.Thread, ts string) error {
+// removeIfMisplaced deletes a post that missed its thread. Slack does not refuse a reply to a deleted root: it puts it
+// at the top of the channel. A check before each post would still leave a race, and would cap answers at 50 a minute.
+func (c *Client) removeIfMisplaced(ctx context.Context, thread conversation.Thread, ts string) error {
 	if c.exists(ctx, thread) == nil {
 		return nil
 	}
@@ -94,7 +99,8 @@ func (c *Client) Delete(ctx context.Context, thread conversation.Thread, ts stri
 	}
 	err := c.call(ctx, request{method: "chat.delete"}, remove)
 	if is(err, "streaming_state_conflict") {
-		if err = c.closeStream(ctx, thread, ts); err == nil {
+		err = c.closeStream(ctx, thread, ts)
+		if err == nil {
 			err = c.call(ctx, request{method: "chat.delete"}, remove)
 		}
 	}

@@ -88,7 +88,8 @@ func TestButtonsAreMadeToFit(t *testing.T) {
 	}
 	r.send(webapi.Message{Text: "Pick", Buttons: many})
 	got := r.only().Buttons
-	r.same("buttons", []any{len(got), got[29]}, []any{30, batontest.SlackButton{Label: strings.Repeat("é", 74) + "…", Action: "27", Value: "29"}})
+	r.same("buttons", []any{len(got), got[29]},
+		[]any{30, batontest.SlackButton{Label: strings.Repeat("é", 74) + "…", Action: "27", Value: "29"}})
 }
 
 func TestAnEphemeralPost(t *testing.T) {
@@ -119,17 +120,18 @@ func TestAnAnswerNeverStaysOutsideItsThread(t *testing.T) {
 	r.failed(second(r.Send(r.ctx, r.thread, answer)), surface.Error{Reason: webapi.ReasonThreadGone, Retry: true, Unsure: true})
 	r.same("the channel while deleting fails", r.texts(), []string{"answer"})
 	r.failed(second(r.Find(r.ctx, r.thread, "t1", r.began)), gone)
-	r.same("the channel after the next look", len(r.texts()), 0)
+	r.same("the channel after the next search", len(r.texts()), 0)
 
 	r.fail("chat.postMessage", batontest.SlackFault{Status: 503, Applied: true})
 	r.failed(second(r.Send(r.ctx, r.thread, answer)), surface.Error{Reason: "http_503", Retry: true, Unsure: true})
 	removed, err := r.RemoveDuplicates(r.ctx, r.thread, []string{"t1"}, r.began)
-	r.same("the later look", []any{removed, err, len(r.texts())}, []any{1, nil, 0})
+	r.same("the later search", []any{removed, err, len(r.texts())}, []any{1, nil, 0})
 }
 
 func TestHome(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
-	r.ok(r.PublishHome(r.ctx, "UANN", []surface.Section{{Text: "## Skills\n" + noisy, Buttons: buttons}, {Text: strings.Repeat("<", 2000)}}))
+	r.ok(r.PublishHome(r.ctx, "UANN", []surface.Section{{Text: "## Skills\n" + noisy, Buttons: buttons},
+		{Text: strings.Repeat("<", 2000)}}))
 	home := r.slack.Home("UANN")
 	r.same("home", []any{html.UnescapeString(home.Text), home.Pinged, len(home.Buttons)},
 		[]any{"*Skills*\n\n" + noisy + "\n" + strings.Repeat("<", 2000), []string{"UANN"}, 2})

@@ -66,14 +66,15 @@ func statusError(response *http.Response) error {
 	if response.StatusCode == http.StatusOK {
 		return nil
 	}
-	if seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); err == nil && response.StatusCode == http.StatusTooManyRequests {
+	seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32)
+	if err == nil && response.StatusCode == http.StatusTooManyRequests {
 		return &slack.RateLimitedError{RetryAfter: time.Duration(seconds) * time.Second}
 	}
 	return slack.StatusCodeError{Code: response.StatusCode}
 }
 
-// seen is what this package needs to know of a message.
-type seen struct {
+// message is what this package needs to know of a message.
+type message struct {
 	Raw      json.RawMessage `json:"-"`
 	TS       string          `json:"ts"`
 	Thread   string          `json:"thread_ts"`
@@ -93,7 +94,7 @@ type seen struct {
 }
 
 // scan visits each message once, until visit returns false: a thread's from the oldest on, a channel's from the newest.
-func (c *Client) scan(ctx context.Context, thread conversation.Thread, params url.Values, visit func(seen) bool) error {
+func (c *Client) scan(ctx context.Context, thread conversation.Thread, params url.Values, visit func(message) bool) error {
 	visited := map[string]bool{} // Slack repeats a thread's root on every page.
 	for range maxPages {
 		p, err := c.page(ctx, thread, params)
@@ -101,7 +102,7 @@ func (c *Client) scan(ctx context.Context, thread conversation.Thread, params ur
 			return err
 		}
 		for _, raw := range p.Messages {
-			m := seen{Raw: raw}
+			m := message{Raw: raw}
 			_ = json.Unmarshal(raw, &m) // Another app's metadata may have other types. The rest is still decoded.
 			if !visited[m.TS] && !visit(m) {
 				return nil
@@ -145,11 +146,15 @@ func (c *Client) Replies(ctx context.Context, thread conversation.Thread, newest
 		params.Set("latest", before)
 	}
 	var e Excerpt
-	err := c.scan(ctx, thread, params, func(m seen) bool {
+	err := c.scan(ctx, thread, params, func(m message) bool {
 		if m.TS == thread.TS {
 			e.Root = m.Raw
-		} else if e.Messages = append(e.Messages, m.Raw); len(e.Messages) > newest {
-			e.Messages, e.More = e.Messages[1:], true
+			return true
+		}
+		e.Messages = append(e.Messages, m.Raw)
+		if len(e.Messages) > newest {
+			e.Messages = e.Messages[1:]
+			e.More = true
 			e.Omitted++
 		}
 		return true
@@ -163,8 +168,9 @@ func (c *Client) Replies(ctx context.Context, thread conversation.Thread, newest
 // History returns the newest messages at the top of a channel.
 func (c *Client) History(ctx context.Context, channel string, newest int) (Excerpt, error) {
 	var e Excerpt
-	err := c.scan(ctx, conversation.Thread{Channel: channel}, limit(max(newest, 0)+1), func(m seen) bool {
-		if e.More = len(e.Messages) >= newest; !e.More {
+	err := c.scan(ctx, conversation.Thread{Channel: channel}, limit(max(newest, 0)+1), func(m message) bool {
+		e.More = len(e.Messages) >= newest
+		if !e.More {
 			e.Messages = append(e.Messages, m.Raw)
 		}
 		return !e.More

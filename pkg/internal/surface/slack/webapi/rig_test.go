@@ -37,8 +37,10 @@ func newRig(t *testing.T, opts batontest.SlackOptions) *rig {
 	r := &rig{t: t, ctx: t.Context(), slack: batontest.NewSlack(opts), began: time.Now()}
 	r.thread = r.start("C1")
 	r.Client = webapi.New(webapi.Options{
-		APIURL: strings.TrimSuffix(r.slack.APIURL(), "/"), HTTPClient: &http.Client{Transport: r}, Token: token(batontest.SlackToken, nil),
-		Log: slog.New(slog.NewJSONHandler(&r.out, &slog.HandlerOptions{Level: slog.LevelDebug})), Metrics: metrics.New(&r.out, "test"),
+		APIURL: strings.TrimSuffix(r.slack.APIURL(), "/"), HTTPClient: &http.Client{Transport: r},
+		Token:   token(batontest.SlackToken, nil),
+		Log:     slog.New(slog.NewJSONHandler(&r.out, &slog.HandlerOptions{Level: slog.LevelDebug})),
+		Metrics: metrics.New(&r.out, "test"),
 	})
 	return r
 }

@@ -27,5 +27,6 @@ var Scopes = []Scope{
 
 // Missing returns the scopes that the token is known to lack.
 func (s Self) Missing() []Scope {
-	return slices.DeleteFunc(slices.Clone(Scopes), func(scope Scope) bool { return s.Scopes == nil || slices.Contains(s.Scopes, scope.Name) })
+	mayHave := func(scope Scope) bool { return s.Scopes == nil || slices.Contains(s.Scopes, scope.Name) }
+	return slices.DeleteFunc(slices.Clone(Scopes), mayHave)
 }

@@ -106,7 +106,8 @@ func (c *Client) AppendStream(ctx context.Context, s *Stream, textSoFar string) 
 func (c *Client) StopStream(ctx context.Context, s *Stream, m Message) error {
 	whole := render.Markdown(strings.ToValidUTF8(m.Text, "\uFFFD"), m.Pingable)
 	rest, continues := strings.CutPrefix(whole, s.shown)
-	if continues && s.broken == nil && len(whole) <= maxStream && len(m.Buttons) == 0 && !m.Quiet && !m.Card {
+	onlyText := len(m.Buttons) == 0 && !m.Quiet && !m.Card
+	if continues && onlyText && s.broken == nil && len(whole) <= maxStream {
 		err := c.stop(ctx, s.thread, s.TS, chunk(rest), m.metadata())
 		if err != nil {
 			s.broken = err
@@ -135,11 +136,13 @@ func (c *Client) closeStream(ctx context.Context, thread conversation.Thread, ts
 
 // RemoveStreams deletes the streams that were never completed, open or not, except those to keep. They are the bot's
 // posts in the thread with neither metadata nor files, from five minutes before since.
-func (c *Client) RemoveStreams(ctx context.Context, thread conversation.Thread, since time.Time, keep ...string) (removed int, err error) {
+func (c *Client) RemoveStreams(
+	ctx context.Context, thread conversation.Thread, since time.Time, keep ...string,
+) (removed int, err error) {
 	if thread.TS == "" {
 		return 0, nil // Only threads have streams.
 	}
-	removed, err = c.removeWhere(ctx, thread, since, func(m seen) bool {
+	removed, err = c.removeWhere(ctx, thread, since, func(m message) bool {
 		return m.Metadata.Type == "" && len(m.Files) == 0 && !slices.Contains(keep, m.TS)
 	})
 	return removed, except(err, ReasonThreadGone)

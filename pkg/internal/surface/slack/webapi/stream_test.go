@@ -42,11 +42,14 @@ func TestAStreamEndsAsTheWholeAnswerOnce(t *testing.T) {
 		reason string
 		answer webapi.Message
 	}{
-		"expired":        {func(*rig) { time.Sleep(5 * time.Minute) }, "message_not_in_streaming_state", webapi.Message{Text: text}},
-		"stopped":        {func(r *rig) { r.slack.PressStop("C1", r.thread.TS, "UANN") }, webapi.ReasonStoppedByUser, webapi.Message{Text: text}},
-		"throttled":      {appendFails(batontest.SlackFault{Status: 429}), webapi.ReasonRateLimited, webapi.Message{Text: text}},
-		"answer lost":    {appendFails(batontest.SlackFault{Status: 503, Applied: true}), "http_503", webapi.Message{Text: text}},
-		"end refused":    {func(r *rig) { r.fail("chat.stopStream", batontest.SlackFault{Error: "msg_too_long"}) }, "", webapi.Message{Text: text}},
+		"expired": {func(*rig) { time.Sleep(5 * time.Minute) }, "message_not_in_streaming_state",
+			webapi.Message{Text: text}},
+		"stopped": {func(r *rig) { r.slack.PressStop("C1", r.thread.TS, "UANN") }, webapi.ReasonStoppedByUser,
+			webapi.Message{Text: text}},
+		"throttled":   {appendFails(batontest.SlackFault{Status: 429}), webapi.ReasonRateLimited, webapi.Message{Text: text}},
+		"answer lost": {appendFails(batontest.SlackFault{Status: 503, Applied: true}), "http_503", webapi.Message{Text: text}},
+		"end refused": {func(r *rig) { r.fail("chat.stopStream", batontest.SlackFault{Error: "msg_too_long"}) }, "",
+			webapi.Message{Text: text}},
 		"overflowed":     {func(*rig) {}, "", webapi.Message{Text: text + strings.Repeat("é", 5900)}},
 		"another answer": {func(*rig) {}, "", webapi.Message{Text: "On second thought, no."}},
 		"buttons":        {func(*rig) {}, "", webapi.Message{Text: text, Buttons: buttons}},
@@ -65,7 +68,8 @@ func TestAStreamEndsAsTheWholeAnswerOnce(t *testing.T) {
 				c.answer.Tag = "t1"
 				r.ok(r.StopStream(r.ctx, s, c.answer))
 				m := r.only()
-				r.same("post", []any{m.Text, m.Streaming, len(m.Buttons), r.find("t1")}, []any{c.answer.Text, false, len(c.answer.Buttons), s.TS})
+				r.same("post", []any{m.Text, m.Streaming, len(m.Buttons), r.find("t1")},
+					[]any{c.answer.Text, false, len(c.answer.Buttons), s.TS})
 			})
 		})
 	}
