@@ -73,6 +73,11 @@ func (m Machine) Show(w *Wait) {
 	if !m.ID.IsThread() {
 		return
 	}
+	if w.Kind() == KindSignIn && !m.Outbox.Can.Private {
+		// Whoever opens the link connects their account in the requester's name, so it is never said openly.
+		m.End(w.ID, End{Ending: Broken, Text: "the link cannot be sent privately here"})
+		return
+	}
 	for _, card := range m.Renderer.Cards(w) {
 		post := m.Outbox.Queue(w.Turn, card)
 		m.Emit(&CardDrawn{Wait: w.ID, Card: Card{Post: post, Digest: card.Digest()}})
