@@ -38,6 +38,8 @@ type Read struct {
 	Senders map[string]ident.Person
 	// History asks for what was said in the thread before the bot joined it.
 	History bool
+	// Tries counts the reads of this mail that had to be repeated.
+	Tries int
 	// Bare leaves files and history out, since workers have died on them.
 	Bare bool
 }
@@ -55,6 +57,8 @@ type ReadResult struct {
 	Clearances []access.Clearance
 	// Missed holds replies that ingress may have dropped, as they came before the mention that made the bot join.
 	Missed []mail.Mail
+	// Retry, if set, is why the history could not be read for now. The whole read is then repeated.
+	Retry *access.LookUpFailure
 }
 
 // Started opens a [Read] or a [Judge].
@@ -129,6 +133,7 @@ func (m Machine) read() {
 		Start:   m.State.Work.Start.Key(),
 		Senders: map[string]ident.Person{},
 		History: !m.State.Joined,
+		Tries:   m.State.Work.Tries,
 		Bare:    m.State.Work.Crashes >= maxCrashes,
 	}
 	for _, it := range unread {
@@ -170,9 +175,13 @@ func (m Machine) Interrupt(reason string, tooLong bool) {
 	m.Emit(&Delayed{Until: m.Now, Reason: reason, TooLong: tooLong, Spend: m.Spent[m.State.Work.Start.Key()]})
 }
 
-// HandleRead takes the outcome of [Read]. It reports false if that is no longer wanted.
+// HandleRead takes the outcome of [Read]. It reports false if that is no longer wanted, or is to be repeated.
 func (m Machine) HandleRead(result ReadResult) bool {
 	if !m.State.Work.Start.Is(result.Start) {
+		return false
+	}
+	if f := result.Retry; f != nil {
+		m.Emit(&Delayed{Until: m.RetryAt(m.State.Work.Tries, f.RetryAfter), Reason: f.Reason})
 		return false
 	}
 	m.Emit(&result.MailRead)

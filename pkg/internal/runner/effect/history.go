@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
 	"github.com/baton-agent/baton/pkg/internal/conversation/intake"
@@ -21,11 +22,14 @@ const (
 	historyText    = 4000
 	// laterReplies is the room for replies that have come since the mention.
 	laterReplies = 50
+	// The answer waits for the history, so that is retried only a few times, and never after a longer Retry-After.
+	maxHistoryRetries = 4
+	maxHistoryWait    = time.Minute
 )
 
 // join reads a thread around the request that brings the bot in: what was said before it, and what ingress may have
-// dropped after it. A thread that cannot be read is no reason not to answer.
-func (r *reader) join(ctx context.Context, request conversation.Mail, out *intake.ReadResult) {
+// dropped after it. If the thread still cannot be read after a few tries, the request is answered all the same.
+func (r *reader) join(ctx context.Context, request conversation.Mail, reading *intake.Reading, out *intake.ReadResult) {
 	startsThread := request.Message.TS == r.thread.TS && request.Kind != mail.KindEdit
 	if startsThread && request.Message.DM { // Ingress drops nothing that is said in a direct message.
 		return
@@ -41,11 +45,15 @@ func (r *reader) join(ctx context.Context, request conversation.Mail, out *intak
 	}
 	query := surface.HistoryQuery{Thread: r.thread, Request: request, Self: r.self, Newest: historyReplies + laterReplies}
 	history, err := r.surface.History(ctx, query)
-	if surface.Temporary(err) {
-		history, err = r.surface.History(ctx, query)
+	failure := surface.Classify(err)
+	if failure.Retry && r.Tries < maxHistoryRetries && failure.RetryAfter <= maxHistoryWait {
+		out.Retry = lookUpFailure(err, r.at)
+		return
 	}
 	if err != nil {
-		out.History = append(out.History, note(unreadNote, unread, surface.Reason(err)))
+		out.History = append(out.History, note(unreadNote, unread, failure.Reason))
+		const words = "I could not read this thread (%s), so I may have missed other messages in it."
+		reading.Trouble = append(reading.Trouble, fmt.Sprintf(words, failure.Reason))
 		return
 	}
 	out.Missed = slices.DeleteFunc(history.Missed, func(m conversation.Mail) bool { return r.isReading(m.ID) })

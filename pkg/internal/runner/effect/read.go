@@ -70,7 +70,10 @@ func (a *agent) read(ctx context.Context, e intake.Read, at runner.Place) conver
 		out.Clearances = append(out.Clearances, r.clearance(reading.Actor, who.Person, *r.channel))
 		if needsHistory && meantForBot(m, reading) {
 			needsHistory = false
-			r.join(ctx, m, &out)
+			r.join(ctx, m, &out.Readings[len(out.Readings)-1], &out)
+		}
+		if out.Retry != nil {
+			break
 		}
 	}
 	return out
