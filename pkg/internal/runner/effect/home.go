@@ -17,13 +17,20 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/tools/builtin"
 )
 
-// serveHome does what a home request asks. The page is only a view, so a failure to show it is not tried again.
-func (a *agent) serveHome(ctx context.Context, request mail.HomeRequest, at runner.Place) error {
+// maxHomeRetries is low, since the person's later requests, such as the end of a sign-in, wait behind this one.
+const maxHomeRetries = 2
+
+// serveHome does what a home request asks. tries counts the earlier tries at it.
+func (a *agent) serveHome(ctx context.Context, request mail.HomeRequest, tries int, at runner.Place) error {
 	person := a.id.HomeOf()
 	if err := a.changeAccounts(ctx, person, request); err != nil {
 		return err
 	}
-	if err := a.showHome(ctx, person, request); err != nil {
+	err := a.showHome(ctx, person, request)
+	if surface.Temporary(err) && tries < maxHomeRetries {
+		return err
+	}
+	if err != nil { // The page is only a view, and is drawn again when it is next opened.
 		at.Log.Warn("could not show App Home", "error", err)
 	}
 	return nil

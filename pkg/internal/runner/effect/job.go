@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// jobLimit ends one try. No job is started after that long either, so all end well within a slice.
+	// jobLimit ends one try at a write. No job is started after that long either, so all end within a slice.
 	jobLimit = 10 * time.Second
 	// maxJobFailure is how many bytes of an error are logged with each try.
 	maxJobFailure = 300
@@ -28,7 +28,9 @@ func (a *agent) runJobs(ctx context.Context, e job.Run, at runner.Place) convers
 	for _, jobs := range e.ByDestination {
 		all.Go(func() {
 			for _, j := range jobs {
-				failure := a.tryJob(ctx, j.Destination(), at, func(ctx context.Context) error { return a.runJob(ctx, j, at) })
+				failure := a.tryJob(ctx, j.Destination(), limitOf(ctx, j), at, func(ctx context.Context) error {
+					return a.runJob(ctx, j, at)
+				})
 				mu.Lock()
 				if failure == "" {
 					out.Done = append(out.Done, j.ID)
@@ -45,7 +47,7 @@ func (a *agent) runJobs(ctx context.Context, e job.Run, at runner.Place) convers
 	if len(e.Audit) > 0 {
 		keep := time.Duration(a.Config.Audit.RetentionDays) * day
 		out.Record = e.Audit[len(e.Audit)-1].N
-		out.AuditFailure = a.tryJob(ctx, job.ToAudit, at, func(ctx context.Context) error {
+		out.AuditFailure = a.tryJob(ctx, job.ToAudit, jobLimit, at, func(ctx context.Context) error {
 			return ledger.WriteAudit(ctx, a.Platform.Store, a.id, e.Audit, keep)
 		})
 	}
@@ -53,9 +55,19 @@ func (a *agent) runJobs(ctx context.Context, e job.Run, at runner.Place) convers
 	return out
 }
 
+// limitOf gives a home request longer than other jobs, since showing the page takes several calls to a surface.
+func limitOf(ctx context.Context, j job.Job) time.Duration {
+	if j.Home != nil {
+		return mostOfSlice(ctx, jobLimit)
+	}
+	return jobLimit
+}
+
 // tryJob returns why f failed, or "".
-func (a *agent) tryJob(ctx context.Context, to string, at runner.Place, f func(context.Context) error) string {
-	ctx, cancel := context.WithTimeout(ctx, jobLimit)
+func (a *agent) tryJob(
+	ctx context.Context, to string, limit time.Duration, at runner.Place, f func(context.Context) error,
+) string {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := at.Live(ctx)
 	if err == nil {
@@ -75,7 +87,7 @@ func (a *agent) runJob(ctx context.Context, j job.Job, at runner.Place) error {
 	case j.Listing != nil:
 		return ledger.List(ctx, a.Platform.Store, *j.Listing)
 	case j.Home != nil:
-		return a.serveHome(ctx, *j.Home, at)
+		return a.serveHome(ctx, *j.Home, j.Backoff.Tries, at)
 	}
 	return nil
 }

@@ -56,3 +56,13 @@ func lookUpFailure(err error, at runner.Place) *access.LookUpFailure {
 	at.Log.Warn("a look-up failed", "reason", failure.Reason)
 	return &access.LookUpFailure{Reason: failure.Reason, RetryAfter: failure.RetryAfter, Permanent: !failure.Retry}
 }
+
+// mostOfSlice is the time limit for a series of calls to a surface, which may be slow without being down. It ends
+// before the slice does, since a series that the slice cuts off starts again, and might never finish.
+func mostOfSlice(ctx context.Context, atLeast time.Duration) time.Duration {
+	end, ok := ctx.Deadline()
+	if !ok {
+		return atLeast
+	}
+	return max(time.Until(end)*3/4, atLeast)
+}

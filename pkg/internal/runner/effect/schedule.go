@@ -17,7 +17,8 @@ import (
 const (
 	// maxCandidates is how many of the agent's most recent threads "last" considers.
 	maxCandidates = 200
-	searchLimit   = 30 * time.Second
+	// leastSearchTime is what the search for that thread gets even near the end of a slice.
+	leastSearchTime = 30 * time.Second
 )
 
 // configured returns what the config says of this conversation's schedule, or nil.
@@ -71,7 +72,7 @@ func (a *agent) lastActive(ctx context.Context, def *schedule.Definition) (conve
 	if !ok {
 		return "", conversation.Place{}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, searchLimit)
+	ctx, cancel := context.WithTimeout(ctx, mostOfSlice(ctx, leastSearchTime))
 	defer cancel()
 	rows, err := a.Platform.Store.Recent(ctx, state.Search{Limit: maxCandidates, Match: func(row state.Listed) bool {
 		joined := row.Audience != ""

@@ -36,6 +36,8 @@ func (a *agent) sendLink(ctx context.Context, thread conversation.Thread, p outb
 // changeAccounts does what a home request asks of the person's accounts. Their home conversation takes one request at
 // a time, so these changes never race.
 func (a *agent) changeAccounts(ctx context.Context, person string, request mail.HomeRequest) error {
+	ctx, cancel := context.WithTimeout(ctx, jobLimit)
+	defer cancel()
 	switch {
 	case request.Link != "":
 		return a.Accounts.Finish(ctx, person, request.Link)
