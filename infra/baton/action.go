@@ -24,15 +24,20 @@ type action struct {
 	cmd    *cobra.Command
 	wait   *time.Duration
 	asJSON *bool
-	// done, if set, takes the place of seeing the mail taken.
+	// done, if set, tells whether the action has taken effect. Otherwise it has once a worker has read its mail.
 	done func(t *ops.Timeline, mail string) bool
 }
 
 func newAction(cmd *cobra.Command) *action {
-	return &action{cmd: cmd, asJSON: jsonFlag(cmd), wait: cmd.Flags().Duration("wait", 30*time.Second, "how long to wait for a worker to confirm it; 0 does not wait")}
+	return &action{
+		cmd:    cmd,
+		asJSON: jsonFlag(cmd),
+		wait: cmd.Flags().Duration("wait", 30*time.Second,
+			"how long to wait for a worker to confirm it; 0 does not wait"),
+	}
 }
 
-// confirm waits for a worker, and says what came of the mail. verb says it in a word, if all went well.
+// confirm waits for a worker, and says what came of the mail. verb, such as "Stopped", is printed on success.
 func (a *action) confirm(client *ops.Client, id, mail, verb string) error {
 	r, err := a.await(client, id, mail)
 	if err != nil {
@@ -47,7 +52,10 @@ func (a *action) confirm(client *ops.Client, id, mail, verb string) error {
 	case r.Outcome == "ignored":
 		return exitError{fmt.Errorf("it changed nothing: %s", r.Why), exitRefused}
 	case r.Outcome == "stored" && *a.wait > 0:
-		return exitError{fmt.Errorf("the request is stored and will take effect, but has not within %s. %s", *a.wait, r.Why), exitUnconfirmed}
+		return exitError{
+			fmt.Errorf("the request is stored and will take effect, but has not within %s. %s", *a.wait, r.Why),
+			exitUnconfirmed,
+		}
 	case r.Outcome == "stored" && !*a.asJSON:
 		remark(a.cmd, "The request is stored. `baton show` says what came of it.")
 	}
@@ -55,7 +63,9 @@ func (a *action) confirm(client *ops.Client, id, mail, verb string) error {
 }
 
 func (a *action) await(client *ops.Client, id, mail string) (receipt, error) {
-	ctx, began, told := a.cmd.Context(), time.Now(), false
+	ctx := a.cmd.Context()
+	began := time.Now()
+	told := false
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		t, err := client.Timeline(ctx, id)
 		if err != nil {
@@ -63,11 +73,16 @@ func (a *action) await(client *ops.Client, id, mail string) (receipt, error) {
 		}
 		r := receipt{Conversation: t.ID, Mail: mail, Outcome: "done", Why: t.Why}
 		i := slices.IndexFunc(t.Spans, func(s ops.Span) bool { return s.Mail == mail })
+		done := i >= 0 && t.Spans[i].Outcome != "unread"
+		if a.done != nil {
+			done = a.done(t, mail)
+		}
 		switch {
 		case i >= 0 && (t.Spans[i].Outcome == "ignored" || t.Spans[i].Outcome == "skip"):
-			r.Outcome, r.Why = "ignored", t.Spans[i].Detail
+			r.Outcome = "ignored"
+			r.Why = t.Spans[i].Detail
 			return r, nil
-		case a.done != nil && a.done(t, mail), a.done == nil && i >= 0 && t.Spans[i].Outcome != "unread":
+		case done:
 			return r, nil
 		case time.Since(began) >= *a.wait:
 			r.Outcome = "stored"

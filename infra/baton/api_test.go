@@ -98,7 +98,8 @@ func TestDevStreamsAnExecutionAcrossACrash(t *testing.T) {
 	if status, body := s.request(http.MethodPost, "/run/api/executions", nil); status != http.StatusUnauthorized {
 		t.Errorf("with no key: %d %s", status, body)
 	}
-	id, _ := s.readUntil(http.MethodPost, "/run/api/executions", `{"conversationId": "c", "messages": [{"role": "user", "content": "Hold on."}]}`, "First half 1")
+	id, _ := s.readUntil(http.MethodPost, "/run/api/executions",
+		`{"conversationId": "c", "messages": [{"role": "user", "content": "Hold on."}]}`, "First half 1")
 	s.killWorker("c")
 	s.await(`logged.*discarded`)
 	s.release <- struct{}{}
@@ -107,7 +108,8 @@ func TestDevStreamsAnExecutionAcrossACrash(t *testing.T) {
 	if strings.Count(whole, "First half") != 1 || !strings.Contains(whole, "First half 2") || strings.Count(whole, "second half.") != 1 {
 		t.Errorf("the answer is not there once:\n%s", whole)
 	}
-	if _, history := s.readUntil(http.MethodGet, "/run/api/conversations/c/events", "", "caught-up"); strings.Count(history, "Hold on.") != 1 {
+	if _, history := s.readUntil(http.MethodGet, "/run/api/conversations/c/events",
+		"", "caught-up"); strings.Count(history, "Hold on.") != 1 {
 		t.Errorf("the request is not there once:\n%s", history)
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// askPatience is how long a request may show no sign of life before the reason is looked up.
+	// askPatience is how long a request may get no update before the reason is looked up and shown.
 	askPatience = 10 * time.Second
 	stopLimit   = 5 * time.Second
 )
@@ -22,18 +22,22 @@ const (
 func askCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "ask [TEXT...]", Short: "Talk to an agent in the terminal",
-		Long: "Ask an agent, and print its answer as it is written. Without TEXT, a terminal starts a chat and a pipe is the request.\n" +
+		Long: "Ask an agent, and print its answer as it is written. " +
+			"Without TEXT, a terminal starts a chat and a pipe is the request.\n" +
 			"Tool calls go to standard error, and one that needs approval asks for y or n. Ctrl-C stops the turn.\n" +
 			"The exit code is 6 if there is no answer, and 5 if the request is stored but held up, as by a pause.",
 		Example: "  baton ask What time is it in Oslo?\n  git diff | baton ask --agent reviewer --stack baton",
 	}
 	a := &asker{cmd: cmd}
 	cmd.Flags().StringVar(&a.request.Agent, "agent", "", "the `AGENT` (default: the config's default)")
-	cmd.Flags().StringVarP(&a.request.Conversation, "conversation", "c", "", "go on with the conversation `ID` of an earlier ask")
+	cmd.Flags().StringVarP(&a.request.Conversation, "conversation",
+		"c", "", "go on with the conversation `ID` of an earlier ask")
 	cmd.MarkFlagsMutuallyExclusive("agent", "conversation")
 	cmd.Flags().BoolVar(&a.asJSON, "json", false, "print each whole reply as JSON, and stream nothing")
 	return onTarget(cmd, func(client *ops.Client, args []string) error {
-		if a.client, a.input = client, newPrompter(cmd); a.request.Agent != "" {
+		a.client = client
+		a.input = newPrompter(cmd)
+		if a.request.Agent != "" {
 			if err := checkAgent(cmd, client, a.request.Agent); err != nil {
 				return err
 			}
@@ -44,7 +48,9 @@ func askCommand() *cobra.Command {
 		case isTerminal(cmd.InOrStdin()):
 			return a.chat()
 		}
-		text, err := interruptibly(cmd.Context(), func() ([]byte, error) { return io.ReadAll(io.LimitReader(cmd.InOrStdin(), ops.MaxRequest+1)) })
+		text, err := interruptibly(cmd.Context(), func() ([]byte, error) {
+			return io.ReadAll(io.LimitReader(cmd.InOrStdin(), ops.MaxRequest+1))
+		})
 		if err != nil {
 			return fmt.Errorf("read the request: %w", err)
 		}
@@ -52,7 +58,7 @@ func askCommand() *cobra.Command {
 	})
 }
 
-// asker is one side of a conversation.
+// asker holds a person's conversation in the terminal.
 type asker struct {
 	cmd     *cobra.Command
 	client  *ops.Client
@@ -104,11 +110,13 @@ func (a *asker) ask(text string) error {
 		return a.update(u)
 	})
 	silence.Stop()
-	switch a.endLine(); {
+	a.endLine()
+	switch {
 	case ctx.Err() != nil:
 		return a.interrupt(id)
 	case errors.Is(err, ops.ErrStalled):
-		return fmt.Errorf("%w\nThe request is stored, and is answered once the work goes on. `baton show %s` follows it, and `baton stop %[2]s` ends it", err, id)
+		return fmt.Errorf("%w\nThe request is stored, and is answered once the work goes on. "+
+			"`baton show %s` follows it, and `baton stop %[2]s` ends it", err, id)
 	case errors.Is(err, ops.ErrRefused):
 		return exitError{fmt.Errorf("no answer in %s: %w", id, err), exitUnanswered}
 	case err != nil:
@@ -121,8 +129,8 @@ func (a *asker) finish(reply ops.Reply) (err error) {
 	switch {
 	case a.asJSON:
 		err = printJSON(a.cmd, reply)
-	case !strings.Contains(strings.Join(strings.Fields(a.shown.String()), ""), strings.Join(strings.Fields(reply.Text), "")):
-		err = a.write(reply.Text) // The runtime spoke in the model's place.
+	case !strings.Contains(withoutSpaces(a.shown.String()), withoutSpaces(reply.Text)):
+		err = a.write(reply.Text) // It was not streamed, as when Baton answers in the model's place.
 		a.endLine()
 	}
 	if reply.Turn.Ending != "answered" && reply.Turn.Ending != "silent" {
@@ -130,6 +138,8 @@ func (a *asker) finish(reply ops.Reply) (err error) {
 	}
 	return err
 }
+
+func withoutSpaces(text string) string { return strings.Join(strings.Fields(text), "") }
 
 // interrupt stops the turn, which would otherwise go on with nobody watching.
 func (a *asker) interrupt(id string) error {
@@ -156,7 +166,8 @@ func (a *asker) endLine() {
 }
 
 func (a *asker) update(u ops.Update) error {
-	switch s := u.Span; {
+	s := u.Span
+	switch {
 	case s != nil && awaitsApproval(*s):
 		a.endLine()
 		return a.decide(*s)

@@ -15,7 +15,8 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Check a config, without calling anything",
-		Long: "Check a config as the functions will read it. Each mistake is given with its line and its fix, and the exit code is 1.\n" +
+		Long: "Check a config as the functions will read it. " +
+			"Each mistake is given with its line and its fix, and the exit code is 1.\n" +
 			"What is valid and probably a mistake gets a warning. With --worker, a policy must name a Go or built-in tool.",
 		Args: exactly("the config's path, as in `baton check infra/agent.yaml`"),
 	}
@@ -31,8 +32,9 @@ func checkCommand() *cobra.Command {
 		for _, warning := range summary.Warnings {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
 		}
+		secrets := strings.Join(slices.Concat(summary.Secrets, summary.APISecrets), ", ")
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is valid. Agents: %s. Secrets that it names: %s.\n",
-			args[0], strings.Join(summary.Agents, ", "), cmp.Or(strings.Join(slices.Concat(summary.Secrets, summary.APISecrets), ", "), "none"))
+			args[0], strings.Join(summary.Agents, ", "), cmp.Or(secrets, "none"))
 		return err
 	}
 	return cmd

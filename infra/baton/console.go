@@ -16,7 +16,10 @@ and deny. It acts with your AWS credentials, so it listens only on loopback, and
 in the printed address. The local stack serves the same page itself: see "baton dev".`
 
 func consoleCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "console --stack NAME", Short: "Watch and steer a deployed stack in a browser", Long: consoleHelp, Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "console --stack NAME", Short: "Watch and steer a deployed stack in a browser",
+		Long: consoleHelp, Args: cobra.NoArgs,
+	}
 	stack, asJSON := stackFlag(cmd), jsonFlag(cmd)
 	addr := cmd.Flags().String("addr", loopback.AnyPort, "the loopback `ADDRESS` to listen on; port 0 takes a free one")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -36,9 +39,12 @@ func consoleCommand() *cobra.Command {
 		server := loopback.Serve(listener, page.New(opts))
 		address := fmt.Sprintf("http://%s/#key=%s", listener.Addr(), opts.Key)
 		if *asJSON {
-			err = printLine(cmd.OutOrStdout(), map[string]string{"stack": client.Stack().Name, "region": client.Stack().Region, "url": address})
+			err = printLine(cmd.OutOrStdout(), map[string]string{
+				"stack": client.Stack().Name, "region": client.Stack().Region, "url": address,
+			})
 		} else {
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "The console of %s is ready at %s\nCtrl-C stops it.\n", plain(opts.Title), address)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "The console of %s is ready at %s\nCtrl-C stops it.\n",
+				plain(opts.Title), address)
 		}
 		if err == nil {
 			<-cmd.Context().Done()

@@ -43,20 +43,24 @@ func asDeployed(emulated http.Handler) http.HandlerFunc {
 		"WakeSecretArn WorkerFunction HeartbeatLogGroup") {
 		fmt.Fprintf(&outputs, "<member><OutputKey>%s</OutputKey><OutputValue>baton-local</OutputValue></member>", name)
 	}
-	outputs.WriteString("<member><OutputKey>QueueUrl</OutputKey><OutputValue>http://localhost:4566/000000000000/baton-local</OutputValue></member>")
+	outputs.WriteString("<member><OutputKey>QueueUrl</OutputKey>" +
+		"<OutputValue>http://localhost:4566/000000000000/baton-local</OutputValue></member>")
 	return func(w http.ResponseWriter, r *http.Request) {
 		switch action := r.FormValue("Action"); {
 		case action == "DescribeStacks":
 			fmt.Fprintf(w, "<DescribeStacksResponse><DescribeStacksResult><Stacks><member><StackName>prod</StackName><Outputs>%s</Outputs>"+
 				"</member></Stacks></DescribeStacksResult></DescribeStacksResponse>", &outputs)
 		case action == "GetCallerIdentity":
-			fmt.Fprintf(w, "<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>%s</Arn></GetCallerIdentityResult></GetCallerIdentityResponse>", consolePrincipal)
+			fmt.Fprintf(w,
+				"<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>%s</Arn></GetCallerIdentityResult></GetCallerIdentityResponse>",
+				consolePrincipal)
 		case r.Header.Get("X-Amz-Target") == "secretsmanager.GetSecretValue":
 			fmt.Fprintf(w, `{"SecretString": %q}`, `{"BATON_WAKE_KEY": "`+consoleWakeKey+`"}`)
 		case r.Header.Get("X-Amz-Target") == "secretsmanager.PutSecretValue":
 			fmt.Fprint(w, "{}")
 		default:
-			_ = http.NewResponseController(w).EnableFullDuplex() // Or a quick answer closes the request's body under the proxy, which cuts it short.
+			// Or a quick answer closes the request's body under the proxy, which cuts it short.
+			_ = http.NewResponseController(w).EnableFullDuplex()
 			emulated.ServeHTTP(w, r)
 		}
 	}
@@ -103,7 +107,8 @@ func TestConsoleReadsAndStopsADeployedConversation(t *testing.T) {
 func TestConsoleSaysWhyItCannotStart(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{"console": "--stack NAME", "console --stack prod --addr :0": "not a loopback address"} {
-		if out, err := batonProcess(t, t.TempDir(), nil, strings.Fields(line)...).CombinedOutput(); err == nil || !strings.Contains(string(out), want) {
+		if out, err := batonProcess(t, t.TempDir(), nil, strings.Fields(line)...).CombinedOutput(); err == nil ||
+			!strings.Contains(string(out), want) {
 			t.Errorf("baton %s: %v, %s", line, err, out)
 		}
 	}
@@ -113,10 +118,12 @@ func TestSecretsPrintJSONWithoutTheValue(t *testing.T) {
 	t.Parallel()
 	account := httptest.NewServer(asDeployed(http.NotFoundHandler()))
 	defer account.Close()
-	cmd := batonProcess(t, t.TempDir(), append(emulator.Env(account.URL), "GORACE=atexit_sleep_ms=0"), strings.Fields("secrets set OPS_TOKEN --json --stack prod")...)
+	cmd := batonProcess(t, t.TempDir(), append(emulator.Env(account.URL), "GORACE=atexit_sleep_ms=0"),
+		strings.Fields("secrets set OPS_TOKEN --json --stack prod")...)
 	cmd.Stdin = strings.NewReader("hunter2")
 	out, err := cmd.CombinedOutput()
-	if got := strings.Join(strings.Fields(string(out)), ""); err != nil || got != `{"name":"OPS_TOKEN","outcome":"stored","function":"worker"}` {
+	if got := strings.Join(strings.Fields(string(out)), ""); err != nil ||
+		got != `{"name":"OPS_TOKEN","outcome":"stored","function":"worker"}` {
 		t.Errorf("got %s, %v", out, err)
 	}
 }

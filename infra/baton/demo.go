@@ -17,22 +17,27 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Kill a worker in the middle of a turn, and watch the one reply arrive",
-		Long: "Start a local stack, mention the bot, and kill its worker with SIGKILL in the middle of the turn. The exit code is 1\n" +
-			"unless another worker takes over and exactly one reply stands. It needs no account, key or network, and keeps nothing.",
+		Long: "Start a local stack, mention the bot, " +
+			"and kill its worker with SIGKILL in the middle of the turn. The exit code is 1\n" +
+			"unless another worker takes over and exactly one reply stands. " +
+			"It needs no account, key or network, and keeps nothing.",
 		Args: cobra.NoArgs,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print a line of JSON for each step, and one for the result")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		out := cmd.OutOrStdout()
 		if *asJSON {
-			result, err := demo.Run(cmd.Context(), func(s demo.Step) { _ = printLine(out, s) }) // The result's write reports a failure.
+			// A failed write is reported when the result is written.
+			result, err := demo.Run(cmd.Context(), func(s demo.Step) { _ = printLine(out, s) })
 			if err != nil {
 				return err
 			}
 			return errors.Join(printLine(out, result), result.Err())
 		}
 		introduce := sync.OnceFunc(func() { // Not sooner, since starting the stack may start this program again.
-			fmt.Fprintf(out, "Baton's functions are running as local processes, with stand-ins for AWS and Slack, a scripted model and a %s lease.\n\n", demo.Lease)
+			fmt.Fprintf(out,
+				"Baton's functions are running as local processes, with stand-ins for AWS and Slack, "+
+					"a scripted model and a %s lease.\n\n", demo.Lease)
 		})
 		result, err := demo.Run(cmd.Context(), func(s demo.Step) {
 			introduce()
@@ -54,6 +59,7 @@ func printDemoResult(out io.Writer, r demo.Result) error {
 	if err := r.Err(); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(out, "\nExactly one reply. The turn went on %.1f s after its worker was killed.\n", r.RecoverySeconds)
+	_, err := fmt.Fprintf(out, "\nExactly one reply. The turn went on %.1f s after its worker was killed.\n",
+		r.RecoverySeconds)
 	return err
 }

@@ -25,7 +25,8 @@ func TestDemoRunsInAnEmptyFolderAndLeavesItEmpty(t *testing.T) {
 		}
 	}
 	var words strings.Builder
-	if err := printDemoResult(&words, result); err != nil || !regexp.MustCompile(`(?s)> .*scripted.*Exactly one reply`).MatchString(words.String()) {
+	if err := printDemoResult(&words, result); err != nil ||
+		!regexp.MustCompile(`(?s)> .*scripted.*Exactly one reply`).MatchString(words.String()) {
 		t.Errorf("%+v is told as %q, %v", result, words.String(), err)
 	}
 	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {

@@ -29,18 +29,25 @@ func devCommand() *cobra.Command {
 	flags.StringVar(&opts.Addr, "addr", opts.Addr, "the loopback `ADDRESS` to listen on; port 0 takes a free one")
 	flags.StringVar(&opts.Config, "config", "", "the config `FILE` (default: one agent, with the model \"auto\")")
 	flags.StringVar(&opts.Data, "data", opts.Data, "the `DIR` that keeps the data; with \"\", nothing is kept")
-	flags.StringVar(&opts.Functions, "functions", "", "a `DIR` with the binaries built from functions/ (default: the stock functions)")
-	flags.StringSliceVar(&opts.Secrets, "secret", nil, "the `NAME` of a variable to pass to the worker, for a Go tool; may be repeated")
+	flags.StringVar(&opts.Functions, "functions", "",
+		"a `DIR` with the binaries built from functions/ (default: the stock functions)")
+	flags.StringSliceVar(&opts.Secrets, "secret", nil,
+		"the `NAME` of a variable to pass to the worker, for a Go tool; may be repeated")
 	flags.IntVar(&opts.Workers, "workers", opts.Workers, "how many workers can run at once")
-	flags.DurationVar(&opts.WorkerTimeout, "worker-timeout", opts.WorkerTimeout, "how long one invocation of the worker may take")
+	flags.DurationVar(&opts.WorkerTimeout, "worker-timeout",
+		opts.WorkerTimeout, "how long one invocation of the worker may take")
 	flags.DurationVar(&opts.Heartbeat, "heartbeat", opts.Heartbeat, "the time between heartbeats")
-	flags.StringVar(&opts.AWSEndpoint, "aws-endpoint", "", "the `URL` of another emulator on this machine, in place of the embedded one")
+	flags.StringVar(&opts.AWSEndpoint, "aws-endpoint", "",
+		"the `URL` of another emulator on this machine, in place of the embedded one")
 	flags.BoolVar(&opts.SocketMode, "socket-mode", false, "serve a real Slack workspace, with no public URL")
 	asJSON := flags.Bool("json", false, "print everything as lines of JSON, with the logs whole and the metrics")
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		log := &devLog{out: cmd.OutOrStdout(), notices: cmd.ErrOrStderr(), asJSON: *asJSON}
-		opts.ConfigText, opts.Getenv, opts.Output, opts.Notice = []byte(stockConfig), os.Getenv, log.line, log.notice
+		opts.ConfigText = []byte(stockConfig)
+		opts.Getenv = os.Getenv
+		opts.Output = log.line
+		opts.Notice = log.notice
 		s, err := stack.Start(cmd.Context(), opts)
 		if err != nil {
 			return err

@@ -58,7 +58,9 @@ func (d *devProcess) thread(method, path string, form url.Values) (thread standI
 
 // anthropicEnv serves the demo model as Anthropic's API. Each call first goes through hold.
 func anthropicEnv(t *testing.T, hold func(context.Context)) []string {
-	api := batontest.NewModelAPI(batontest.ModelFunc(func(ctx context.Context, req *model.Request, onText func(string)) (*model.Response, error) {
+	api := batontest.NewModelAPI(batontest.ModelFunc(func(
+		ctx context.Context, req *model.Request, onText func(string),
+	) (*model.Response, error) {
 		hold(ctx)
 		return batontest.DemoModel().Generate(ctx, req, onText)
 	}))
@@ -87,7 +89,8 @@ func TestDevFinishesAfterCtrlCWhatItBeganBefore(t *testing.T) {
 	if !first.Answered {
 		t.Fatalf("no answer: %+v", first)
 	}
-	if out, err := batonProcess(t, dir, nil, "dev", "--addr", "127.0.0.1:0").CombinedOutput(); err == nil || !strings.Contains(string(out), "is in use") {
+	if out, err := batonProcess(t, dir, nil, "dev", "--addr", "127.0.0.1:0").CombinedOutput(); err == nil ||
+		!strings.Contains(string(out), "is in use") {
 		t.Errorf("a second stack on the same data: %v, %s", err, out)
 	}
 	stall.Store(true)
@@ -128,7 +131,8 @@ func TestDevUsesAnotherSlackAndEmulatorWithFourWorkersAtOnce(t *testing.T) {
 	slack := batontest.NewSlack(batontest.SlackOptions{})
 	server := httptest.NewServer(slack)
 	t.Cleanup(server.Close)
-	env = append(env, "SLACK_API_URL="+server.URL+"/api", "SLACK_BOT_TOKEN="+batontest.SlackToken, "SLACK_SIGNING_SECRET="+batontest.SlackSigningSecret)
+	env = append(env, "SLACK_API_URL="+server.URL+"/api", "SLACK_BOT_TOKEN="+batontest.SlackToken,
+		"SLACK_SIGNING_SECRET="+batontest.SlackSigningSecret)
 	d := startDev(t, t.TempDir(), env, "--aws-endpoint", aws.URL, "--workers", strconv.Itoa(workers))
 
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
@@ -168,7 +172,8 @@ func TestNoProcessOutlivesDev(t *testing.T) {
 			fifo := filepath.Join(dir, "alive")
 			self, _ := os.Executable() // startDev checks it.
 			for _, name := range []string{"ingress", "worker", "heartbeat", "api"} {
-				script := fmt.Sprintf("#!/bin/sh\nexec 3>'%s'\nsleep 600 >/dev/null 2>&1 &\necho $$ >&3\nexec '%s' function %s\n", fifo, self, name)
+				script := fmt.Sprintf("#!/bin/sh\nexec 3>'%s'\nsleep 600 >/dev/null 2>&1 &\necho $$ >&3\nexec '%s' function %s\n",
+					fifo, self, name)
 				writeProgram(t, filepath.Join(dir, name), script)
 			}
 			holder, alive := openFIFO(t, fifo)

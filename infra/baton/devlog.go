@@ -59,12 +59,13 @@ func (l *devLog) ready(s *stack.Stack) {
 }
 
 func (l *devLog) record(source string, fields map[string]any) {
-	if fields["source"] = source; fields["time"] == nil {
+	fields["source"] = source
+	if fields["time"] == nil {
 		fields["time"] = time.Now().UTC()
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_ = printLine(l.out, fields) // As in print.
+	_ = printLine(l.out, fields) // The stack is of use even if its log is not read.
 }
 
 func (l *devLog) print(w io.Writer, text string) {

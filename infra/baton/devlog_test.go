@@ -28,7 +28,9 @@ func TestDevLog(t *testing.T) {
 func TestDevLogAsJSON(t *testing.T) {
 	var out strings.Builder
 	log := &devLog{out: &out, asJSON: true}
-	for _, text := range []string{`{"time":"t","msg":"logged","seq":9007199254740993}`, `{"_aws":{}}`, "panic: \x1b\u009b\xff", "null", "[1]"} {
+	for _, text := range []string{
+		`{"time":"t","msg":"logged","seq":9007199254740993}`, `{"_aws":{}}`, "panic: \x1b\u009b\xff", "null", "[1]",
+	} {
 		log.line(stack.Line{Function: stack.Worker, PID: 7, Text: text})
 	}
 	log.notice("stopping")

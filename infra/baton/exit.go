@@ -10,7 +10,7 @@ import (
 	"github.com/baton-agent/baton/pkg/ops"
 )
 
-// Scripts rely on these.
+// These are the exit codes. Scripts rely on them.
 const (
 	exitFailed      = 1
 	exitUsage       = 2
@@ -60,7 +60,8 @@ func exitCode(err error) int {
 		return e.code
 	}
 	for kind, code := range map[error]int{
-		ops.ErrInvalid: exitUsage, stack.ErrOption: exitUsage, ops.ErrNotFound: exitNotFound, ops.ErrRefused: exitRefused, ops.ErrStalled: exitUnconfirmed,
+		ops.ErrInvalid: exitUsage, stack.ErrOption: exitUsage, ops.ErrNotFound: exitNotFound,
+		ops.ErrRefused: exitRefused, ops.ErrStalled: exitUnconfirmed,
 	} {
 		if errors.Is(err, kind) {
 			return code

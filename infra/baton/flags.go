@@ -31,7 +31,8 @@ func exactly(what string) cobra.PositionalArgs {
 }
 
 func stackFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("stack", "", "the deployed stack's `NAME`; credentials and region come from the usual AWS settings")
+	return cmd.Flags().String("stack", "",
+		"the deployed stack's `NAME`; credentials and region come from the usual AWS settings")
 }
 
 func openStack(ctx context.Context, name string) (*ops.Client, error) {
@@ -52,7 +53,8 @@ func awsSettings(ctx context.Context) (aws.Config, error) {
 		return cfg, fmt.Errorf("read the AWS settings: %w", err)
 	}
 	if u, err := url.Parse(aws.ToString(cfg.BaseEndpoint)); err == nil && loopback.Is(u.Hostname()) {
-		cfg.HTTPClient = emulator.Config(u.String()).HTTPClient // The stock client can lose an answer that comes very fast.
+		// The stock client can lose an answer that comes very fast.
+		cfg.HTTPClient = emulator.Config(u.String()).HTTPClient
 	}
 	return cfg, nil
 }
@@ -70,7 +72,8 @@ func subjectFlags(cmd *cobra.Command) (open func() (subject, error)) {
 	cmd.MarkFlagsMutuallyExclusive("stack", "config")
 	cmd.MarkFlagsMutuallyExclusive("stack", "worker")
 	return func() (subject, error) {
-		if cmd.Flags().Changed("stack") { // Even if empty, or a script's unset variable would check the wrong thing.
+		// An empty --stack is an error, or a script's unset variable would check the wrong thing.
+		if cmd.Flags().Changed("stack") {
 			return openStack(cmd.Context(), *stack)
 		}
 		cfg, err := awsSettings(cmd.Context())
@@ -79,10 +82,11 @@ func subjectFlags(cmd *cobra.Command) (open func() (subject, error)) {
 }
 
 func workerFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("worker", "", "the `PATH` of your worker's folder or program, which is run to learn its Go tools")
+	return cmd.Flags().String("worker", "",
+		"the `PATH` of your worker's folder or program, which is run to learn its Go tools")
 }
 
-// plain keeps what a service wrote from steering the terminal, or breaking a table.
+// plain replaces unprintable characters, so that text from a service cannot control the terminal or break a table.
 func plain(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsPrint(r) {

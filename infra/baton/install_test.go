@@ -25,9 +25,11 @@ func TestConformanceInstall(t *testing.T) {
 
 func TestConformanceDist(t *testing.T) {
 	dist, name := t.TempDir(), "baton-v9.9.9-"+runtime.GOOS+"-"+runtime.GOARCH
-	succeed(t, "../..", append(os.Environ(), "MAKEFLAGS="), "make", "dist", "DIST="+dist, "VERSION=v9.9.9", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
+	succeed(t, "../..", append(os.Environ(), "MAKEFLAGS="), "make", "dist",
+		"DIST="+dist, "VERSION=v9.9.9", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
 	archive, _ := os.ReadFile(filepath.Join(dist, name+".tar.gz"))
-	if sums, err := os.ReadFile(filepath.Join(dist, "SHA256SUMS")); string(sums) != fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(archive), name) {
+	if sums, err := os.ReadFile(filepath.Join(dist, "SHA256SUMS")); string(sums) != fmt.Sprintf("%x  %s.tar.gz\n",
+		sha256.Sum256(archive), name) {
 		t.Errorf("SHA256SUMS has %q, %v", sums, err)
 	}
 	succeed(t, dist, nil, "tar", "-xzf", name+".tar.gz")
@@ -42,7 +44,8 @@ func TestConformanceDist(t *testing.T) {
 func runsInAnEmptyFolder(t *testing.T, baton string) {
 	t.Helper()
 	dir, env := t.TempDir(), []string{"TMPDIR=" + t.TempDir()}
-	if out := succeed(t, dir, env, baton, "demo"); strings.Count(out, "are running as") != 1 || !strings.Contains(out, "Exactly one reply") {
+	if out := succeed(t, dir, env, baton, "demo"); strings.Count(out, "are running as") != 1 ||
+		!strings.Contains(out, "Exactly one reply") {
 		t.Errorf("the demo printed:\n%s", out)
 	}
 

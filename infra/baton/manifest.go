@@ -19,12 +19,14 @@ func manifestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "manifest [--stack NAME | --url URL | --socket-mode]",
 		Short: "Print the Slack app's manifest",
-		Long: "Print the Slack app's manifest. Without a flag it has no request URLs, and so no events: use that to create the app.\n" +
+		Long: "Print the Slack app's manifest. Without a flag it has no request URLs, " +
+			"and so no events: use that to create the app.\n" +
 			"Once the stack has its signing secret, paste the manifest with --stack over it.",
 		Args: cobra.NoArgs,
 	}
 	stack, asJSON := stackFlag(cmd), jsonFlag(cmd)
-	origin := cmd.Flags().String("url", "", "the `URL` at which Slack reaches ingress, if not the stack's own: a tunnel, or your domain")
+	origin := cmd.Flags().String("url", "",
+		"the `URL` at which Slack reaches ingress, if not the stack's own: a tunnel, or your domain")
 	socket := cmd.Flags().Bool("socket-mode", false, "for an app that \"baton dev --socket-mode\" serves")
 	cmd.MarkFlagsMutuallyExclusive("stack", "url", "socket-mode")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -34,9 +36,10 @@ func manifestCommand() *cobra.Command {
 				return err
 			}
 			*origin = client.Stack().IngressURL
-		} else if cmd.Flags().Changed("url") {
-			if u, err := url.Parse(*origin); err != nil || u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(*origin, "?# ") {
-				return exitError{errors.New("--url must be https:// and a host, with at most a path, as in " + manifestOrigin), exitUsage}
+		} else if cmd.Flags().Changed("url") && !isPlainHTTPS(*origin) {
+			return exitError{
+				errors.New("--url must be https:// and a host, with at most a path, as in " + manifestOrigin),
+				exitUsage,
 			}
 		}
 		m, err := manifest(strings.TrimRight(*origin, "/"), *socket)
@@ -53,6 +56,12 @@ func manifestCommand() *cobra.Command {
 	return cmd
 }
 
+// isPlainHTTPS reports whether an address is https:// and a host, with at most a path.
+func isPlainHTTPS(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && u.Scheme == "https" && u.Host != "" && u.User == nil && !strings.ContainsAny(address, "?# ")
+}
+
 // manifest fills the request URLs in or, with no origin, leaves out the settings that need one. Socket Mode
 // needs none.
 func manifest(origin string, socket bool) (map[string]any, error) {
@@ -63,7 +72,8 @@ func manifest(origin string, socket bool) (map[string]any, error) {
 	settings, _ := m["settings"].(map[string]any)
 	for name, value := range settings {
 		setting, _ := value.(map[string]any)
-		switch address, has := setting["request_url"].(string); {
+		address, has := setting["request_url"].(string)
+		switch {
 		case has && socket:
 			delete(setting, "request_url")
 			settings["socket_mode_enabled"] = true

@@ -22,10 +22,12 @@ func operate(t *testing.T, config, line string, env ...string) (output string, e
 	if err := os.WriteFile(filepath.Join(dir, "agent.yaml"), []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	slack, model := httptest.NewServer(batontest.NewSlack(batontest.SlackOptions{})), httptest.NewServer(batontest.NewModelAPI(batontest.DemoModel()))
+	slack := httptest.NewServer(batontest.NewSlack(batontest.SlackOptions{}))
+	model := httptest.NewServer(batontest.NewModelAPI(batontest.DemoModel()))
 	defer slack.Close()
 	defer model.Close()
-	env = append(env, "SLACK_API_URL="+slack.URL, "ANTHROPIC_BASE_URL="+model.URL, "AWS_ENDPOINT_URL="+model.URL, "AWS_EC2_METADATA_DISABLED=true",
+	env = append(env, "SLACK_API_URL="+slack.URL, "ANTHROPIC_BASE_URL="+
+		model.URL, "AWS_ENDPOINT_URL="+model.URL, "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_ACCESS_KEY_ID=local", "AWS_SECRET_ACCESS_KEY=local", "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)
 	cmd := batonProcess(t, dir, env, strings.Fields(line)...)
 	var printed strings.Builder
@@ -50,7 +52,8 @@ func TestCommandsThatNeedNoStack(t *testing.T) {
 	}{
 		{good, "check agent.yaml", 0, "valid.*default.*ANTHROPIC_API_KEY"},
 		{misspelt, "check agent.yaml", 1, `agent.yaml:1: .*"models"`},
-		{good, "doctor --config agent.yaml", 1, `failed +secrets +ANTHROPIC_API_KEY is not set\n +Fix: Set ANTHROPIC_API_KEY in the environment`},
+		{good, "doctor --config agent.yaml", 1, `failed +secrets +ANTHROPIC_API_KEY is not set\n +Fix: ` +
+			`Set ANTHROPIC_API_KEY in the environment`},
 		{misspelt, "doctor --config agent.yaml", 1, `failed +config +agent.yaml:1: .*\n +agent.yaml:1: .*\n +Fix: `},
 		{"agents: {default: {tools: {ours: {approval: never}}}}", "doctor --config agent.yaml", 0, `warning +policies default .*Go tools`},
 		{good, "tools --config agent.yaml", 0, `default +current_time .* always .* yes(?s:.*)about [1-9]\d* tokens`},
@@ -68,7 +71,8 @@ func TestCommandsThatNeedNoStack(t *testing.T) {
 		{good, "unpause --stack baton", 2, "takes one argument"},
 		{good, "secrets set OPS_TOKEN hunter2 --stack baton", 2, "hidden prompt"},
 		{good, "secrets set OPS_TOKEN=hunter2 --stack baton", 2, "never an argument"},
-		{good, "manifest --socket-mode", 0, `event_subscriptions:\n +bot_events:(?s:.*)is_enabled: true\n +org(?s:.*)socket_mode_enabled: true`},
+		{good, "manifest --socket-mode", 0, `event_subscriptions:\n +bot_events:(?s:.*)is_enabled: ` +
+			`true\n +org(?s:.*)socket_mode_enabled: true`},
 		{good, "dev --socket-mode", 1, "needs SLACK_APP_TOKEN"},
 		{good, "shwo", 2, "Did you mean this"},
 		{good, "resume x --all-blocked", 2, "either --all-blocked"},
@@ -78,7 +82,8 @@ func TestCommandsThatNeedNoStack(t *testing.T) {
 		{good, "ls", 1, "no `baton dev` is running"},
 		{good, "version --json", 0, `"version": `},
 		{good, "manifest --url http://baton.example", 2, "must be https"},
-		{good, "manifest --url https://baton.example/x/", 0, `request_url: https://baton.example/x/slack/events\n(?s:.*)/x/slack/interactions\n`},
+		{good, "manifest --url https://baton.example/x/", 0,
+			`request_url: https://baton.example/x/slack/events\n(?s:.*)/x/slack/interactions\n`},
 	} {
 		t.Run(c.line, func(t *testing.T) {
 			t.Parallel()
@@ -92,7 +97,8 @@ func TestCommandsThatNeedNoStack(t *testing.T) {
 
 func TestDoctorTakesSecretsFromTheEnvironment(t *testing.T) {
 	t.Parallel()
-	got, exit := operate(t, "agents: {default: {}}", "doctor --json --config agent.yaml", "ANTHROPIC_API_KEY=key", "SLACK_BOT_TOKEN="+batontest.SlackToken)
+	got, exit := operate(t, "agents: {default: {}}", "doctor --json --config agent.yaml",
+		"ANTHROPIC_API_KEY=key", "SLACK_BOT_TOKEN="+batontest.SlackToken)
 	var findings []ops.Finding
 	if err := json.Unmarshal([]byte(got), &findings); err != nil || exit != 0 {
 		t.Fatalf("exit code %d, %v:\n%s", exit, err, got)
@@ -110,7 +116,8 @@ func TestDoctorTakesSecretsFromTheEnvironment(t *testing.T) {
 func TestTheFirstManifestNeedsNoDeployment(t *testing.T) {
 	t.Parallel()
 	got, exit := operate(t, "", "manifest --json")
-	if exit != 0 || !json.Valid([]byte(got)) || !strings.Contains(got, "chat:write") || regexp.MustCompile("request_url|bot_events|is_enabled").MatchString(got) {
+	if exit != 0 || !json.Valid([]byte(got)) || !strings.Contains(got, "chat:write") ||
+		regexp.MustCompile("request_url|bot_events|is_enabled").MatchString(got) {
 		t.Errorf("exit code %d; want the scopes, and nothing that needs a URL:\n%s", exit, got)
 	}
 }

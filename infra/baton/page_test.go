@@ -36,7 +36,9 @@ func pageModel() batontest.ModelFunc {
 	return func(ctx context.Context, req *model.Request, onText func(string)) (*model.Response, error) {
 		switch asked := model.Text(req.Messages[0].Parts); {
 		case strings.Contains(asked, "in Markdown"):
-			return &model.Response{Parts: []model.Part{{Text: richAnswer}}, Stop: model.Finished, Usage: model.Usage{Input: 1000, Output: 200}}, nil
+			return &model.Response{
+				Parts: []model.Part{{Text: richAnswer}}, Stop: model.Finished, Usage: model.Usage{Input: 1000, Output: 200},
+			}, nil
 		case strings.Contains(asked, "out of quota") && !refused.Swap(true):
 			return nil, &model.Error{Code: model.QuotaLimited}
 		}

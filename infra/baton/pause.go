@@ -37,7 +37,8 @@ func pauseCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(cmd, pauseState{Agent: args[0], Paused: true})
 		}
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Within ten seconds %s starts no new step. Its mail waits for `baton unpause %[1]s`.\n", args[0])
+		_, err := fmt.Fprintf(cmd.OutOrStdout(),
+			"Within ten seconds %s starts no new step. Its mail waits for `baton unpause %[1]s`.\n", args[0])
 		return err
 	})
 }
@@ -49,7 +50,9 @@ func unpauseCommand() *cobra.Command {
 		if err := checkAgent(cmd, client, args[0]); err != nil {
 			return err
 		}
-		woken, err := during(cmd, "Waking conversations", func(*progress) (int, error) { return client.Unpause(cmd.Context(), args[0]) })
+		woken, err := during(cmd, "Waking conversations", func(*progress) (int, error) {
+			return client.Unpause(cmd.Context(), args[0])
+		})
 		if err != nil {
 			return err
 		}
@@ -61,12 +64,16 @@ func unpauseCommand() *cobra.Command {
 	})
 }
 
-// checkAgent refuses a misspelt agent. If the worker cannot say which exist, it goes on: that may be why one pauses.
+// checkAgent refuses a misspelt agent. If the worker cannot say which agents exist, the name is accepted, since a
+// broken worker may be the reason for the pause.
 func checkAgent(cmd *cobra.Command, client *ops.Client, agent string) error {
 	if release, err := client.Release(cmd.Context()); err != nil {
 		remark(cmd, "baton: the agent's name is not checked: %s", plain(err.Error()))
 	} else if !slices.Contains(release.Agents, agent) {
-		return exitError{fmt.Errorf("stack %s has no agent %q; it has %s", client.Stack().Name, agent, strings.Join(release.Agents, ", ")), exitNotFound}
+		return exitError{
+			fmt.Errorf("stack %s has no agent %q; it has %s",
+				client.Stack().Name, agent, strings.Join(release.Agents, ", ")), exitNotFound,
+		}
 	}
 	return nil
 }

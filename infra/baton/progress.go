@@ -10,7 +10,8 @@ import (
 
 const progressEvery = 2 * time.Second
 
-// progress tells of long work, and of short work not at all. It has its own timer, since work may be stuck in one call.
+// progress reports on long work, and says nothing about short work. It has its own timer, since the work may be stuck
+// in one call.
 type progress struct {
 	doing string
 	count atomic.Pointer[string]
@@ -18,7 +19,8 @@ type progress struct {
 
 // during runs work, and meanwhile says what it is doing whenever that has changed.
 func during[T any](cmd *cobra.Command, doing string, work func(*progress) (T, error)) (T, error) {
-	p, done, quiet := &progress{doing: doing}, make(chan struct{}), make(chan struct{})
+	p := &progress{doing: doing}
+	done, quiet := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(quiet)
 		ticker := time.NewTicker(progressEvery)

@@ -29,7 +29,8 @@ func rootCommand() *cobra.Command {
 	addGroup(root, "See:",
 		lsCommand(), showCommand(), usageCommand(), auditCommand(), exportCommand(), consoleCommand())
 	addGroup(root, "Steer:",
-		stopCommand(), resumeCommand(), approveCommand(), denyCommand(), pauseCommand(), unpauseCommand(), schedulesCommand(), forgetCommand(), repairCommand())
+		stopCommand(), resumeCommand(), approveCommand(), denyCommand(), pauseCommand(),
+		unpauseCommand(), schedulesCommand(), forgetCommand(), repairCommand())
 	addGroup(root, "Set up:",
 		checkCommand(), doctorCommand(), manifestCommand(), secretsCommand(), toolsCommand(), versionCommand())
 	return root

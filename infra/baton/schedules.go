@@ -25,18 +25,24 @@ func schedulesCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printList(cmd, *asJSON, all, "There are no schedules.", "ID\tOWNER\tWHEN\tNEXT\tLAST\tPROMPT", func(s ops.Schedule) []string {
+		const header = "ID\tOWNER\tWHEN\tNEXT\tLAST\tPROMPT"
+		return printList(cmd, *asJSON, all, "There are no schedules.", header, func(s ops.Schedule) []string {
 			next := clock(s.Next)
 			if s.Paused {
 				next = "paused"
 			}
-			return []string{s.ID, s.Owner, s.When, next, strings.TrimSpace(clock(s.LastRun) + " " + s.LastResult), brief(s.Prompt, 60)}
+			return []string{
+				s.ID, s.Owner, s.When, next,
+				strings.TrimSpace(clock(s.LastRun) + " " + s.LastResult), brief(s.Prompt, 60),
+			}
 		})
 	})
 }
 
 func scheduleOrder(name, verb, short string) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " ID", Short: short, Args: exactly("the schedule's id, as `baton schedules` or Slack shows it")}
+	cmd := &cobra.Command{
+		Use: name + " ID", Short: short, Args: exactly("the schedule's id, as `baton schedules` or Slack shows it"),
+	}
 	act := newAction(cmd)
 	return onTargetWith(cmd, scheduleIDs, func(client *ops.Client, args []string) error {
 		mail, err := client.ChangeSchedule(cmd.Context(), args[0], name)

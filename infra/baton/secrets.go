@@ -42,7 +42,8 @@ func setSecretCommand() *cobra.Command {
 		Use:   "set NAME --stack NAME",
 		Short: "Store a secret, from a hidden prompt or standard input",
 		Long: "Store a secret where only the function that needs it can read it: SLACK_SIGNING_SECRET for ingress, a key\n" +
-			"of api_keys (with --api) for the HTTP API, and any other for the worker. The value comes from a hidden prompt or\n" +
+			"of api_keys (with --api) for the HTTP API, and any other for the worker. " +
+			"The value comes from a hidden prompt or\n" +
 			"standard input, so that it stays out of your history.",
 		Example: "  baton secrets set SLACK_BOT_TOKEN --stack baton\n  baton secrets set OPS_TOKEN --stack baton < token.txt",
 		Args:    exactly("the secret's name; its value comes from a hidden prompt or standard input"),
@@ -70,7 +71,8 @@ func setSecretCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printResult(cmd, secretChange{name, "stored", function}, "Stored %s. The %s function sees it within five minutes.", name, function)
+		return printResult(cmd, secretChange{name, "stored", function},
+			"Stored %s. The %s function sees it within five minutes.", name, function)
 	}
 	return cmd
 }
@@ -134,7 +136,8 @@ func unsetSecretCommand() *cobra.Command {
 		if err := unset(cmd.Context(), args[0]); err != nil {
 			return err
 		}
-		return printResult(cmd, secretChange{Name: args[0], Outcome: "removed"}, "Removed %s. A function may go on using it for five minutes.", args[0])
+		return printResult(cmd, secretChange{Name: args[0], Outcome: "removed"},
+			"Removed %s. A function may go on using it for five minutes.", args[0])
 	}
 	return cmd
 }
@@ -143,7 +146,8 @@ func rotateWakeKeyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rotate-wake-key --stack NAME",
 		Short: "Replace the key that signs wakes and callback URLs",
-		Long: "Replace the key that signs wakes. The old key is accepted until the next rotation, so that wakes on their way still\n" +
+		Long: "Replace the key that signs wakes. " +
+			"The old key is accepted until the next rotation, so that wakes on their way still\n" +
 			"count. To be rid of a leaked key, rotate twice, five minutes apart.",
 		Args: cobra.NoArgs,
 	}

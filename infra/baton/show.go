@@ -24,20 +24,25 @@ func lsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&f.Agent, "agent", "", "only this `AGENT`'s")
 	cmd.Flags().IntVarP(&f.Limit, "limit", "n", 50, "how many, up to 10000")
 	timeFlag(cmd, &f.Since, "since", "", "only those active since then")
-	_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(ops.Stages(), cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+	// The flag exists.
+	_ = cmd.RegisterFlagCompletionFunc("state",
+		cobra.FixedCompletions(ops.Stages(), cobra.ShellCompDirectiveNoFileComp))
 	asJSON := jsonFlag(cmd)
 	return onTarget(cmd, func(client *ops.Client, _ []string) error {
 		if f.Limit == 0 {
 			return exitError{errors.New("--limit must be from 1 to 10000"), exitUsage}
 		}
-		list, err := during(cmd, "Listing", func(*progress) ([]ops.Conversation, error) { return client.Conversations(cmd.Context(), f) })
+		list, err := during(cmd, "Listing", func(*progress) ([]ops.Conversation, error) {
+			return client.Conversations(cmd.Context(), f)
+		})
 		if err != nil {
 			return err
 		}
 		if len(list) == f.Limit && !cmd.Flags().Changed("limit") {
 			defer remark(cmd, "There may be more; raise --limit.")
 		}
-		return printList(cmd, *asJSON, list, "No conversation matches.", "ID\tSTATE\tAGENT\tLAST ACTIVE", func(c ops.Conversation) []string {
+		const header = "ID\tSTATE\tAGENT\tLAST ACTIVE"
+		return printList(cmd, *asJSON, list, "No conversation matches.", header, func(c ops.Conversation) []string {
 			return []string{c.ID, c.Stage, c.Agent, clock(c.ActiveAt)}
 		})
 	})
@@ -45,8 +50,10 @@ func lsCommand() *cobra.Command {
 
 func showCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "show ID|LINK", Short: "Show why a conversation did or did not answer, and its timeline", Args: exactly(conversationArgument),
-		Long: "Show why a conversation did or did not answer, its turns, and each message, step, wait, post and hand-over with its cost.\n" +
+		Use: "show ID|LINK", Short: "Show why a conversation did or did not answer, and its timeline",
+		Args: exactly(conversationArgument),
+		Long: "Show why a conversation did or did not answer, its turns, " +
+			"and each message, step, wait, post and hand-over with its cost.\n" +
 			"Texts are cut to a line. --json has more of them, and `baton export` has all.",
 		Example: "  baton show 'https://example.slack.com/archives/C0123/p1798200000123456' --stack baton",
 	}
@@ -64,7 +71,9 @@ func showCommand() *cobra.Command {
 }
 
 func readTimeline(cmd *cobra.Command, client *ops.Client, id string) (*ops.Timeline, error) {
-	return during(cmd, "Reading the log", func(*progress) (*ops.Timeline, error) { return client.Timeline(cmd.Context(), id) })
+	return during(cmd, "Reading the log", func(*progress) (*ops.Timeline, error) {
+		return client.Timeline(cmd.Context(), id)
+	})
 }
 
 func printTimeline(cmd *cobra.Command, t *ops.Timeline) error {
@@ -79,13 +88,15 @@ func printTimeline(cmd *cobra.Command, t *ops.Timeline) error {
 	fact("State", t.Stage)
 	fact("Why", t.Why)
 	if f := t.Failure; f != nil {
-		fact("Failure", strings.TrimSpace(fmt.Sprintf("%s, %s, reference %s %s", f.Code, f.Disposition, f.Ref, f.Model)))
+		fact("Failure",
+			strings.TrimSpace(fmt.Sprintf("%s, %s, reference %s %s", f.Code, f.Disposition, f.Ref, f.Model)))
 	}
 	fact("Cost", costWords(t.Cost))
 	var turns, spans [][]string
 	for _, turn := range t.Turns {
 		turns = append(turns, []string{
-			strconv.Itoa(turn.ID), brief(cmp.Or(turn.Name, turn.Actor), 30), brief(turn.Request, 40), took(turn.Start, turn.End),
+			strconv.Itoa(turn.ID), brief(cmp.Or(turn.Name, turn.Actor), 30),
+			brief(turn.Request, 40), took(turn.Start, turn.End),
 			costWords(turn.Cost), brief(turn.Why, 100),
 		})
 	}
@@ -98,7 +109,8 @@ func printTimeline(cmd *cobra.Command, t *ops.Timeline) error {
 			return err
 		}
 	}
-	if fmt.Fprintln(out); t.Partial {
+	fmt.Fprintln(out)
+	if t.Partial {
 		fmt.Fprintln(out, "Older entries are left out; `baton export` has them.")
 	}
 	if err := printTable(out, "TIME\tTURN\tWHAT\tTOOK\tOUTCOME\tDETAIL", spans); err != nil {
@@ -111,7 +123,7 @@ func printTimeline(cmd *cobra.Command, t *ops.Timeline) error {
 }
 
 func spanRow(s ops.Span) []string {
-	what, turn := "  "+s.Kind+" "+brief(s.Name, 50), ""
+	what := "  " + s.Kind + " " + brief(s.Name, 50)
 	switch s.Kind {
 	case "slice":
 		what = fmt.Sprintf("slice %d, %s", s.Slice, s.Name)
@@ -120,6 +132,7 @@ func spanRow(s ops.Span) []string {
 	case "mail", "note":
 		what = "  " + s.Name
 	}
+	turn := ""
 	if s.Turn != 0 {
 		turn = strconv.Itoa(s.Turn)
 	}
@@ -132,7 +145,8 @@ func spanRow(s ops.Span) []string {
 }
 
 func took(start, end time.Time) string {
-	switch d := end.Sub(start); {
+	d := end.Sub(start)
+	switch {
 	case end.IsZero():
 		return "open"
 	case d <= 0:
@@ -154,5 +168,6 @@ func openApprovals(t *ops.Timeline) []ops.Span {
 
 // approvalWords shows the arguments whole, with nothing hidden.
 func approvalWords(s ops.Span) string {
-	return fmt.Sprintf("Wait %d asks to run %s with:\n  %s", s.Wait, plain(s.Tool), strings.ReplaceAll(escaped(s.Text), "\n", "\n  "))
+	return fmt.Sprintf("Wait %d asks to run %s with:\n  %s",
+		s.Wait, plain(s.Tool), strings.ReplaceAll(escaped(s.Text), "\n", "\n  "))
 }

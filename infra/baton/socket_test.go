@@ -93,11 +93,13 @@ func (s *socketSlack) post(thread, text string) (found batontest.SlackMessage) {
 func TestSocketMode(t *testing.T) {
 	t.Parallel()
 	s, dir := newSocketSlack(t), t.TempDir()
-	out, err := batonProcess(t, dir, append(s.env, "SLACK_APP_TOKEN=xapp-wrong"), "dev", "--socket-mode", "--addr", "127.0.0.1:0", "--data=").CombinedOutput()
+	out, err := batonProcess(t, dir, append(s.env, "SLACK_APP_TOKEN=xapp-wrong"),
+		"dev", "--socket-mode", "--addr", "127.0.0.1:0", "--data=").CombinedOutput()
 	if err == nil || !strings.Contains(string(out), "invalid_auth; check SLACK_APP_TOKEN") || strings.Contains(string(out), "xapp-wrong") {
 		t.Errorf("with a wrong token: %v, %s", err, out)
 	}
-	if err := os.WriteFile(filepath.Join(dir, "agent.yaml"), []byte("agents: {default: {tools: {current_time: {approval: always}}}}"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "agent.yaml"),
+		[]byte("agents: {default: {tools: {current_time: {approval: always}}}}"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	d := startDev(t, dir, append(s.env, "SLACK_APP_TOKEN="+appToken), "--socket-mode", "--config", "agent.yaml")

@@ -16,7 +16,10 @@ import (
 const maxBlocked = 10000
 
 func stopCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "stop ID|LINK", Short: "End the work in a conversation, and its sub-agents'", Args: exactly(conversationArgument)}
+	cmd := &cobra.Command{
+		Use: "stop ID|LINK", Short: "End the work in a conversation, and its sub-agents'",
+		Args: exactly(conversationArgument),
+	}
 	act := newAction(cmd)
 	return onTarget(cmd, func(client *ops.Client, args []string) error {
 		mail, err := client.Stop(cmd.Context(), args[0])
@@ -34,7 +37,8 @@ func resumeCommand() *cobra.Command {
 	}
 	act := newAction(cmd)
 	all := cmd.Flags().Bool("all-blocked", false, "resume every blocked turn, and wait for none")
-	turn := cmd.Flags().Int("turn", 0, "the turn's `NUMBER`, which in a thread may be a stopped one's, to run it again (default: the newest that can go on)")
+	turn := cmd.Flags().Int("turn", 0,
+		"the turn's `NUMBER`, which in a thread may be a stopped one's, to run it again (default: the newest that can go on)")
 	cmd.MarkFlagsMutuallyExclusive("all-blocked", "turn")
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if *all && len(args) != 0 || !*all && len(args) != 1 {
@@ -54,9 +58,11 @@ func resumeCommand() *cobra.Command {
 	})
 }
 
-// resumeAll reads the conversations that are at work too, since a running turn decides how one is listed.
+// resumeAll also reads the conversations that are listed as working, since one of those may have a blocked turn too.
 func resumeAll(cmd *cobra.Command, client *ops.Client, asJSON bool) error {
-	sent, failed, more := []receipt{}, 0, false
+	sent := []receipt{}
+	failed := 0
+	more := false
 	_, err := during(cmd, "Looking for blocked turns", func(p *progress) (any, error) {
 		var ids []string
 		for _, stages := range [][]string{{"blocked"}, {"preparing", "streaming", "completing", "waiting"}} {
@@ -66,7 +72,8 @@ func resumeAll(cmd *cobra.Command, client *ops.Client, asJSON bool) error {
 			}
 			more = more || len(list) == maxBlocked
 			for _, c := range list {
-				if !strings.HasPrefix(c.ID, "child:") && !slices.Contains(ids, c.ID) { // A sub-agent is resumed by its parent.
+				// A sub-agent is resumed by its parent.
+				if !strings.HasPrefix(c.ID, "child:") && !slices.Contains(ids, c.ID) {
 					ids = append(ids, c.ID)
 				}
 			}
@@ -74,9 +81,11 @@ func resumeAll(cmd *cobra.Command, client *ops.Client, asJSON bool) error {
 		for i, id := range ids {
 			p.set("%d of %d conversations", i, len(ids))
 			receipts, err := resumeBlocked(cmd, client, id)
-			if sent = append(sent, receipts...); cmd.Context().Err() != nil {
+			sent = append(sent, receipts...)
+			if cmd.Context().Err() != nil {
 				return nil, cmd.Context().Err()
-			} else if err != nil { // One must not hold up the rest.
+			}
+			if err != nil { // One failure must not hold up the rest.
 				failed++
 				remark(cmd, "%s: %v", id, err)
 			}
@@ -86,7 +95,9 @@ func resumeAll(cmd *cobra.Command, client *ops.Client, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	err = printList(cmd, asJSON, sent, "Nothing was resumed.", "RESUMED\tWAS", func(r receipt) []string { return []string{r.Conversation, brief(r.Why, 100)} })
+	err = printList(cmd, asJSON, sent, "Nothing was resumed.", "RESUMED\tWAS", func(r receipt) []string {
+		return []string{r.Conversation, brief(r.Why, 100)}
+	})
 	if more {
 		remark(cmd, "There may be more; run this again.")
 	}
@@ -122,7 +133,8 @@ func resumeBlocked(cmd *cobra.Command, client *ops.Client, id string) (sent []re
 
 func approveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "approve ID|LINK [WAIT]", Short: "Approve a tool call, in the name of your AWS principal", Args: decisionArgs,
+		Use:   "approve ID|LINK [WAIT]",
+		Short: "Approve a tool call, in the name of your AWS principal", Args: decisionArgs,
 		Long: "Approve a tool call, whoever its approvers are. The card and the audit record name your AWS principal.\n" +
 			"WAIT is its number in `baton show`. Without it, the one open approval is shown first.",
 	}

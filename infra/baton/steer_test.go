@@ -35,18 +35,23 @@ type desk struct {
 
 func newDesk(t *testing.T) *desk {
 	d := &desk{dir: t.TempDir()}
-	api := httptest.NewServer(batontest.NewModelAPI(batontest.ModelFunc(func(ctx context.Context, req *model.Request, write func(string)) (*model.Response, error) {
+	api := httptest.NewServer(batontest.NewModelAPI(batontest.ModelFunc(func(
+		ctx context.Context, req *model.Request, write func(string),
+	) (*model.Response, error) {
 		if d.broke.Load() {
 			return nil, &model.Error{Code: model.QuotaLimited, Err: errors.New("no credit")}
 		}
 		return batontest.DemoModel().Generate(ctx, req, write)
 	})))
 	t.Cleanup(api.Close)
-	const config = `{agents: {default: {tools: {withdraw: {approval: always}}}}, schedules: {daily: {cron: "0 9 29 2 *", channel: C1, prompt: hi}}}`
+	const config = `{agents: {default: {tools: {withdraw: {approval: always}}}}, ` +
+		`schedules: {daily: {cron: "0 9 29 2 *", channel: C1, prompt: hi}}}`
 	if err := os.WriteFile(filepath.Join(d.dir, "agent.yaml"), []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	d.devProcess = startDev(t, d.dir, []string{"ANTHROPIC_BASE_URL=" + api.URL, "ANTHROPIC_API_KEY=key"}, "--config", "agent.yaml", "--workers", "2")
+	d.devProcess = startDev(t, d.dir, []string{
+		"ANTHROPIC_BASE_URL=" + api.URL, "ANTHROPIC_API_KEY=key",
+	}, "--config", "agent.yaml", "--workers", "2")
 	return d
 }
 
@@ -103,7 +108,8 @@ func (d *desk) asks() {
 			d.t.Errorf("the export has %q", line)
 		}
 	}
-	d.baton("maybe\ny\n", "ask -c "+id+" call withdraw {\"wait\":9}", 0, `asks to run withdraw with:\n  \{"wait":9\}.*approved.*1 earlier question`)
+	d.baton("maybe\ny\n", "ask -c "+id+" call withdraw {\"wait\":9}", 0,
+		`asks to run withdraw with:\n  \{"wait":9\}.*approved.*1 earlier question`)
 	d.baton("", "forget "+id, 4, "add --yes")
 	d.baton("y\n", "forget "+id, 0, "Erased")
 	d.baton("", "show "+id, 0, "It was forgotten")

@@ -20,17 +20,20 @@ type opener func() (*ops.Client, error)
 // targetFlags adds --stack, and --data for the local stack, which is the default.
 func targetFlags(cmd *cobra.Command) opener {
 	name := stackFlag(cmd)
-	data := cmd.Flags().String("data", stack.Defaults().Data, "the data `DIR` of the running local stack, without --stack")
+	data := cmd.Flags().String("data", stack.Defaults().Data,
+		"the data `DIR` of the running local stack, without --stack")
 	cmd.MarkFlagsMutuallyExclusive("stack", "data")
 	return func() (*ops.Client, error) {
-		if cmd.Flags().Changed("stack") { // Even if empty, or a script's unset variable would act on the wrong stack.
+		// An empty --stack is an error, or a script's unset variable would act on the wrong stack.
+		if cmd.Flags().Changed("stack") {
 			return openStack(cmd.Context(), *name)
 		}
 		return stack.Find(*data)
 	}
 }
 
-// onTarget gives a command its flags and a client. If its first argument is an id, that completes to a recent conversation's.
+// onTarget gives a command its flags and a client. If its first argument is an id, that completes to a recent
+// conversation's.
 func onTarget(cmd *cobra.Command, run func(client *ops.Client, args []string) error) *cobra.Command {
 	if strings.Contains(cmd.Use, "ID|LINK") {
 		return onTargetWith(cmd, conversationIDs, run)

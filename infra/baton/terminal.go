@@ -32,7 +32,7 @@ func prose(text string) string {
 	}, text)
 }
 
-// escaped writes what would steer a terminal, or hide, as JSON escapes. JSON keeps its meaning.
+// escaped writes control and invisible characters as JSON escapes, so JSON text keeps its meaning.
 func escaped(text string) string {
 	var b strings.Builder
 	for _, r := range text {
@@ -47,7 +47,7 @@ func escaped(text string) string {
 	return b.String()
 }
 
-// jsonWriter takes whole JSON values. Their encoder lets C1 controls and direction marks through.
+// jsonWriter escapes the C1 controls and direction marks that encoding/json lets through. Each write is a whole value.
 type jsonWriter struct{ io.Writer }
 
 func (w jsonWriter) Write(p []byte) (int, error) {
@@ -77,7 +77,7 @@ func printTable(w io.Writer, header string, rows [][]string) error {
 	return out.Flush()
 }
 
-// printList prints a list as JSON or as a table. If it is empty, none says so to a person.
+// printList prints a list as JSON or as a table. In place of an empty table, it prints the text none.
 func printList[T any](cmd *cobra.Command, asJSON bool, list []T, none, header string, row func(T) []string) error {
 	if asJSON {
 		return printJSON(cmd, list)
@@ -93,7 +93,7 @@ func printList[T any](cmd *cobra.Command, asJSON bool, list []T, none, header st
 	return printTable(cmd.OutOrStdout(), header, rows)
 }
 
-// remark is for the person, and stays out of a pipe.
+// remark prints to standard error, so that a person sees it and a pipe does not.
 func remark(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), prose(fmt.Sprintf(format, args...)))
 }
@@ -123,7 +123,8 @@ func costWords(c ops.Cost) string {
 	if c == (ops.Cost{}) {
 		return ""
 	}
-	return fmt.Sprintf("%d in, %d out, %s", c.InputTokens+c.CacheReadTokens+c.CacheWriteTokens, c.OutputTokens, dollars(c))
+	return fmt.Sprintf("%d in, %d out, %s",
+		c.InputTokens+c.CacheReadTokens+c.CacheWriteTokens, c.OutputTokens, dollars(c))
 }
 
 func isTerminal(stream any) bool {
@@ -160,7 +161,8 @@ func (p *prompter) line(prompt string) (string, error) {
 
 func (p *prompter) yes(question string) (bool, error) {
 	for {
-		switch answer, err := p.line(question + " [y/n] "); {
+		answer, err := p.line(question + " [y/n] ")
+		switch {
 		case err != nil:
 			return false, err
 		case strings.EqualFold(answer, "y"), strings.EqualFold(answer, "yes"):
@@ -171,14 +173,15 @@ func (p *prompter) yes(question string) (bool, error) {
 	}
 }
 
-// yesFlag returns a check for what cannot be undone.
+// yesFlag adds --yes, and returns a function that asks before something that cannot be undone.
 func yesFlag(cmd *cobra.Command) (agree func(question string) error) {
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask first")
 	return func(question string) error {
 		if *yes {
 			return nil
 		}
-		switch agreed, err := newPrompter(cmd).yes(question); {
+		agreed, err := newPrompter(cmd).yes(question)
+		switch {
 		case errors.Is(err, io.EOF):
 			return exitError{errors.New("nothing was done, since nobody answered; add --yes"), exitRefused}
 		case err == nil && !agreed:

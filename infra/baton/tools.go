@@ -16,8 +16,10 @@ func toolsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tools [--stack NAME | --config FILE]",
 		Short: "List each tool's policy and size, and who can reach it",
-		Long: "List each agent's tools, with the policy that is in force and an estimate of the tokens that each adds to a request.\n" +
-			"Then say who can reach each tool, by any agent. MCP servers are asked for their tools, and none is called. Your Go\n" +
+		Long: "List each agent's tools, " +
+			"with the policy that is in force and an estimate of the tokens that each adds to a request.\n" +
+			"Then say who can reach each tool, by any agent. " +
+			"MCP servers are asked for their tools, and none is called. Your Go\n" +
 			"tools need --stack or --worker. The exit code is 1 if a server cannot be listed, or a policy names no tool.",
 		Args: cobra.NoArgs,
 	}
@@ -37,8 +39,12 @@ func toolsCommand() *cobra.Command {
 		}
 		if *asJSON {
 			err = printJSON(cmd, map[string]any{"tools": tools, "findings": findings})
-		} else if err = printTools(cmd, tools); err == nil {
-			err = printFindings(cmd, slices.DeleteFunc(slices.Clone(findings), func(f ops.Finding) bool { return f.Status == ops.OK }))
+		} else {
+			err = printTools(cmd, tools)
+			if err == nil {
+				passed := func(f ops.Finding) bool { return f.Status == ops.OK }
+				err = printFindings(cmd, slices.DeleteFunc(slices.Clone(findings), passed))
+			}
 		}
 		if err != nil {
 			return err
@@ -60,7 +66,8 @@ func printTools(cmd *cobra.Command, tools []ops.Tool) error {
 			tokens[t.Agent] += t.Tokens
 		}
 		agents = append(agents, t.Agent)
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n", t.Agent, plain(t.Name), t.Source, t.Approval, t.Replay, t.Timeout, t.Tokens, offered)
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n",
+			t.Agent, plain(t.Name), t.Source, t.Approval, t.Replay, t.Timeout, t.Tokens, offered)
 	}
 	fmt.Fprintln(out)
 	for _, agent := range slices.Compact(agents) {
@@ -70,7 +77,7 @@ func printTools(cmd *cobra.Command, tools []ops.Tool) error {
 	return out.Flush()
 }
 
-// printReach puts each tool's terms side by side, so that an agent which offers it more loosely stands out.
+// printReach lists who may use and approve each tool, so that an agent which offers it more loosely stands out.
 func printReach(out io.Writer, tools []ops.Tool) {
 	type terms struct{ tool, usableBy, approvedBy string }
 	var rows []terms
@@ -93,7 +100,8 @@ func printReach(out io.Writer, tools []ops.Tool) {
 	slices.SortStableFunc(rows, func(a, b terms) int { return strings.Compare(a.tool, b.tool) })
 	fmt.Fprintln(out, "\nTOOL\tAGENTS\tWHO MAY ASK\tWHO APPROVES")
 	for _, row := range rows {
-		fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", plain(row.tool), strings.Join(agents[row], ", "), row.usableBy, row.approvedBy)
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", plain(row.tool),
+			strings.Join(agents[row], ", "), row.usableBy, row.approvedBy)
 	}
 	fmt.Fprintf(out, "\n%s\n", strings.Join(slices.Compact(ways), "\n"))
 }

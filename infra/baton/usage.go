@@ -19,7 +19,8 @@ func periodFlags(cmd *cobra.Command, p *ops.Period) {
 func usageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "usage", Short: "Add up tokens and cost by person, channel and agent",
-		Long: "Add up the model calls of a period. It reads the log of each conversation that has been active since the period began,\n" +
+		Long: "Add up the model calls of a period. " +
+			"It reads the log of each conversation that has been active since the period began,\n" +
 			"up to 10,000. Forgotten conversations, and calls that were lost to a crash, are not counted, so the\n" +
 			"provider's bill can be higher. A + marks a sum that lacks a model with no price, and a ~ one that includes\n" +
 			"the high price assumed for such a model under a dollar limit.",
@@ -28,8 +29,10 @@ func usageCommand() *cobra.Command {
 	var p ops.Period
 	periodFlags(cmd, &p)
 	groups := []string{"person", "channel", "agent"}
-	by, asJSON := cmd.Flags().StringSlice("by", groups, "the `TABLES` to print; JSON has them all"), jsonFlag(cmd)
-	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(groups, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+	by := cmd.Flags().StringSlice("by", groups, "the `TABLES` to print; JSON has them all")
+	asJSON := jsonFlag(cmd)
+	// The flag exists.
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(groups, cobra.ShellCompDirectiveNoFileComp))
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		for _, name := range *by {
 			if !slices.Contains(groups, name) {
@@ -64,19 +67,22 @@ func printUsage(cmd *cobra.Command, u *ops.Usage, by []string) error {
 		var rows [][]string
 		for _, r := range map[string][]ops.Used{"person": u.People, "channel": u.Channels, "agent": u.Agents}[name] {
 			rows = append(rows, []string{
-				r.ID, brief(r.Name, 40), strconv.Itoa(r.Calls), strconv.Itoa(r.Cost.InputTokens), strconv.Itoa(r.Cost.CacheReadTokens),
+				r.ID, brief(r.Name, 40), strconv.Itoa(r.Calls),
+				strconv.Itoa(r.Cost.InputTokens), strconv.Itoa(r.Cost.CacheReadTokens),
 				strconv.Itoa(r.Cost.CacheWriteTokens), strconv.Itoa(r.Cost.OutputTokens), dollars(r.Cost),
 			})
 		}
 		if len(rows) == 0 {
 			continue
 		}
-		if err := printTable(cmd.OutOrStdout(), strings.ToUpper(name)+"\tNAME\tCALLS\tINPUT\tCACHE READ\tCACHE WRITE\tOUTPUT\tCOST", rows); err != nil {
+		header := strings.ToUpper(name) + "\tNAME\tCALLS\tINPUT\tCACHE READ\tCACHE WRITE\tOUTPUT\tCOST"
+		if err := printTable(cmd.OutOrStdout(), header, rows); err != nil {
 			return err
 		}
 		fmt.Fprintln(cmd.OutOrStdout())
 	}
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), "Model calls: %d. Cost: %s. Conversations read: %d.\n", u.Total.Calls, dollars(u.Total.Cost), u.Conversations)
+	_, err := fmt.Fprintf(cmd.OutOrStdout(), "Model calls: %d. Cost: %s. Conversations read: %d.\n",
+		u.Total.Calls, dollars(u.Total.Cost), u.Conversations)
 	return err
 }
 
@@ -88,7 +94,8 @@ func auditCommand() *cobra.Command {
 	}
 	var f ops.AuditFilter
 	periodFlags(cmd, &f.Period)
-	cmd.Flags().StringVar(&f.Person, "person", "", "only what this Slack user id or AWS `PRINCIPAL` asked for or decided")
+	cmd.Flags().StringVar(&f.Person, "person", "",
+		"only what this Slack user id or AWS `PRINCIPAL` asked for or decided")
 	cmd.Flags().StringVar(&f.Tool, "tool", "", "only this `TOOL`, as the model names it")
 	asJSON := jsonFlag(cmd)
 	return onTarget(cmd, func(client *ops.Client, _ []string) error {
@@ -101,7 +108,9 @@ func auditCommand() *cobra.Command {
 		}
 		return printList(cmd, *asJSON, records, "No record matches.", "TIME\tREQUESTER\tKIND\tTOOL\tOUTCOME\tBY\tCONVERSATION\tINPUT",
 			func(r ops.AuditRecord) []string {
-				return []string{clock(r.At), r.Requester, r.Kind, r.Tool, r.Outcome, r.By, r.Conversation, brief(r.Input, 80)}
+				return []string{
+					clock(r.At), r.Requester, r.Kind, r.Tool, r.Outcome, r.By, r.Conversation, brief(r.Input, 80),
+				}
 			})
 	})
 }

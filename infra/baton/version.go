@@ -10,13 +10,17 @@ import (
 )
 
 func versionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version [--stack NAME]", Short: "Print this command's version, and a deployed stack's", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "version [--stack NAME]",
+		Short: "Print this command's version, and a deployed stack's", Args: cobra.NoArgs,
+	}
 	stack, asJSON := stackFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *asJSON {
 			return printVersionJSON(cmd, *stack)
 		}
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "baton %s %s %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "baton %s %s %s/%s\n",
+			version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		if err != nil || !cmd.Flags().Changed("stack") {
 			return err
 		}
@@ -43,9 +47,11 @@ func printVersionJSON(cmd *cobra.Command, stack string) error {
 		if err != nil {
 			return err
 		}
-		if out["release"], err = client.Release(cmd.Context()); err != nil {
+		release, err := client.Release(cmd.Context())
+		if err != nil {
 			return err
 		}
+		out["release"] = release
 		out["stack"] = client.Stack()
 	}
 	return printJSON(cmd, out)

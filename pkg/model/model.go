@@ -11,8 +11,8 @@ import (
 
 // Model answers one request at a time, and is safe for concurrent use.
 type Model interface {
-	// Generate makes one call, and leaves waiting and trying again to its caller. It passes answer text to onText, which is never nil, as the
-	// text arrives. A failure should be an [*Error]; any other error counts as [Unknown].
+	// Generate makes one call, and leaves waiting and trying again to its caller. It passes the answer's text to onText
+	// as it arrives; onText is never nil. A failure should be an [*Error]; any other error counts as [Unknown].
 	Generate(ctx context.Context, req *Request, onText func(string)) (*Response, error)
 }
 
@@ -25,8 +25,8 @@ type Request struct {
 	MaxTokens int
 	// CacheKey is the same for requests that share a prefix.
 	CacheKey string
-	// OnUsage, if set, may be told the call's running total, on the goroutine that called Generate. If the call fails or
-	// is cancelled, the last total is what it is charged.
+	// OnUsage, if set, may be told the call's running total, on the goroutine that called Generate. If the call fails
+	// or is cancelled, the last total is what it is charged.
 	OnUsage func(Usage) `json:"-"`
 }
 

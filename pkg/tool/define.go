@@ -19,7 +19,8 @@ func (f Func[A]) Define() (Definition, error) {
 		return Definition{}, fmt.Errorf("tool %q: %w", f.Name, err)
 	}
 	d := Definition{
-		Name: f.Name, Description: f.Description, Approval: f.Approval, Replay: f.Replay, Timeout: f.Timeout, Schema: schema,
+		Name: f.Name, Description: f.Description, Approval: f.Approval,
+		Replay: f.Replay, Timeout: f.Timeout, Schema: schema,
 		Background: f.Background,
 		Run: func(ctx context.Context, call Call, raw json.RawMessage) (Result, error) {
 			args, err := decode[A](raw)
@@ -32,7 +33,7 @@ func (f Func[A]) Define() (Definition, error) {
 	if f.NeedsApproval != nil {
 		d.NeedsApproval = func(raw json.RawMessage) bool {
 			args, err := decode[A](raw)
-			return err == nil && f.NeedsApproval(args) // With such arguments Run only reports them.
+			return err == nil && f.NeedsApproval(args) // Bad arguments need no approval, since Run then only fails.
 		}
 	}
 	if f.Check != nil {
@@ -72,11 +73,15 @@ func (f Func[A]) check() error {
 	} else {
 		need(f.Approval == "", "set Approval or NeedsApproval, not both")
 	}
-	need(f.Replay == "" || f.Replay == ReplayNever || f.Replay == ReplaySafe, "set Replay to tool.ReplayNever or tool.ReplaySafe")
-	need(f.Check == nil || f.Replay != ReplaySafe, "remove Check or ReplaySafe: a safe call is run again, and never checked")
-	need(f.Background == 0 || f.Background >= time.Second, "its Background is under a second; write it with a unit, as in time.Hour")
+	need(f.Replay == "" || f.Replay == ReplayNever || f.Replay == ReplaySafe,
+		"set Replay to tool.ReplayNever or tool.ReplaySafe")
+	need(f.Check == nil || f.Replay != ReplaySafe,
+		"remove Check or ReplaySafe: a safe call is run again, and never checked")
+	need(f.Background == 0 || f.Background >= time.Second,
+		"its Background is under a second; write it with a unit, as in time.Hour")
 	need(f.Timeout >= 0, "its Timeout is negative")
-	need(f.Timeout <= 0 || f.Timeout.Milliseconds() > 0, "its Timeout is under a millisecond; write it with a unit, as in 30 * time.Second")
+	need(f.Timeout <= 0 || f.Timeout.Milliseconds() > 0,
+		"its Timeout is under a millisecond; write it with a unit, as in 30 * time.Second")
 	return errors.Join(errs...)
 }
 

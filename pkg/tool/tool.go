@@ -14,7 +14,7 @@ import (
 
 // Tool is something that the agent can call. [Func] is the usual one.
 type Tool interface {
-	// Define is called once, at start-up, which an error stops.
+	// Define is called once, at start-up. An error keeps the worker from starting.
 	Define() (Definition, error)
 }
 
@@ -42,7 +42,7 @@ type Func[A any] struct {
 	// Replay says whether a call may run again after its worker was lost. The default is [ReplayNever].
 	Replay Replay
 	// Check, if set, is asked about such a call, in place of running it again. If it reports done, its result is the
-	// call's. Otherwise the outcome is unknown, since the first call may yet land.
+	// call's. Otherwise the outcome is unknown, since the first call may still take effect.
 	Check func(ctx context.Context, call Call, args A) (result Result, done bool, err error)
 
 	// Background, if set, lets Run answer with [Started], and is how long the result is then waited for.
@@ -71,7 +71,8 @@ const (
 	// ReplayNever runs a call at most once. If its worker is lost, the model and the thread are told that the outcome
 	// is unknown.
 	ReplayNever Replay = "never"
-	// ReplaySafe is for a tool that only reads, or that honours [Call.IdempotencyKey]. Such calls also run side by side.
+	// ReplaySafe is for a tool that only reads, or that honours [Call.IdempotencyKey]. Such calls also run side by
+	// side.
 	ReplaySafe Replay = "safe"
 )
 
@@ -85,7 +86,8 @@ type Call struct {
 	Agent string
 	// Requester is the id of the person whose request this is. It comes from Baton, never from the model.
 	Requester string
-	// CallbackURL is set for a tool with Background. The body of one POST to it is the result. Keep it from people and models.
+	// CallbackURL is set for a tool with Background. The body of one POST to it is the result. Keep it from people and
+	// models.
 	CallbackURL string
 	// Secret fetches one of the worker's secrets by name. From then on its value is redacted from results and logs.
 	Secret func(ctx context.Context, name string) (string, error)

@@ -19,18 +19,19 @@ func (b bench) age(ctx context.Context) (rows []row) {
 	b.with(ctx, setup{window: smallWindow}, func(r *rig) {
 		text := question + " " + prose(b.messageBytes)
 		grow := func(turns int) (thread string) {
-			summaries := r.mind.summaries.Load()
+			summaries := r.model.summaries.Load()
 			for range turns - 1 {
 				thread = r.ask(thread, text).thread
 				r.prune(thread)
 			}
-			require(r.mind.summaries.Load() > summaries, "a conversation of %d turns was never compacted", turns)
+			require(r.model.summaries.Load() > summaries, "a conversation of %d turns was never compacted", turns)
 			return thread
 		}
 		// The two take turns, so that both meet the same machine and the same table.
 		compare := func(youngThread, oldThread string) (young, old []turn) {
 			for range b.span {
-				young, old = append(young, r.ask(youngThread, text)), append(old, r.ask(oldThread, text))
+				young = append(young, r.ask(youngThread, text))
+				old = append(old, r.ask(oldThread, text))
 				r.prune(youngThread)
 				r.prune(oldThread)
 			}
@@ -72,7 +73,8 @@ func (b bench) ageCounts(young, old []turn) []row {
 	mean := func(turns []turn) (requests, bytesRead float64) {
 		for _, t := range turns {
 			u := total(t.requests)
-			requests, bytesRead = requests+float64(u.requests), bytesRead+float64(u.bytesRead)
+			requests += float64(u.requests)
+			bytesRead += float64(u.bytesRead)
 		}
 		return requests / float64(len(turns)), bytesRead / float64(len(turns))
 	}
@@ -81,10 +83,12 @@ func (b bench) ageCounts(young, old []turn) []row {
 	ids := float64(b.old - b.young)
 	return []row{{
 		b.ages("requests"), "1.2 times",
-		fmt.Sprintf("%.1f against %.1f: %.2f times", oldRequests, youngRequests, oldRequests/youngRequests), oldRequests <= 1.2*youngRequests,
+		fmt.Sprintf("%.1f against %.1f: %.2f times", oldRequests, youngRequests, oldRequests/youngRequests),
+		oldRequests <= 1.2*youngRequests,
 	}, {
 		b.ages("bytes read"), "more only by the remembered mail ids",
-		fmt.Sprintf("%.0f KB against %.0f KB: %.0f bytes an id", oldBytes/1000, youngBytes/1000, (oldBytes-youngBytes)/ids),
+		fmt.Sprintf("%.0f KB against %.0f KB: %.0f bytes an id",
+			oldBytes/1000, youngBytes/1000, (oldBytes-youngBytes)/ids),
 		oldBytes <= (1+b.swing)*youngBytes+bytesPerID*ids,
 	}}
 }

@@ -20,7 +20,8 @@ func serveEmulator() {
 	_, _ = io.Copy(io.Discard, os.Stdin) // Any end will do.
 }
 
-// emulatorApart starts an emulator in a process of its own. A call from the bench then costs what one from a function does.
+// emulatorApart starts an emulator in a process of its own. A call from the bench then costs what one from a function
+// does.
 func emulatorApart(ctx context.Context) (url string, stop func()) {
 	cmd := exec.CommandContext(ctx, must(os.Executable()), emulatorCommand)
 	lifeline, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())

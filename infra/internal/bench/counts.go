@@ -41,7 +41,8 @@ func (b bench) acknowledgement(ctx context.Context) (rows []row) {
 func cost(what string, u usage, requests, writeUnits int) row {
 	return row{
 		what, fmt.Sprintf("%d requests, %d write units", requests, writeUnits),
-		fmt.Sprintf("%d requests (%d to SQS), %d write units, %d read units", u.requests, u.queued, u.writeUnits, u.readUnits),
+		fmt.Sprintf("%d requests (%d to SQS), %d write units, %d read units",
+			u.requests, u.queued, u.writeUnits, u.readUnits),
 		u.requests <= requests && u.writeUnits <= writeUnits,
 	}
 }
@@ -81,7 +82,8 @@ func (b bench) twins(r *rig, thread string) (worst usage) {
 			r.send(twins[0])
 			r.send(twins[1])
 		}
-		require(len(twins) == 2 && len(r.answers(channel, root)) == before+1, "a mention with its twin did not get exactly one answer")
+		require(len(twins) == 2 && len(r.answers(channel, root)) == before+1,
+			"a mention with its twin did not get exactly one answer")
 		requests := r.meter.take()
 		b.trace(fmt.Sprint("a mention, in order ", order), requests)
 		u := total(requests)
@@ -95,9 +97,9 @@ func (b bench) twins(r *rig, thread string) (worst usage) {
 
 // steps runs a turn with about n steps: a model call and a tool call in each round, and then the answer.
 func (r *rig) steps(n, resultBytes int) turn {
-	r.mind.follow(script{calls: n / 2, bytes: resultBytes, tool: "search"})
+	r.model.follow(script{calls: n / 2, bytes: resultBytes, tool: "search"})
 	t := r.ask("", question)
-	require(r.mind.called.Load() == int64(n/2+1), "a turn of %d steps made %d model calls", n, r.mind.called.Load())
+	require(r.model.called.Load() == int64(n/2+1), "a turn of %d steps made %d model calls", n, r.model.called.Load())
 	return t
 }
 
@@ -110,15 +112,18 @@ func (b bench) longTurn(ctx context.Context) (rows []row) {
 		each := func(a, b int) float64 { return float64(b-a) / (many - few) }
 		writes, reads := each(small.writes, large.writes), each(small.reads, large.reads)
 		growth := float64(large.bytesWritten) / float64(small.bytesWritten)
-		// A read that a slow machine made look timed is missing from the short turn, and must not count against the long one.
+		// On a slow machine, a read of the short turn can pass for a timed poll. That must not count against the long
+		// turn.
 		leastReads := each(small.reads+small.timed, large.reads)
 		rows = []row{{
 			"Each further step", "1 write and its share of audit rows and checkpoints; 1 read",
-			fmt.Sprintf("%.2f writes (%.1f units), %.2f reads", writes, each(small.writeUnits, large.writeUnits), reads),
+			fmt.Sprintf("%.2f writes (%.1f units), %.2f reads",
+				writes, each(small.writeUnits, large.writeUnits), reads),
 			writes <= 1.05 && leastReads <= 1 && large.queued == small.queued,
 		}, {
 			"Bytes written by 200 steps, against 20", "linear",
-			fmt.Sprintf("%d KB against %d KB: %.1f times", large.bytesWritten/1000, small.bytesWritten/1000, growth), growth <= 1.2*many/few,
+			fmt.Sprintf("%d KB against %d KB: %.1f times", large.bytesWritten/1000, small.bytesWritten/1000, growth),
+			growth <= 1.2*many/few,
 		}}
 	})
 	return rows
@@ -133,8 +138,10 @@ func (b bench) idleHeartbeat(ctx context.Context) (rows []row) {
 		r.clone(head, few, b.idle)
 		large := r.beat()
 		rows = []row{{
-			fmt.Sprintf("A heartbeat with %d idle conversations, and with %s", few, commas(b.idle)), "the same requests",
-			fmt.Sprintf("%d and %d requests, which read %d and %d bytes", small.requests, large.requests, small.bytesRead, large.bytesRead),
+			fmt.Sprintf("A heartbeat with %d idle conversations, and with %s", few, commas(b.idle)),
+			"the same requests",
+			fmt.Sprintf("%d and %d requests, which read %d and %d bytes",
+				small.requests, large.requests, small.bytesRead, large.bytesRead),
 			small == large && large.requests > 0 && r.send() == 0,
 		}}
 	})
@@ -162,7 +169,9 @@ func (r *rig) clone(head item, first, last int) {
 			}
 			writes = append(writes, map[string]any{"PutRequest": map[string]any{"Item": copied}})
 		}
-		check(r.meter.call(r.ctx, "BatchWriteItem", map[string]any{"RequestItems": map[string]any{r.resources.Table: writes}}, new(any)))
+		check(r.meter.call(r.ctx, "BatchWriteItem", map[string]any{
+			"RequestItems": map[string]any{r.resources.Table: writes},
+		}, new(any)))
 	}
 }
 
@@ -170,7 +179,7 @@ func (r *rig) clone(head item, first, last int) {
 func (b bench) waiting(ctx context.Context) (rows []row) {
 	b.with(ctx, setup{metered: true, tools: true}, func(r *rig) {
 		idle := r.beat()
-		r.mind.follow(script{calls: 1, bytes: 10, tool: "shred"})
+		r.model.follow(script{calls: 1, bytes: 10, tool: "shred"})
 		thread, events := r.slack.Say(dm, "", person, question)
 		r.send(events...)
 		requests := r.beat().requests - idle.requests
@@ -205,11 +214,13 @@ func (b bench) byTheSecond(ctx context.Context) (rows []row) {
 	const thinks = 10500 * time.Millisecond
 	b.with(ctx, setup{metered: true, lease: 10 * time.Second}, func(r *rig) {
 		quick := total(r.ask("", question).requests)
-		r.mind.follow(script{thinks: thinks})
+		r.model.follow(script{thinks: thinks})
 		slow := total(r.ask("", question).requests)
 		renewals := slow.queued - quick.queued
-		rows = []row{{"Paid by the second: 10 s of a step", "", fmt.Sprintf("%d looks for a stop or a pause; %d renewals, of %d requests and %d write units in all",
-			slow.timed+slow.reads-quick.reads, renewals, renewals+slow.writes-quick.writes, slow.writeUnits-quick.writeUnits), true}}
+		rows = []row{{"Paid by the second: 10 s of a step",
+			"", fmt.Sprintf("%d looks for a stop or a pause; %d renewals, of %d requests and %d write units in all",
+				slow.timed+slow.reads-quick.reads, renewals,
+				renewals+slow.writes-quick.writes, slow.writeUnits-quick.writeUnits), true}}
 	})
 	return rows
 }
@@ -228,8 +239,10 @@ func (b bench) besides(ctx context.Context) (rows []row) {
 		defer r.mu.Unlock()
 		rows = []row{
 			{"A plain DM turn's calls to Slack", "", methods, true},
-			{"What it leaves", "", fmt.Sprintf("%.1f KB written, %.1f KB of logs, %d event from Slack about its own post",
-				float64(total(t.requests).bytesWritten)/1000, float64(r.logged-logged)/1000, len(r.echoes)-echoes), true},
+			{"What it leaves",
+				"", fmt.Sprintf("%.1f KB written, %.1f KB of logs, %d event from Slack about its own post",
+					float64(total(t.requests).bytesWritten)/1000, float64(r.logged-logged)/1000, len(r.echoes)-echoes),
+				true},
 		}
 	})
 	return rows

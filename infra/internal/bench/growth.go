@@ -35,7 +35,7 @@ func (b bench) growth(ctx context.Context) (rows []row) {
 			r.prune(thread)
 		}
 		require(sum(stretches).checkpoints > 0, "the meter saw no checkpoint")
-		require(r.mind.summaries.Load() == 0, "the thread was compacted, so its state did not keep growing")
+		require(r.model.summaries.Load() == 0, "the thread was compacted, so its state did not keep growing")
 		rows = []row{bytesRow(stretches), checkpointsRow(stretches)}
 	})
 	return rows

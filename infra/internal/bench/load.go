@@ -21,7 +21,7 @@ func (b bench) bursts(ctx context.Context) (rows []row) {
 	const conversations, messages, instances = 200, 100, 8
 	b.with(ctx, setup{instances: instances, lease: 10 * time.Second}, func(r *rig) {
 		thread := r.ask("", question).thread
-		r.mind.follow(script{echo: true})
+		r.model.follow(script{echo: true})
 		polling, stop := context.WithCancel(ctx)
 		var poller sync.WaitGroup
 		poller.Go(func() { r.queue.Run(polling) })
@@ -42,12 +42,15 @@ func (r *rig) burst(what, thread string, n int) row {
 	for i := range messages {
 		m := message{thread: thread, ticket: fmt.Sprintf("ticket-%d-", i)}
 		ts, events := r.slack.Say(dm, thread, person, "Please look at "+m.ticket)
-		if m.event = events[0]; thread == "" {
+		m.event = events[0]
+		if thread == "" {
 			m.thread = ts
 		}
 		messages[i] = m
 	}
-	acks, errs, began := make([]time.Duration, n), make([]error, n), time.Now()
+	acks := make([]time.Duration, n)
+	errs := make([]error, n)
+	began := time.Now()
 	var senders sync.WaitGroup
 	for i, m := range messages {
 		senders.Go(func() {
@@ -66,10 +69,12 @@ func (r *rig) burst(what, thread string, n int) row {
 			answered++
 		}
 	}
-	took, p99 := time.Since(began), percentile(acks, 99)
+	took := time.Since(began)
+	p99 := percentile(acks, 99)
 	return row{
 		what, "all answered; acknowledgement p99 under 1 s",
-		fmt.Sprintf("%d answered in %.1f s; p99 %d ms", answered, took.Seconds(), p99.Milliseconds()), answered == n && p99 < time.Second,
+		fmt.Sprintf("%d answered in %.1f s; p99 %d ms", answered, took.Seconds(), p99.Milliseconds()),
+		answered == n && p99 < time.Second,
 	}
 }
 

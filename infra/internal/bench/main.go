@@ -78,7 +78,8 @@ func main() {
 		return
 	}
 	functions := flag.String("functions", "", "the `folder` with the binaries ingress, worker, heartbeat and bare")
-	only := flag.String("only", "", "the `names` of the measurements to take, with commas between: "+strings.Join(names(), ", "))
+	only := flag.String("only", "",
+		"the `names` of the measurements to take, with commas between: "+strings.Join(names(), ", "))
 	trace := flag.Bool("trace", false, "list the requests of some turns")
 	flag.Parse()
 	b := bench{
@@ -90,7 +91,8 @@ func main() {
 	}
 	chosen := strings.Split(cmp.Or(*only, strings.Join(names(), ",")), ",")
 	err := errors.New("give -functions, and with -only the names of measurements; see -help")
-	if *functions != "" && flag.NArg() == 0 && !slices.ContainsFunc(chosen, func(name string) bool { return !slices.Contains(names(), name) }) {
+	unknown := func(name string) bool { return !slices.Contains(names(), name) }
+	if *functions != "" && flag.NArg() == 0 && !slices.ContainsFunc(chosen, unknown) {
 		err = b.report(chosen)
 	}
 	if err != nil {
@@ -117,7 +119,8 @@ func (b bench) report(chosen []string) error {
 	defer aws.Close()
 	b.emulator = aws.URL
 
-	fmt.Printf("Measured on %s, %d cores, %s/%s, %s.\n", processor(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
+	fmt.Printf("Measured on %s, %d cores, %s/%s, %s.\n",
+		processor(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	var errs []error
 	for _, table := range [][]measurement{slices.Concat(counted, apart), long, timed, heavy} {
 		header := "\n| What | Target | Measured |\n| --- | --- | --- |\n"
@@ -129,7 +132,8 @@ func (b bench) report(chosen []string) error {
 			errs = append(errs, err)
 			for _, r := range rows {
 				fmt.Print(header, r, "\n")
-				if header = ""; !r.met {
+				header = ""
+				if !r.met {
 					errs = append(errs, errors.New("missed a target: "+r.what))
 				}
 			}
@@ -156,7 +160,8 @@ func (b bench) trace(title string, requests []request) {
 	}
 	fmt.Fprintf(b.traces, "\nRequests of %s:\n", title)
 	for _, r := range requests {
-		fmt.Fprintf(b.traces, "%-24s %2d write units %6d bytes  %.2000s\n", r.op, r.writeUnits, r.bytesWritten+r.bytesRead, r.body)
+		fmt.Fprintf(b.traces, "%-24s %2d write units %6d bytes  %.2000s\n",
+			r.op, r.writeUnits, r.bytesWritten+r.bytesRead, r.body)
 	}
 }
 

@@ -116,12 +116,12 @@ func peakRow(what string, peaks []peak) row {
 
 // peakOf runs the turn on a new worker, and makes sure that the data did pass through it.
 func (b bench) peakOf(ctx context.Context, api string, turn heavyTurn) (mib int) {
-	mind := &heavyMind{turn: turn}
+	standIn := &heavyModel{turn: turn}
 	config := func(r *rig) string {
 		mux := http.NewServeMux()
 		mux.Handle("/store", store(turn))
 		mux.HandleFunc("/model/", func(w http.ResponseWriter, req *http.Request) {
-			batontest.NewModelAPI(mind).ServeHTTP(w, req) // A new one each time, since it keeps its requests.
+			batontest.NewModelAPI(standIn).ServeHTTP(w, req) // A new one each time, since it keeps its requests.
 		})
 		return fmt.Sprintf(heavyConfig, api, r.serve(mux))
 	}
@@ -134,11 +134,11 @@ func (b bench) peakOf(ctx context.Context, api string, turn heavyTurn) (mib int)
 		thread, events := r.slack.Post(message)
 		r.send(events...)
 		require(len(r.answers(dm, thread)) == 1, "the turn was not answered: %+v", r.slack.BotPosts(dm, thread))
-		results := int(mind.results.Load())
+		results := int(standIn.results.Load())
 		require(results == turn.rounds*turn.calls, "the model got %d good results", results)
 		if turn.images > 0 {
 			fit := min(turn.images, requestFiles/turn.imageBytes)
-			images := int(mind.images.Load())
+			images := int(standIn.images.Load())
 			require(images == fit, "the last request had %d images, not %d", images, fit)
 		}
 		mib = r.workerPeak()
@@ -156,15 +156,15 @@ func (r *rig) workerPeak() int {
 	return kib >> 10
 }
 
-// heavyMind is the stand-in model of a heavy turn.
-type heavyMind struct {
+// heavyModel is the stand-in model of a heavy turn.
+type heavyModel struct {
 	turn   heavyTurn
 	rounds atomic.Int64
 	// images is how many the latest request had, and results the most results without an error that any had.
 	images, results atomic.Int64
 }
 
-func (m *heavyMind) Generate(_ context.Context, req *model.Request, _ func(string)) (*model.Response, error) {
+func (m *heavyModel) Generate(_ context.Context, req *model.Request, _ func(string)) (*model.Response, error) {
 	var images, results int64
 	for _, message := range req.Messages {
 		for _, p := range message.Parts {

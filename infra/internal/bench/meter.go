@@ -41,13 +41,14 @@ func total(requests []request) (u usage) {
 	for _, r := range requests {
 		u = usage{
 			u.requests + r.requests, u.timed + r.timed, u.writes + r.writes, u.reads + r.reads, u.queued + r.queued,
-			u.writeUnits + r.writeUnits, u.readUnits + r.readUnits, u.bytesWritten + r.bytesWritten, u.bytesRead + r.bytesRead,
+			u.writeUnits + r.writeUnits, u.readUnits + r.readUnits,
+			u.bytesWritten + r.bytesWritten, u.bytesRead + r.bytesRead,
 		}
 	}
 	return u
 }
 
-// meter is a proxy before the emulator that works out what AWS would bill. It lets one request through at a time,
+// meter is a proxy for the emulator that works out what AWS would bill. It lets one request through at a time,
 // so that it can read an item before and after a write.
 type meter struct {
 	emulator, table string
@@ -56,18 +57,21 @@ type meter struct {
 
 	mu       sync.Mutex
 	requests []request
-	// last is when the latest request came, and looked is what last was at the latest look at a head.
-	last, looked time.Time
+	// last is when the latest request came. polled is when the request before the latest poll of a head came.
+	last, polled time.Time
 }
 
 func newMeter(ctx context.Context, endpoint, table string) (*meter, error) {
-	out, err := dynamodb.NewFromConfig(emulator.Config(endpoint)).DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: &table})
+	out, err := dynamodb.NewFromConfig(emulator.Config(endpoint)).DescribeTable(ctx,
+		&dynamodb.DescribeTableInput{TableName: &table})
 	if err != nil {
 		return nil, err
 	}
 	m := &meter{emulator: endpoint, table: table, client: &http.Client{Transport: &http.Transport{}}}
 	for _, x := range out.Table.GlobalSecondaryIndexes {
-		m.indexes = append(m.indexes, index{[]string{*x.KeySchema[0].AttributeName, *x.KeySchema[1].AttributeName}, x.Projection.NonKeyAttributes})
+		m.indexes = append(m.indexes, index{
+			[]string{*x.KeySchema[0].AttributeName, *x.KeySchema[1].AttributeName}, x.Projection.NonKeyAttributes,
+		})
 	}
 	return m, nil
 }
@@ -129,15 +133,20 @@ func (m *meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer, err = m.tableRequest(ctx, &made, forward)
 	case r.Method == http.MethodGet:
 		answer, err = forward()
-		made.op, made.reads, made.bytesRead = "S3 GET", 1, len(answer)
+		made.op = "S3 GET"
+		made.reads = 1
+		made.bytesRead = len(answer)
 	default:
-		made.op, made.writes, made.bytesWritten = "S3 "+r.Method, 1, len(body)
+		made.op = "S3 " + r.Method
+		made.writes = 1
+		made.bytesWritten = len(body)
 		answer, err = forward()
 	}
 	if err != nil {
 		panic(fmt.Sprintf("meter: %s: %v", made.op, err)) // The server logs it, and the caller's request fails.
 	}
-	m.requests, m.last = append(m.requests, made), time.Now()
+	m.requests = append(m.requests, made)
+	m.last = time.Now()
 	_, _ = w.Write(answer)
 }
 
@@ -149,8 +158,8 @@ func (m *meter) tableRequest(ctx context.Context, made *request, forward func() 
 	if made.op == "GetItem" || made.op == "Query" {
 		return m.read(in, made, forward)
 	}
-	if strings.Contains(in.UpdateExpression, "#epoch") { // Taking the lease starts the clock of the looks.
-		m.looked = time.Now()
+	if strings.Contains(in.UpdateExpression, "#epoch") { // A worker starts to poll when it takes the lease.
+		m.polled = time.Now()
 	}
 	before, err := m.items(ctx, in.written())
 	if err != nil {
@@ -183,25 +192,26 @@ func (m *meter) read(in input, made *request, forward func() ([]byte, error)) ([
 	for _, it := range append(out.Items, out.Item) {
 		made.bytesRead += it.size()
 	}
-	made.reads, made.readUnits = 1, readUnits(made.bytesRead)
+	made.reads = 1
+	made.readUnits = readUnits(made.bytesRead)
 	if m.byTheSecond(in.Key) {
 		made.usage = usage{timed: 1}
 	}
 	return answer, err
 }
 
-// byTheSecond recognises the look at the pause switch, and a look for a stop that comes because a second has passed.
-// The second is counted from the request before the previous look, so that a slow machine cannot raise a count.
+// byTheSecond recognises a read of the pause switch, and a poll for a stop that comes because a second has passed.
+// The second is counted from the request before the previous poll, so that a slow machine cannot raise a count.
 func (m *meter) byTheSecond(key item) bool {
 	if key.text("sk") != "head" {
 		return key.text("sk") == "settings"
 	}
-	previous := m.looked
-	m.looked = m.last
+	previous := m.polled
+	m.polled = m.last
 	return m.leased() && time.Since(previous) >= time.Second
 }
 
-// leased tells a worker's look at a head from that of ingress, which comes before any lease is taken.
+// leased tells a worker's read of a head from that of ingress, which comes before any lease is taken.
 func (m *meter) leased() bool {
 	return slices.ContainsFunc(m.requests, func(r request) bool { return r.op == "ChangeMessageVisibility" })
 }
@@ -244,7 +254,9 @@ func (m *meter) forward(ctx context.Context, w http.ResponseWriter, r *http.Requ
 	return answer, err
 }
 
-func (m *meter) send(ctx context.Context, method, path string, header http.Header, body []byte) (int, http.Header, []byte, error) {
+func (m *meter) send(
+	ctx context.Context, method, path string, header http.Header, body []byte,
+) (int, http.Header, []byte, error) {
 	req, err := http.NewRequestWithContext(ctx, method, m.emulator+path, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, nil, err

@@ -29,23 +29,29 @@ func newReplayer(r *rig, recorded turn) *replayer {
 func (p *replayer) replay(n int) (took time.Duration) {
 	var calls []func()
 	for _, r := range p.recorded.requests {
-		calls = append(calls, p.prepare(r.op, bytes.ReplaceAll(r.body, []byte(p.recorded.thread), fmt.Appendf(nil, "%010d.000000", n))))
+		calls = append(calls,
+			p.prepare(r.op, bytes.ReplaceAll(r.body, []byte(p.recorded.thread), fmt.Appendf(nil, "%010d.000000", n))))
 	}
 	began := time.Now()
 	for i, call := range calls {
-		if call(); i+1 == p.recorded.replied {
+		call()
+		if i+1 == p.recorded.replied {
 			took = time.Since(began)
 		}
 	}
-	must(p.queue.Client.DeleteMessage(p.ctx, &sqs.DeleteMessageInput{QueueUrl: &p.resources.QueueURL, ReceiptHandle: p.receipt}))
+	must(p.queue.Client.DeleteMessage(p.ctx, &sqs.DeleteMessageInput{
+		QueueUrl: &p.resources.QueueURL, ReceiptHandle: p.receipt,
+	}))
 	return took
 }
 
 func attributes(it item) map[string]types.AttributeValue {
 	values := map[string]types.AttributeValue{}
 	for name, v := range it {
-		if values[name] = (&types.AttributeValueMemberS{Value: it.text(name)}); v.N != nil {
+		if v.N != nil {
 			values[name] = &types.AttributeValueMemberN{Value: *v.N}
+		} else {
+			values[name] = &types.AttributeValueMemberS{Value: it.text(name)}
 		}
 	}
 	return values
@@ -63,28 +69,38 @@ func (p *replayer) prepare(op string, body []byte) func() {
 		VisibilityTimeout                                        int32
 	}
 	check(json.Unmarshal(body, &in))
-	ctx, table, queue, url := p.ctx, &p.resources.Table, p.queue.Client, &p.resources.QueueURL
+	ctx := p.ctx
+	table := &p.resources.Table
+	queue := p.queue.Client
+	url := &p.resources.QueueURL
 	key, put, values := attributes(in.Key), attributes(in.Item), attributes(in.ExpressionAttributeValues)
 	switch op {
 	case "GetItem":
 		return func() {
-			must(p.db.GetItem(ctx, &dynamodb.GetItemInput{TableName: table, Key: key, ConsistentRead: in.ConsistentRead}))
+			must(p.db.GetItem(ctx, &dynamodb.GetItemInput{
+				TableName: table, Key: key, ConsistentRead: in.ConsistentRead,
+			}))
 		}
 	case "PutItem":
 		return func() {
-			must(p.db.PutItem(ctx, &dynamodb.PutItemInput{TableName: table, Item: put, ConditionExpression: in.ConditionExpression}))
+			must(p.db.PutItem(ctx, &dynamodb.PutItemInput{
+				TableName: table, Item: put, ConditionExpression: in.ConditionExpression,
+			}))
 		}
 	case "UpdateItem":
 		return func() {
 			must(p.db.UpdateItem(ctx, &dynamodb.UpdateItemInput{
-				TableName: table, Key: key, UpdateExpression: &in.UpdateExpression, ConditionExpression: in.ConditionExpression,
-				ExpressionAttributeNames: in.ExpressionAttributeNames, ExpressionAttributeValues: values, ReturnValues: in.ReturnValues,
+				TableName: table, Key: key, UpdateExpression: &in.UpdateExpression,
+				ConditionExpression:       in.ConditionExpression,
+				ExpressionAttributeNames:  in.ExpressionAttributeNames,
+				ExpressionAttributeValues: values, ReturnValues: in.ReturnValues,
 			}))
 		}
 	case "Query":
 		return func() {
 			must(p.db.Query(ctx, &dynamodb.QueryInput{
-				TableName: table, KeyConditionExpression: in.KeyConditionExpression, ExpressionAttributeValues: values, ConsistentRead: in.ConsistentRead,
+				TableName: table, KeyConditionExpression: in.KeyConditionExpression,
+				ExpressionAttributeValues: values, ConsistentRead: in.ConsistentRead,
 			}))
 		}
 	case "BatchWriteItem":
@@ -93,7 +109,9 @@ func (p *replayer) prepare(op string, body []byte) func() {
 			deletes = append(deletes, types.WriteRequest{DeleteRequest: &types.DeleteRequest{Key: attributes(key)}})
 		}
 		return func() {
-			must(p.db.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{RequestItems: map[string][]types.WriteRequest{*table: deletes}}))
+			must(p.db.BatchWriteItem(ctx, &dynamodb.BatchWriteItemInput{
+				RequestItems: map[string][]types.WriteRequest{*table: deletes},
+			}))
 		}
 	case "SendMessage": // With the receive, which is Lambda's call but lies on the way to the reply.
 		return func() {

@@ -68,7 +68,7 @@ type rig struct {
 	resources batontest.Resources
 	meter     *meter
 	slack     *batontest.Slack
-	mind      mind
+	model     standInModel
 	// pruned is the last entry that was deleted, by thread.
 	pruned map[string]int
 	// env is the settings and the way to the emulator.
@@ -157,20 +157,21 @@ func (r *rig) prepare(s setup) {
 	r.closers = append(r.closers, func() { // The emulator keeps everything in memory, whose size slows what follows.
 		_ = r.meter.call(r.ctx, "DeleteTable", map[string]any{"TableName": r.resources.Table}, new(any))
 	})
-	r.mind.follow(script{})
+	r.model.follow(script{})
 	r.slack = batontest.NewSlack(batontest.SlackOptions{OnEvent: r.echo, Fault: r.sawSlackCall})
 	mux := http.NewServeMux()
 	mux.Handle("/slack/", r.slack)
 	mux.Handle("/desk", desk())
 	mux.HandleFunc("/model/", func(w http.ResponseWriter, req *http.Request) {
-		batontest.NewModelAPI(&r.mind).ServeHTTP(w, req) // A new one each time, since it keeps its requests.
+		batontest.NewModelAPI(&r.model).ServeHTTP(w, req) // A new one each time, since it keeps its requests.
 	})
 	outside := r.serve(mux)
 	r.slack.SetAPIURL(outside + "/slack/")
 
 	dir := must(os.MkdirTemp("", "baton-bench"))
 	r.closers = append(r.closers, func() { _ = os.RemoveAll(dir) })
-	path, text := filepath.Join(dir, "agent.yaml"), fmt.Sprintf(config, cmp.Or(s.window, 200_000))
+	path := filepath.Join(dir, "agent.yaml")
+	text := fmt.Sprintf(config, cmp.Or(s.window, 200_000))
 	if s.tools {
 		text += fmt.Sprintf(tools, outside)
 	}
@@ -179,8 +180,10 @@ func (r *rig) prepare(s setup) {
 	}
 	check(os.WriteFile(path, []byte(text), 0o600))
 	r.settings = slices.Concat(r.resources.Env(), []string{
-		"BATON_CONFIG=" + path, "BATON_WAKE_KEY=" + rand.Text(), "BATON_LEASE=" + cmp.Or(s.lease, 10*time.Minute).String(),
-		"SLACK_API_URL=" + outside + "/slack/", "SLACK_BOT_TOKEN=" + batontest.SlackToken, "SLACK_SIGNING_SECRET=" + batontest.SlackSigningSecret,
+		"BATON_CONFIG=" + path, "BATON_WAKE_KEY=" + rand.Text(),
+		"BATON_LEASE=" + cmp.Or(s.lease, 10*time.Minute).String(),
+		"SLACK_API_URL=" + outside + "/slack/", "SLACK_BOT_TOKEN=" + batontest.SlackToken,
+		"SLACK_SIGNING_SECRET=" + batontest.SlackSigningSecret,
 		"ANTHROPIC_BASE_URL=" + outside + "/model", "ANTHROPIC_API_KEY=stand-in",
 	})
 }
@@ -193,7 +196,8 @@ func (r *rig) host() *lambda.Host {
 
 func (r *rig) start(host *lambda.Host, function string, instances int) *lambda.Function {
 	return must(host.Start(r.ctx, lambda.Spec{
-		Name: "bench-" + function, Command: []string{r.binary(function)}, Env: r.env, Timeout: 5 * time.Minute, Instances: instances,
+		Name: "bench-" + function, Command: []string{r.binary(function)},
+		Env: r.env, Timeout: 5 * time.Minute, Instances: instances,
 		MemoryMiB: stack.MemoryMiB[function],
 		Ended:     func(_ int, cause error) { r.complain(fmt.Sprintf("%s: %v", function, cause)) },
 		Output: func(pid int, line []byte) {
@@ -238,7 +242,8 @@ func (r *rig) deliver(e batontest.SlackEvent) error {
 		return err
 	}
 	w := httptest.NewRecorder()
-	if r.ingress.ServeHTTP(w, req); w.Code != http.StatusOK {
+	r.ingress.ServeHTTP(w, req)
+	if w.Code != http.StatusOK {
 		return fmt.Errorf("ingress answered %d: %s", w.Code, w.Body)
 	}
 	return nil
@@ -254,7 +259,9 @@ func (r *rig) send(events ...batontest.SlackEvent) int {
 
 // answers returns the bot's answers in a thread, without its cards and its progress line.
 func (r *rig) answers(channel, thread string) []batontest.SlackMessage {
-	return slices.DeleteFunc(r.slack.BotPosts(channel, thread), func(m batontest.SlackMessage) bool { return !strings.HasSuffix(m.Text, answer) })
+	return slices.DeleteFunc(r.slack.BotPosts(channel, thread), func(m batontest.SlackMessage) bool {
+		return !strings.HasSuffix(m.Text, answer)
+	})
 }
 
 // turn is what one direct message led to.

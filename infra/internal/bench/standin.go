@@ -32,23 +32,25 @@ type script struct {
 
 var ticket = regexp.MustCompile(`ticket-\d+-`)
 
-// mind is the stand-in model.
-type mind struct {
+// standInModel is the stand-in model.
+type standInModel struct {
 	script                    atomic.Pointer[script]
 	called, summaries, widest atomic.Int64
 }
 
-func (m *mind) follow(s script) {
+func (m *standInModel) follow(s script) {
 	m.script.Store(&s)
 	m.called.Store(0)
 }
 
-func (m *mind) Generate(_ context.Context, req *model.Request, _ func(string)) (*model.Response, error) {
-	s, size := m.script.Load(), len(req.System)
+func (m *standInModel) Generate(_ context.Context, req *model.Request, _ func(string)) (*model.Response, error) {
+	s := m.script.Load()
+	size := len(req.System)
 	var tickets []string
 	for _, message := range req.Messages {
 		for _, p := range message.Parts {
-			if size += len(p.Text); p.Result != nil {
+			size += len(p.Text)
+			if p.Result != nil {
 				size += len(p.Result.Text)
 			} else if s.echo && message.Role == model.User {
 				tickets = append(tickets, ticket.FindAllString(p.Text, -1)...)
@@ -65,7 +67,9 @@ func (m *mind) Generate(_ context.Context, req *model.Request, _ func(string)) (
 		input := fmt.Sprintf(`{"drawer": %d, "bytes": %d}`, n, s.bytes)
 		part = model.Part{Call: &model.Call{ID: fmt.Sprint("call_", n), Name: "desk_" + s.tool, Input: input}}
 	}
-	return &model.Response{Parts: []model.Part{part}, Stop: model.Finished, Usage: model.Usage{Input: size / bytesPerToken, Output: 10}}, nil
+	return &model.Response{
+		Parts: []model.Part{part}, Stop: model.Finished, Usage: model.Usage{Input: size / bytesPerToken, Output: 10},
+	}, nil
 }
 
 type search struct {
@@ -82,7 +86,9 @@ func desk() http.Handler {
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: prose(in.Bytes)}}}, nil, nil
 			})
 	}
-	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server {
+		return server
+	}, &mcp.StreamableHTTPOptions{Stateless: true})
 }
 
 func prose(bytes int) string {

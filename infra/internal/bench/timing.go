@@ -20,7 +20,8 @@ func ms(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000
 func ratio(what string, ours, floor []time.Duration, limit float64, floorName string) row {
 	a, b := percentile(ours, 50), percentile(floor, 50)
 	times := float64(a) / float64(b)
-	return row{what, strings.TrimSpace(fmt.Sprintf("%g times %s", limit, floorName)), fmt.Sprintf("%s against %s: %.2f times", ms(a), ms(b), times), times <= limit}
+	target := strings.TrimSpace(fmt.Sprintf("%g times %s", limit, floorName))
+	return row{what, target, fmt.Sprintf("%s against %s: %.2f times", ms(a), ms(b), times), times <= limit}
 }
 
 func (b bench) reply(ctx context.Context) (rows []row) {
@@ -37,9 +38,12 @@ func (b bench) reply(ctx context.Context) (rows []row) {
 		var ours, floor []time.Duration
 		bare := newReplayer(r, recorded)
 		for n := range warmUp + pairs {
-			ours, floor = append(ours, r.ask("", question).toReply), append(floor, bare.replay(n))
+			ours = append(ours, r.ask("", question).toReply)
+			floor = append(floor, bare.replay(n))
 		}
-		rows = []row{ratio("Event to reply, warm, p50", ours[warmUp:], floor[warmUp:], 2, "the same AWS calls made bare")}
+		rows = []row{
+			ratio("Event to reply, warm, p50", ours[warmUp:], floor[warmUp:], 2, "the same AWS calls made bare"),
+		}
 	})
 	return rows
 }
@@ -59,7 +63,8 @@ func (b bench) startUp(ctx context.Context) (rows []row) {
 			}
 		}
 		rows = []row{
-			ratio("Start-up of ingress, to its first poll, p50", times[stack.Ingress], times[bare], 1.5, "a bare handler with the same SDKs"),
+			ratio("Start-up of ingress, to its first poll, p50",
+				times[stack.Ingress], times[bare], 1.5, "a bare handler with the same SDKs"),
 			ratio("Start-up of the worker, p50", times[stack.Worker], times[bare], 3, "that handler"),
 		}
 	})
@@ -70,11 +75,11 @@ func (b bench) memory(ctx context.Context) (rows []row) {
 	const steps, resultBytes, limit = 200, 8000, 100
 	b.with(ctx, setup{tools: true, lease: 10 * time.Second}, func(r *rig) {
 		r.steps(steps, resultBytes)
-		require(r.mind.summaries.Load() > 0, "the context never filled")
+		require(r.model.summaries.Load() > 0, "the context never filled")
 		mib := r.workerPeak()
 		rows = []row{{
 			"The worker's peak memory, in 200 steps that fill the context", fmt.Sprintf("under %d MiB", limit),
-			fmt.Sprintf("%d MiB, at %s tokens", mib, commas(int(r.mind.widest.Load())/1000*1000)), mib < limit,
+			fmt.Sprintf("%d MiB, at %s tokens", mib, commas(int(r.model.widest.Load())/1000*1000)), mib < limit,
 		}}
 	})
 	return rows

@@ -13,7 +13,8 @@ type item map[string]struct {
 }
 
 func (it item) text(name string) string {
-	switch v := it[name]; {
+	v := it[name]
+	switch {
 	case v.S != nil:
 		return *v.S
 	case v.N != nil:
@@ -40,7 +41,8 @@ func (it item) only(names ...string) item {
 // size is in bytes, by DynamoDB's rules: a number takes one for each two significant digits, and one more.
 func (it item) size() (bytes int) {
 	for name, v := range it {
-		if bytes += len(name); v.N != nil {
+		bytes += len(name)
+		if v.N != nil {
 			bytes += (len(strings.Trim(*v.N, "-0"))+1)/2 + 1
 		} else {
 			bytes += len(it.text(name))

@@ -33,7 +33,9 @@ func openBank(ctx context.Context) (*bank, error) {
 	b := &bank{url: "http://" + listener.Addr().String(), charged: map[string]int{}}
 	server := mcp.NewServer(&mcp.Implementation{Name: "bank", Version: "1"}, nil)
 	mcp.AddTool(server, &mcp.Tool{Name: "charge", Description: "Charge for an order."}, b.charge)
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server {
+		return server
+	}, &mcp.StreamableHTTPOptions{Stateless: true})
 	b.server = loopback.Serve(listener, loopback.Guard(handler))
 	return b, nil
 }

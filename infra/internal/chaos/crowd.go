@@ -24,8 +24,9 @@ type crowd struct {
 	waits []time.Duration
 }
 
-// start has one person ask, and every other one ask again the moment they are answered, which is just as the worker
-// releases. Every fifth uses a direct message, whose one event has no twin to fall back on.
+// start begins a conversation. In every other one, the person asks again the moment they are answered, which is just as
+// the worker releases the lease. Every fifth is a direct message, for which Slack sends one event where a mention has
+// two.
 func (c *crowd) start(ctx context.Context, n int) {
 	t := &thread{channel: fmt.Sprintf("C%05d", n)}
 	if n%5 == 0 {
@@ -46,8 +47,10 @@ func (c *crowd) ask(ctx context.Context, t *thread, order string) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	asked := time.Now()
-	ts, events := c.slack.Mention(t.channel, t.ts, fmt.Sprint("U", t.channel), fmt.Sprintf(`slowly 100ms call bank_charge {"order":%q}`, order))
-	if t.orders = append(t.orders, order); t.ts == "" {
+	ts, events := c.slack.Mention(t.channel, t.ts, fmt.Sprint("U", t.channel),
+		fmt.Sprintf(`slowly 100ms call bank_charge {"order":%q}`, order))
+	t.orders = append(t.orders, order)
+	if t.ts == "" {
 		t.ts = ts
 	}
 	// A retry that comes after the answer must have its chance to start a second turn.
@@ -60,7 +63,8 @@ func (c *crowd) ask(ctx context.Context, t *thread, order string) bool {
 			}
 		}
 	})
-	if c.slack.Wait(ctx, func() bool { return slices.ContainsFunc(c.slack.Replies(t.channel, t.ts), answers(order)) }) != nil {
+	answered := func() bool { return slices.ContainsFunc(c.slack.Replies(t.channel, t.ts), answers(order)) }
+	if err := c.slack.Wait(ctx, answered); err != nil {
 		return false
 	}
 	c.mu.Lock()

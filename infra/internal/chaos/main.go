@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// plan says how large a run is.
-type plan struct {
+// options says how large a run is.
+type options struct {
 	functions string
 	// conversations and kills are least numbers: conversations keep coming until both are reached.
 	conversations, kills int
@@ -24,7 +24,7 @@ type plan struct {
 }
 
 func main() {
-	var p plan
+	var p options
 	flag.StringVar(&p.functions, "functions", "", "the `folder` with the binaries built from functions/")
 	flag.IntVar(&p.conversations, "conversations", 500, "the least `number` of conversations")
 	flag.IntVar(&p.kills, "kills", 250, "the `number` of SIGKILLs, of which one in five is for ingress")
@@ -38,8 +38,9 @@ func main() {
 	}
 }
 
-func (p plan) execute() error {
-	if p.functions == "" || p.conversations < 1 || p.kills < 1 || !(p.rate >= 0.1 && p.rate <= 1000) || flag.NArg() > 0 {
+func (p options) execute() error {
+	validRate := p.rate >= 0.1 && p.rate <= 1000
+	if p.functions == "" || p.conversations < 1 || p.kills < 1 || !validRate || flag.NArg() > 0 {
 		return errors.New("give -functions, at least one conversation and one kill, and a rate from 0.1 to 1000; see -help")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

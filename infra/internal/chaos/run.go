@@ -30,13 +30,13 @@ agents:
 const (
 	// workers is enough to go on while several are frozen.
 	workers = 16
-	// sweeps covers a worker's looks for a doubled post, 5 s and a minute after an unsure one.
+	// sweeps covers a worker's searches for a doubled post, which come 5 s and a minute after a post that was unsure.
 	sweeps = 70 * time.Second
 	// latency is the most that Slack and the tool take, which gives a signal time to land in the middle of a call.
 	latency = 300 * time.Millisecond
 )
 
-func run(ctx context.Context, p plan) (t tally, err error) {
+func run(ctx context.Context, p options) (t tally, err error) {
 	file, err := os.Create(cmp.Or(p.log, os.DevNull))
 	if err != nil {
 		return t, err
@@ -52,7 +52,8 @@ func run(ctx context.Context, p plan) (t tally, err error) {
 
 	watch := newWatch()
 	opts := stack.Scratch(fmt.Sprintf(config, bank.url), p.lease)
-	opts.Functions, opts.Workers = p.functions, workers
+	opts.Functions = p.functions
+	opts.Workers = workers
 	opts.Notice = func(text string) { journal.Print(text) }
 	opts.Output = func(line stack.Line) {
 		journal.Print(line.Function, " ", line.PID, " ", line.Text)
@@ -78,13 +79,15 @@ func run(ctx context.Context, p plan) (t tally, err error) {
 		return t, ctx.Err()
 	}
 	t = count(people.threads(), bank.charges())
-	t.signals, t.recoveries, t.answers = saboteur.sent(), watch.recoveries(), people.waits
+	t.signals = saboteur.sent()
+	t.recoveries = watch.recoveries()
+	t.answers = people.waits
 	t.removed = len(s.Slack.Calls("chat.delete"))
 	return t, nil
 }
 
 // storm starts conversations and sends signals until there have been enough of both, and waits for the answers.
-func storm(ctx context.Context, p plan, people *crowd, saboteur *saboteur) error {
+func storm(ctx context.Context, p options, people *crowd, saboteur *saboteur) error {
 	gap := time.Duration(float64(time.Second) / p.rate)
 	sabotage := make(chan error, 1)
 	go func() {

@@ -102,8 +102,9 @@ func (a *saboteur) try(f *lambda.Function, signal syscall.Signal, counter *int) 
 	if len(busy) == 0 {
 		return nil
 	}
-	process, now := busy[upTo(len(busy))], time.Now()
-	if process.Signal(signal) != nil {
+	process := busy[upTo(len(busy))]
+	now := time.Now()
+	if err := process.Signal(signal); err != nil {
 		return nil
 	}
 	a.watch.hit(process.Pid, now)

@@ -42,8 +42,8 @@ type tally struct {
 func count(threads []thread, charges map[string]int) tally {
 	t := tally{conversations: len(threads)}
 	for _, th := range threads {
-		excuses := matching(th.posts, saysUnknown)
-		t.unknown += excuses
+		notices := matching(th.posts, saysUnknown)
+		t.unknown += notices
 		for _, order := range th.orders {
 			t.messages++
 			t.effects += charges[order]
@@ -57,8 +57,8 @@ func count(threads []thread, charges map[string]int) tally {
 			switch {
 			case charges[order] > 1:
 				t.effectsDoubled = append(t.effectsDoubled, order)
-			case charges[order] == 0 && replies > 0 && excuses > 0:
-				excuses--
+			case charges[order] == 0 && replies > 0 && notices > 0:
+				notices--
 			case charges[order] == 0 && replies > 0:
 				t.silent = append(t.silent, order)
 			}
@@ -82,7 +82,8 @@ func (t tally) verdict() error {
 		return nil
 	}
 	some := func(orders []string) []string { return orders[:min(len(orders), 10)] }
-	return fmt.Errorf("failed; the first orders lost: %v, with a doubled reply: %v, with a doubled effect: %v, with a missing effect: %v",
+	return fmt.Errorf("failed; the first orders lost: %v, with a doubled reply: "+
+		"%v, with a doubled effect: %v, with a missing effect: %v",
 		some(t.lost), some(t.repliesDoubled), some(t.effectsDoubled), some(t.silent))
 }
 
@@ -97,9 +98,11 @@ func (t tally) report(lease time.Duration) string {
 	row("SIGSTOP, SIGCONT", "%d workers", t.signals.freezes)
 	row("messages lost", "%d", len(t.lost))
 	row("replies doubled", "%d (%d posts were swept away)", len(t.repliesDoubled), t.removed)
-	row("effects doubled", "%d (%d effects, %d notices of an unknown outcome)", len(t.effectsDoubled), t.effects, t.unknown)
+	row("effects doubled", "%d (%d effects, %d notices of an unknown outcome)",
+		len(t.effectsDoubled), t.effects, t.unknown)
 	row("effects missing", "%d without such a notice", len(t.silent))
-	row("recovery", "%s; %d of %d over the lease plus 2 s (%s)", spread(t.recoveries), len(late), len(t.recoveries), lease+margin)
+	row("recovery", "%s; %d of %d over the lease plus 2 s (%s)",
+		spread(t.recoveries), len(late), len(t.recoveries), lease+margin)
 	row("time to answer", "%s", spread(t.answers))
 	return b.String()
 }

@@ -26,7 +26,8 @@ func (s *story) tell(who, what string) {
 }
 
 func (s *story) follow(line stack.Line) error {
-	who, r := fmt.Sprint(strings.ToLower(line.Function), " ", line.PID), line.Record()
+	who := fmt.Sprint(strings.ToLower(line.Function), " ", line.PID)
+	r := line.Record()
 	switch {
 	case r.Level == "ERROR":
 		s.tell(who, line.Text)

@@ -75,8 +75,8 @@ func (b backend) send(ctx context.Context, r request) (response, error) {
 	return response{resp.StatusCode, resp.Header, body}, err
 }
 
-// demand sends a request that must succeed.
-func (b backend) demand(ctx context.Context, r request) (response, error) {
+// sendOK sends a request that must succeed.
+func (b backend) sendOK(ctx context.Context, r request) (response, error) {
 	resp, err := b.send(ctx, r)
 	if err == nil && !resp.ok() {
 		err = fmt.Errorf("the emulator answered %d: %.200s", resp.status, resp.body)
@@ -86,7 +86,7 @@ func (b backend) demand(ctx context.Context, r request) (response, error) {
 
 // call runs an operation of DynamoDB or SQS.
 func (b backend) call(ctx context.Context, target string, input, output any) error {
-	resp, err := b.demand(ctx, jsonRequest(target, input))
+	resp, err := b.sendOK(ctx, jsonRequest(target, input))
 	if err != nil {
 		return err
 	}

@@ -37,8 +37,8 @@ func Env(endpoint string) []string {
 	}
 }
 
-// plainBodies hides a request body's WriteTo method. With it, a very fast answer can cost the connection, and the
-// SDK repeats a call that succeeded. A repeated receive would hide messages that nobody got.
+// plainBodies hides a request body's WriteTo method. With that method, a very fast answer can break the connection, and
+// the SDK then repeats a call that succeeded. A repeated receive would hide messages that nobody got.
 type plainBodies struct{ client *http.Client }
 
 func (p plainBodies) Do(r *http.Request) (*http.Response, error) {

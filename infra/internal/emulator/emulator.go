@@ -61,7 +61,8 @@ func (e *Emulator) Protect(ctx context.Context, notice func(string)) error {
 	if err != nil {
 		return err
 	}
-	e.front, e.URL = f, f.url
+	e.front = f
+	e.URL = f.url
 	return nil
 }
 

@@ -21,7 +21,7 @@ const (
 	maxRequest = 256 << 20
 )
 
-// front is the server before kumo. It acknowledges a write only once it is in the data folder.
+// front is a proxy in front of kumo. It acknowledges a write only once it is in the data folder.
 type front struct {
 	url       string
 	kumo      backend
@@ -84,7 +84,8 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// No lock is held while the request is read or answered, since its sender may be frozen.
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))
 	if err != nil {
-		http.Error(w, fmt.Sprintf("send a whole request of up to %d MiB: %v", maxRequest>>20, err), http.StatusBadRequest)
+		http.Error(w,
+			fmt.Sprintf("send a whole request of up to %d MiB: %v", maxRequest>>20, err), http.StatusBadRequest)
 		return
 	}
 	r.Header.Del("Expect")
@@ -95,7 +96,7 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	maps.Copy(w.Header(), resp.header)
 	w.WriteHeader(resp.status)
-	_, _ = w.Write(resp.body) // Nobody is left to tell.
+	_, _ = w.Write(resp.body) // It fails only if the client has left.
 }
 
 func (f *front) answer(ctx context.Context, r request) (response, error) {
@@ -143,7 +144,8 @@ func (f *front) write(ctx context.Context, r request) (response, error) {
 	}
 	record := f.recorderOf(r)
 	if record == nil {
-		// Baton makes no such write. It waits for a snapshot, and no older record may be left to undo it.
+		// Baton makes no such write, so it simply waits for a snapshot. The journal is emptied first, or an older
+		// record could undo the write at the next start.
 		if err := f.saveAll(ctx); err != nil {
 			return response{}, err
 		}
@@ -210,7 +212,9 @@ func (f *front) keepTrimming(ctx context.Context) {
 // trim removes the records that the snapshots have caught up with. Requests go on while it waits.
 func (f *front) trim(ctx context.Context) error {
 	f.mu.RLock()
-	writes, empty, wasUnsaved := f.journal.writes, len(f.journal.latest) == 0, f.unsaved != nil
+	writes := f.journal.writes
+	empty := len(f.journal.latest) == 0
+	wasUnsaved := f.unsaved != nil
 	f.mu.RUnlock()
 	if empty && !wasUnsaved {
 		return nil

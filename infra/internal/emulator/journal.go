@@ -48,7 +48,8 @@ func restore[T any](r records, apply func(name string, record T) error) error {
 	}
 	for _, file := range files {
 		if err := restoreOne(r, file.Name(), apply); err != nil {
-			return fmt.Errorf("%s cannot be restored; remove that file to go on without its write: %w", r.path(file.Name()), err)
+			return fmt.Errorf("%s cannot be restored; remove that file to go on without its write: %w",
+				r.path(file.Name()), err)
 		}
 	}
 	return nil
@@ -73,7 +74,8 @@ func restoreOne[T any](r records, name string, apply func(string, T) error) erro
 }
 
 // journal has a record for each item or object that has changed since the last snapshot: a request that puts it in
-// its latest state. So the records can be applied in any order, any number of times, and to a snapshot of any later age.
+// its latest state. So the records can be applied in any order, any number of times, and to a snapshot of any later
+// age.
 type journal struct {
 	files records
 	// writes counts the records that were written, and latest has that count for each file.
@@ -85,7 +87,7 @@ func openJournal(ctx context.Context, dir string, kumo backend) (*journal, error
 	j := &journal{files: records(dir), latest: map[string]int{}}
 	return j, restore(j.files, func(name string, r request) error {
 		j.latest[name] = j.writes
-		_, err := kumo.demand(ctx, r)
+		_, err := kumo.sendOK(ctx, r)
 		return err
 	})
 }

@@ -96,7 +96,8 @@ func (s *snapshots) markTables(ctx context.Context, mark string) error {
 
 func (s *snapshots) markBuckets(ctx context.Context, mark string) error {
 	client := s3.NewFromConfig(s.aws, func(o *s3.Options) { o.UsePathStyle = true })
-	_, _ = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(markHolder)}) // If it is missing, the next call fails.
+	// If it is missing, the next call fails.
+	_, _ = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new(markHolder)})
 	_, err := client.PutBucketTagging(ctx, &s3.PutBucketTaggingInput{
 		Bucket: new(markHolder), Tagging: &s3types.Tagging{TagSet: []s3types.Tag{{Key: new("mark"), Value: &mark}}},
 	})

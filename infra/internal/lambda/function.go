@@ -77,7 +77,10 @@ type result struct {
 
 // Start starts a function's instances, and waits until each has asked for an event. They run until the host closes.
 func (h *Host) Start(ctx context.Context, spec Spec) (*Function, error) {
-	f := &Function{spec: spec, host: h, calls: make(chan *call), starved: make(chan struct{}, spec.Burst), running: map[*call]*os.Process{}}
+	f := &Function{
+		spec: spec, host: h, calls: make(chan *call),
+		starved: make(chan struct{}, spec.Burst), running: map[*call]*os.Process{},
+	}
 	started := make(chan error, spec.Instances)
 	// The first starts alone, so that a function that cannot start says so once.
 	for _, batch := range []int{1, spec.Instances - 1} {
@@ -114,7 +117,8 @@ func (f *Function) scale() {
 func (f *Function) supervise(started chan<- error) {
 	ctx := f.host.ctx
 	in, err := f.launch()
-	if started <- err; err != nil {
+	started <- err
+	if err != nil {
 		return
 	}
 	for {
@@ -167,8 +171,8 @@ func (f *Function) Invoke(ctx context.Context, event []byte) ([]byte, error) {
 	return f.invoke(ctx, event, nil)
 }
 
-// place gives a call to an instance.
-func (f *Function) place(ctx context.Context, c *call) error {
+// assign gives a call to an instance, and asks for one more instance if none is free.
+func (f *Function) assign(ctx context.Context, c *call) error {
 	select {
 	case f.calls <- c:
 		return nil
@@ -190,7 +194,7 @@ func (f *Function) place(ctx context.Context, c *call) error {
 
 func (f *Function) invoke(ctx context.Context, event []byte, stream io.Writer) ([]byte, error) {
 	c := &call{id: rand.Text(), event: event, done: make(chan result, 1), stream: stream}
-	if err := f.place(ctx, c); err != nil {
+	if err := f.assign(ctx, c); err != nil {
 		return nil, err
 	}
 	select {

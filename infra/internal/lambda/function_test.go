@@ -65,7 +65,8 @@ func echo(request events.LambdaFunctionURLRequest) (events.LambdaFunctionURLResp
 	if request.RawPath == "/fail" {
 		return events.LambdaFunctionURLResponse{}, errors.New("as told")
 	}
-	seen := fmt.Sprint(request.RequestContext.HTTP.Method, " ", request.RawPath, " ", request.Headers["x-name"], " ", request.IsBase64Encoded)
+	seen := fmt.Sprint(request.RequestContext.HTTP.Method, " ", request.RawPath,
+		" ", request.Headers["x-name"], " ", request.IsBase64Encoded)
 	return events.LambdaFunctionURLResponse{
 		StatusCode: http.StatusCreated, Headers: map[string]string{"x-seen": seen},
 		Body: request.Body, IsBase64Encoded: request.IsBase64Encoded,
@@ -154,7 +155,8 @@ func TestFailedInvocation(t *testing.T) {
 			t.Parallel()
 			f := start(t, "Obey", 1, time.Hour)
 			before := ask[int](t, f, "pid")
-			if _, err := f.Invoke(t.Context(), []byte(strconv.Quote(order))); !errors.Is(err, want.err) || !strings.Contains(err.Error(), want.text) {
+			if _, err := f.Invoke(t.Context(), []byte(strconv.Quote(order))); !errors.Is(err, want.err) ||
+				!strings.Contains(err.Error(), want.text) {
 				t.Errorf("got %v, want %v with %q", err, want.err, want.text)
 			}
 			if after := ask[int](t, f, "pid"); (after != before) != want.replaced {

@@ -21,8 +21,9 @@ type Host struct {
 	cancel      context.CancelFunc
 	supervisors sync.WaitGroup
 
-	// The reaper leads the process group of every instance, and kills the group when the lifeline closes. The
-	// kernel closes it however we end, so no instance outlives us, even after SIGKILL.
+	// The reaper is a shell that leads the process group of every instance. It kills the group when the lifeline, its
+	// standard input, closes. The kernel closes that however this process ends, even by SIGKILL, so no instance is
+	// left.
 	reaper   *exec.Cmd
 	lifeline io.Closer
 	closing  sync.Once
@@ -31,7 +32,8 @@ type Host struct {
 // NewHost returns a host with no functions.
 func NewHost() (*Host, error) {
 	// A group that loses its parent while a member is stopped gets SIGHUP, which must not end the reaper first.
-	reaper := exec.CommandContext(context.Background(), "/bin/sh", "-c", `trap '' HUP INT TERM; read -r _; kill -s KILL 0`, "baton-reaper")
+	reaper := exec.CommandContext(context.Background(), "/bin/sh", "-c",
+		`trap '' HUP INT TERM; read -r _; kill -s KILL 0`, "baton-reaper")
 	reaper.Env = []string{}
 	reaper.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := reaper.StdinPipe()

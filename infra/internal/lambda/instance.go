@@ -52,7 +52,8 @@ func (f *Function) launch() (*instance, error) {
 		_ = server.Close()
 		return in, err
 	}
-	in.pid, in.process = cmd.Process.Pid, cmd.Process
+	in.pid = cmd.Process.Pid
+	in.process = cmd.Process
 	go in.wait(cmd, output, server)
 
 	select {

@@ -16,7 +16,8 @@ type lineWriter struct {
 func (w *lineWriter) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
 		text, whole := bytes.CutSuffix(piece, []byte("\n"))
-		if w.partial = append(w.partial, text...); whole || len(w.partial) >= maxLine {
+		w.partial = append(w.partial, text...)
+		if whole || len(w.partial) >= maxLine {
 			w.flush()
 		}
 	}

@@ -122,7 +122,8 @@ func (s EventSource) handle(ctx context.Context, message types.Message) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	if _, err := s.Client.DeleteMessage(ctx, &sqs.DeleteMessageInput{QueueUrl: &s.QueueURL, ReceiptHandle: message.ReceiptHandle}); err != nil {
+	deletion := &sqs.DeleteMessageInput{QueueUrl: &s.QueueURL, ReceiptHandle: message.ReceiptHandle}
+	if _, err := s.Client.DeleteMessage(ctx, deletion); err != nil {
 		return fmt.Errorf("delete a handled message: %w", err)
 	}
 	return nil

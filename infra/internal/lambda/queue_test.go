@@ -44,7 +44,9 @@ func feed(t *testing.T, f fixture, visibility string, bodies ...string) (depth f
 	t.Cleanup(server.Close)
 	client := sqs.NewFromConfig(emulator.Config(server.URL))
 	name := rand.Text()
-	queue, err := client.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: &name, Attributes: map[string]string{"VisibilityTimeout": visibility}})
+	queue, err := client.CreateQueue(t.Context(), &sqs.CreateQueueInput{
+		QueueName: &name, Attributes: map[string]string{"VisibilityTimeout": visibility},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +59,9 @@ func feed(t *testing.T, f fixture, visibility string, bodies ...string) (depth f
 	t.Cleanup(func() { <-stopped.Done() })
 	go func() {
 		defer stop()
-		lambda.EventSource{Client: client, QueueURL: *queue.QueueUrl, Function: f.Function, Failed: func(err error) { t.Log(err) }}.Run(t.Context())
+		lambda.EventSource{
+			Client: client, QueueURL: *queue.QueueUrl, Function: f.Function, Failed: func(err error) { t.Log(err) },
+		}.Run(t.Context())
 	}()
 	return func() string {
 		out, err := client.GetQueueAttributes(t.Context(), &sqs.GetQueueAttributesInput{
@@ -66,7 +70,8 @@ func feed(t *testing.T, f fixture, visibility string, bodies ...string) (depth f
 		if err != nil {
 			t.Fatal(err)
 		}
-		return out.Attributes["ApproximateNumberOfMessages"] + " waiting, " + out.Attributes["ApproximateNumberOfMessagesNotVisible"] + " held"
+		return out.Attributes["ApproximateNumberOfMessages"] + " waiting, " +
+			out.Attributes["ApproximateNumberOfMessagesNotVisible"] + " held"
 	}
 }
 

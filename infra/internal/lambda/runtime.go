@@ -29,7 +29,9 @@ type posted struct {
 }
 
 func newRuntimeAPI(function string) *runtimeAPI {
-	return &runtimeAPI{function: function, ready: make(chan struct{}), next: make(chan *call), posted: make(chan posted)}
+	return &runtimeAPI{
+		function: function, ready: make(chan struct{}), next: make(chan *call), posted: make(chan posted),
+	}
 }
 
 func (a *runtimeAPI) handler() http.Handler {
@@ -48,7 +50,8 @@ func (a *runtimeAPI) serveNext(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Lambda-Runtime-Aws-Request-Id", c.id)
 		w.Header().Set("Lambda-Runtime-Deadline-Ms", strconv.FormatInt(c.deadline.UnixMilli(), 10))
-		w.Header().Set("Lambda-Runtime-Invoked-Function-Arn", "arn:aws:lambda:us-east-1:000000000000:function:"+a.function)
+		w.Header().Set("Lambda-Runtime-Invoked-Function-Arn",
+			"arn:aws:lambda:us-east-1:000000000000:function:"+a.function)
 		_, _ = w.Write(c.event) // A process that cannot take it is dying, which the call will learn.
 	case <-r.Context().Done():
 	}
@@ -56,7 +59,7 @@ func (a *runtimeAPI) serveNext(w http.ResponseWriter, r *http.Request) {
 
 func (a *runtimeAPI) serveResponse(w http.ResponseWriter, r *http.Request) {
 	if c := a.current.Load(); c != nil && c.stream != nil && r.Header.Get("Content-Type") == streamType {
-		if _, err := io.Copy(unheard{c.stream}, r.Body); err == nil { // Otherwise the process died as it wrote.
+		if _, err := io.Copy(ignoreErrors{c.stream}, r.Body); err == nil { // Otherwise the process died as it wrote.
 			a.post(w, r, posted{})
 		}
 		return

@@ -48,10 +48,14 @@ func writePrelude(w http.ResponseWriter, body *bufio.Reader) error {
 		StatusCode int
 		Headers    map[string]string
 	}
-	switch {
-	case err != nil && err != io.EOF:
+	if err == io.EOF {
+		return errNotHTTP
+	}
+	if err != nil {
 		return err
-	case err != nil, json.Unmarshal(bytes.TrimSuffix(raw, []byte{0}), &prelude) != nil, prelude.StatusCode < 200, prelude.StatusCode > 599:
+	}
+	err = json.Unmarshal(bytes.TrimSuffix(raw, []byte{0}), &prelude)
+	if err != nil || prelude.StatusCode < 200 || prelude.StatusCode > 599 {
 		return errNotHTTP
 	}
 	for name, value := range prelude.Headers {
@@ -74,10 +78,10 @@ func (f flushing) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// unheard takes all that it is given, whether or not anyone still listens.
-type unheard struct{ w io.Writer }
+// ignoreErrors is a writer that never fails, so that a function can go on streaming after its client has left.
+type ignoreErrors struct{ w io.Writer }
 
-func (u unheard) Write(p []byte) (int, error) {
+func (u ignoreErrors) Write(p []byte) (int, error) {
 	_, _ = u.w.Write(p)
 	return len(p), nil
 }

@@ -26,7 +26,8 @@ func readURLEvent(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	}
 	event, err := json.Marshal(urlEvent(r, body))
 	if err != nil || len(event) > MaxPayload {
-		http.Error(w, fmt.Sprintf("Lambda takes requests of up to %d bytes", MaxPayload), http.StatusRequestEntityTooLarge)
+		http.Error(w,
+			fmt.Sprintf("Lambda takes requests of up to %d bytes", MaxPayload), http.StatusRequestEntityTooLarge)
 		return nil, false
 	}
 	return event, true
@@ -74,7 +75,8 @@ func urlEvent(r *http.Request, body []byte) events.LambdaFunctionURLRequest {
 	kind := r.Header.Get("Content-Type")
 	text := strings.HasPrefix(kind, "text/") || strings.HasPrefix(kind, "application/json")
 	if len(body) > 0 && (!text || !utf8.Valid(body)) {
-		event.Body, event.IsBase64Encoded = base64.StdEncoding.EncodeToString(body), true
+		event.Body = base64.StdEncoding.EncodeToString(body)
+		event.IsBase64Encoded = true
 	}
 	return event
 }
@@ -94,6 +96,6 @@ func writeURLResponse(w http.ResponseWriter, raw []byte) error {
 	}
 	w.Header()["Set-Cookie"] = response.Cookies
 	w.WriteHeader(response.StatusCode)
-	_, _ = w.Write(body) // Nobody is left to tell.
+	_, _ = w.Write(body) // It fails only if the client has left.
 	return nil
 }

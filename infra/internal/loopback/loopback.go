@@ -23,7 +23,7 @@ func Is(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
-// Check refuses an address that [Listen] would.
+// Check returns an error for an address that [Listen] would refuse.
 func Check(addr string) error {
 	if host, _, err := net.SplitHostPort(addr); err != nil || !Is(host) {
 		return fmt.Errorf("%q is not a loopback address with a port, such as 127.0.0.1:8080", addr)
@@ -46,7 +46,7 @@ func Listen(ctx context.Context, addr string) (net.Listener, error) {
 // Serve answers on the listener until the returned server is closed.
 func Serve(listener net.Listener, handler http.Handler) *http.Server {
 	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
-	go func() { _ = server.Serve(listener) }() // It outlasts errors that pass, and returns when closed.
+	go func() { _ = server.Serve(listener) }() // It retries temporary errors, and returns only when closed.
 	return server
 }
 
@@ -55,10 +55,12 @@ func Serve(listener net.Listener, handler http.Handler) *http.Server {
 func Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
+		otherOrigin := origin != "" && origin != "http://"+r.Host
 		switch {
 		case !Is((&url.URL{Host: r.Host}).Hostname()):
-			http.Error(w, "the Host header must name this machine, as localhost or 127.0.0.1 does", http.StatusForbidden)
-		case origin != "" && origin != "http://"+r.Host, site == "cross-site", site == "same-site":
+			http.Error(w,
+				"the Host header must name this machine, as localhost or 127.0.0.1 does", http.StatusForbidden)
+		case otherOrigin, site == "cross-site", site == "same-site":
 			http.Error(w, "requests from another site's page are refused", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)

@@ -38,17 +38,19 @@ func (e endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer, err := e(r.WithContext(ctx))
 	status := http.StatusOK
 	if err != nil {
-		answer, status = map[string]string{"error": err.Error()}, http.StatusBadGateway
+		answer = map[string]string{"error": err.Error()}
+		status = http.StatusBadGateway
 	}
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		status = refused.status
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(answer) // Nobody is left to tell.
+	_ = json.NewEncoder(w).Encode(answer) // It fails only if the client has left.
 }
 
-// command takes only JSON, which no form can send, and no other site's script without a consent that we never give.
+// command takes only JSON. A form cannot send that, and another site's script would need a CORS header that is never
+// sent.
 func command[T any](do func(*http.Request, T) (any, error)) endpoint {
 	return func(r *http.Request) (any, error) {
 		if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
@@ -58,7 +60,8 @@ func command[T any](do func(*http.Request, T) (any, error)) endpoint {
 		decoder := json.NewDecoder(r.Body)
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&body); err != nil {
-			return nil, refuse(http.StatusBadRequest, "the body must be a JSON object of up to %d bytes: %v", maxBody, err)
+			return nil, refuse(http.StatusBadRequest,
+				"the body must be a JSON object of up to %d bytes: %v", maxBody, err)
 		}
 		return do(r, body)
 	}

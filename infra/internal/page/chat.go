@@ -24,14 +24,14 @@ type Chat struct {
 	Deliver func([]batontest.SlackEvent) bool
 }
 
-// place is a thread, and who is looking at it.
-type place struct {
+// viewer is a thread, and the person who is looking at it.
+type viewer struct {
 	Channel string `json:"channel"`
 	Thread  string `json:"thread"`
 	User    string `json:"user"`
 }
 
-func (p place) checkUser() error {
+func (p viewer) checkUser() error {
 	if p.User != you && p.User != colleague {
 		return refuse(http.StatusBadRequest, "user must be %s or %s", you, colleague)
 	}
@@ -39,7 +39,7 @@ func (p place) checkUser() error {
 }
 
 // visible returns the messages of a thread that the user can see.
-func (c *Chat) visible(p place) ([]batontest.SlackMessage, error) {
+func (c *Chat) visible(p viewer) ([]batontest.SlackMessage, error) {
 	if err := p.checkUser(); err != nil {
 		return nil, err
 	}
@@ -60,35 +60,37 @@ type thread struct {
 
 func (c *Chat) thread(r *http.Request) (any, error) {
 	q := r.URL.Query()
-	p := place{Channel: q.Get("channel"), Thread: q.Get("thread"), User: q.Get("user")}
+	p := viewer{Channel: q.Get("channel"), Thread: q.Get("thread"), User: q.Get("user")}
 	all, err := c.visible(p)
 	if err != nil {
 		return nil, err
 	}
 	session := c.Slack.Session(p.Channel, p.Thread)
-	t := thread{Title: session.Title, Status: session.Status, Activity: session.Activity, Earlier: max(0, len(all)-maxMessages)}
+	t := thread{
+		Title: session.Title, Status: session.Status, Activity: session.Activity, Earlier: max(0, len(all)-maxMessages),
+	}
 	for _, m := range all[t.Earlier:] {
 		t.Messages = append(t.Messages, show(m))
 	}
 	return t, nil
 }
 
-type saying struct {
-	place
+type sayRequest struct {
+	viewer
 	Text string `json:"text"`
 	// Direct begins a new thread as a direct message.
 	Direct  bool `json:"direct"`
 	Mention bool `json:"mention"`
 }
 
-func (c *Chat) say(_ *http.Request, s saying) (any, error) {
+func (c *Chat) say(_ *http.Request, s sayRequest) (any, error) {
 	if strings.TrimSpace(s.Text) == "" || utf8.RuneCountInString(s.Text) > maxText {
 		return nil, refuse(http.StatusBadRequest, "a message must have 1 to %d characters", maxText)
 	}
 	err := s.checkUser()
 	switch {
 	case s.Thread != "":
-		_, err = c.visible(s.place)
+		_, err = c.visible(s.viewer)
 	case s.Direct:
 		s.Channel = "D" + s.User
 	default:
@@ -105,24 +107,26 @@ func (c *Chat) say(_ *http.Request, s saying) (any, error) {
 	if s.Thread == "" {
 		s.Thread = ts
 	}
-	return s.place, c.deliver(events)
+	return s.viewer, c.deliver(events)
 }
 
-type press struct {
-	place
+type clickRequest struct {
+	viewer
 	TS     string `json:"ts"`
 	Action string `json:"action"`
 	Value  string `json:"value"`
 }
 
-func (c *Chat) click(_ *http.Request, p press) (any, error) {
-	all, err := c.visible(p.place)
+func (c *Chat) click(_ *http.Request, p clickRequest) (any, error) {
+	all, err := c.visible(p.viewer)
 	if err != nil {
 		return nil, err
 	}
 	for _, m := range all {
 		// Two buttons may share an action, and Click takes the first.
-		m.Buttons = slices.DeleteFunc(m.Buttons, func(b batontest.SlackButton) bool { return b.Action != p.Action || b.Value != p.Value })
+		m.Buttons = slices.DeleteFunc(m.Buttons, func(b batontest.SlackButton) bool {
+			return b.Action != p.Action || b.Value != p.Value
+		})
 		if m.TS != p.TS || len(m.Buttons) == 0 {
 			continue
 		}
@@ -130,12 +134,12 @@ func (c *Chat) click(_ *http.Request, p press) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		return p.place, c.deliver(events)
+		return p.viewer, c.deliver(events)
 	}
 	return nil, refuse(http.StatusConflict, "that button is no longer there")
 }
 
-func (c *Chat) stop(_ *http.Request, p place) (any, error) {
+func (c *Chat) stop(_ *http.Request, p viewer) (any, error) {
 	if _, err := c.visible(p); err != nil {
 		return nil, err
 	}

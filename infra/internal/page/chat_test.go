@@ -15,13 +15,13 @@ func encode(v any) string {
 	return string(text)
 }
 
-func (r *rig) say(s saying) (p place) {
+func (r *rig) say(s sayRequest) (p viewer) {
 	r.t.Helper()
 	r.want(http.StatusOK, r.do("/page/api/say", encode(s)), &p)
 	return p
 }
 
-func (r *rig) read(p place) (t thread) {
+func (r *rig) read(p viewer) (t thread) {
 	r.t.Helper()
 	r.want(http.StatusOK, r.do(fmt.Sprintf("/page/api/thread?channel=%s&thread=%s&user=%s", p.Channel, p.Thread, p.User), ""), &t)
 	return t
@@ -30,7 +30,7 @@ func (r *rig) read(p place) (t thread) {
 func TestTypedTextStaysText(t *testing.T) {
 	const typed = `<img src=x onerror="f()"> <@U0COLLEAGUE> <https://a.test|a> &lt; </script>`
 	r := newRig(t)
-	p := r.say(saying{place: place{User: you}, Text: typed, Mention: true})
+	p := r.say(sayRequest{viewer: viewer{User: you}, Text: typed, Mention: true})
 	if got, want := outline(r.read(p).Messages[0].Body), "paragraph[mention['@Baton']' "+typed+"']"; got != want {
 		t.Errorf("\n got %s\nwant %s", got, want)
 	}
@@ -41,7 +41,7 @@ func TestTypedTextStaysText(t *testing.T) {
 
 func TestCardShowsItsLiteralAsItIs(t *testing.T) {
 	r := newRig(t)
-	p := r.say(saying{place: place{User: you}, Text: "hello", Direct: true})
+	p := r.say(sayRequest{viewer: viewer{User: you}, Text: "hello", Direct: true})
 	ts, _ := r.slack.Post(batontest.SlackMessage{
 		Channel: p.Channel, Thread: p.Thread, User: batontest.SlackBotUser, BotID: batontest.SlackBotID,
 		Blocks: json.RawMessage(`[{"type": "section", "text": {"type": "mrkdwn", "text": "*Run*"}},
@@ -53,8 +53,8 @@ func TestCardShowsItsLiteralAsItIs(t *testing.T) {
 		t.Errorf("got %s in %+v, at %+v", got, card, p)
 	}
 	r.events = nil
-	r.want(http.StatusConflict, r.do("/page/api/click", encode(press{p, ts, "pick", "3"})), nil)
-	r.want(http.StatusOK, r.do("/page/api/click", encode(press{p, ts, "pick", "2"})), nil)
+	r.want(http.StatusConflict, r.do("/page/api/click", encode(clickRequest{p, ts, "pick", "3"})), nil)
+	r.want(http.StatusOK, r.do("/page/api/click", encode(clickRequest{p, ts, "pick", "2"})), nil)
 	if len(r.events) != 1 || !strings.Contains(string(r.events[0].Body), `"value":"2"`) {
 		t.Errorf("ingress got %s", r.events)
 	}
@@ -62,8 +62,8 @@ func TestCardShowsItsLiteralAsItIs(t *testing.T) {
 
 func TestPrivateMessageIsForOnePerson(t *testing.T) {
 	r := newRig(t)
-	mine := r.say(saying{place: place{User: you}, Text: "hello"})
-	theirs := place{mine.Channel, mine.Thread, colleague}
+	mine := r.say(sayRequest{viewer: viewer{User: you}, Text: "hello"})
+	theirs := viewer{mine.Channel, mine.Thread, colleague}
 	ts, _ := r.slack.Post(batontest.SlackMessage{
 		Channel: mine.Channel, Thread: mine.Thread, BotID: batontest.SlackBotID, Text: "psst", Only: colleague,
 		Buttons: []batontest.SlackButton{{Label: "Go", Action: "go"}},
@@ -74,12 +74,12 @@ func TestPrivateMessageIsForOnePerson(t *testing.T) {
 	if got := r.read(theirs).Messages; len(got) != 2 || !got[1].Private {
 		t.Errorf("the colleague sees %+v", got)
 	}
-	r.want(http.StatusConflict, r.do("/page/api/click", encode(press{place: mine, TS: ts, Action: "go"})), nil)
+	r.want(http.StatusConflict, r.do("/page/api/click", encode(clickRequest{viewer: mine, TS: ts, Action: "go"})), nil)
 }
 
 func TestLongThreadShowsItsNewest(t *testing.T) {
 	r := newRig(t)
-	p := r.say(saying{place: place{User: you}, Text: "root"})
+	p := r.say(sayRequest{viewer: viewer{User: you}, Text: "root"})
 	for i := range maxMessages + 2 {
 		r.slack.Say(p.Channel, p.Thread, you, fmt.Sprint(i))
 	}
@@ -97,8 +97,8 @@ func TestBadInputIsExplained(t *testing.T) {
 		want       string
 	}{
 		{"say", `{"user": "U0YOU", "text": " "}`, 400, "1 to 40000 characters"},
-		{"say", encode(saying{place: place{User: you}, Text: strings.Repeat("é", maxText+1)}), 400, "1 to 40000 characters"},
-		{"say", encode(saying{Text: strings.Repeat("a", maxBody)}), 400, "too large"},
+		{"say", encode(sayRequest{viewer: viewer{User: you}, Text: strings.Repeat("é", maxText+1)}), 400, "1 to 40000 characters"},
+		{"say", encode(sayRequest{Text: strings.Repeat("a", maxBody)}), 400, "too large"},
 		{"say", `{"user": "U0BATON", "text": "a"}`, 400, "user must be"},
 		{"say", `{"user": "U0YOU", "text": "a", "thread": "1.2"}`, 404, "no such thread"},
 		{"say", `{"txet": "a"}`, 400, "txet"},

@@ -27,7 +27,7 @@ type killer struct {
 func (k *killer) kill(*http.Request, struct{}) (any, error) {
 	done := kill{At: time.Now()}
 	for _, process := range k.busy() {
-		if process.Kill() == nil { // It fails only for one that has just ended.
+		if err := process.Kill(); err == nil { // It fails only for one that has just ended.
 			done.PIDs = append(done.PIDs, process.Pid)
 		}
 	}

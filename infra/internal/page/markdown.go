@@ -12,7 +12,8 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// maxDepth bounds the tree, which the browser walks by recursion. What lies deeper keeps its text and loses its nesting.
+// maxDepth bounds the tree, which the browser walks by recursion. What lies deeper keeps its text and loses its
+// nesting.
 const maxDepth = 24
 
 var markdownMention = regexp.MustCompile(`<@[UW][A-Z0-9]+>`)
@@ -49,7 +50,8 @@ func (d document) children(parent ast.Node, depth int) (nodes []node) {
 			nodes = append(nodes, d.read(n, depth+1)...)
 			continue
 		}
-		if prose.Write(t.Value(d)); t.SoftLineBreak() || t.HardLineBreak() {
+		prose.Write(t.Value(d))
+		if t.SoftLineBreak() || t.HardLineBreak() {
 			prose.WriteByte('\n')
 		}
 	}
@@ -75,12 +77,15 @@ func (d document) read(n ast.Node, depth int) []node {
 	case *ast.Image: // Showing it would be a request to wherever the model chose.
 		return link(string(n.Destination), append([]node{{Text: "Image: "}}, out.Children...))
 	case *ast.Emphasis:
-		if out.Kind = "emphasis"; n.Level > 1 {
+		out.Kind = "emphasis"
+		if n.Level > 1 {
 			out.Kind = "strong"
 		}
 	case *ast.List:
-		if out.Kind = "bullets"; n.IsOrdered() {
-			out.Kind, out.Number = "numbers", int64(n.Start)
+		out.Kind = "bullets"
+		if n.IsOrdered() {
+			out.Kind = "numbers"
+			out.Number = int64(n.Start)
 		}
 	}
 	if out.Kind == "" {

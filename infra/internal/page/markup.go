@@ -17,7 +17,7 @@ type node struct {
 	Children []node `json:"children,omitempty"`
 }
 
-// link leaves only the label of one that does not lead to the web.
+// link returns a link, or only its label if the URL is not http or https.
 func link(url string, label []node) []node {
 	if !strings.HasPrefix(url, "https://") && !strings.HasPrefix(url, "http://") {
 		return label
@@ -64,7 +64,8 @@ func splitAt(pattern *regexp.Regexp, source string, unescape func(string) string
 	}
 	for _, match := range pattern.FindAllStringIndex(source, -1) {
 		textUpTo(match[0])
-		nodes, from = append(nodes, read(source[match[0]:match[1]])...), match[1]
+		nodes = append(nodes, read(source[match[0]:match[1]])...)
+		from = match[1]
 	}
 	textUpTo(len(source))
 	return nodes

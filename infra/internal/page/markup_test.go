@@ -71,7 +71,9 @@ func TestMrkdwn(t *testing.T) {
 
 // FuzzMarkup holds that no text makes a link that leaves the web, or a tree too deep for the browser.
 func FuzzMarkup(f *testing.F) {
-	for _, seed := range []string{strings.Repeat(">", 500) + " a", "[a]( JAVASCRIPT:f())", "<data:text/html,a|b>", "``` `", "*_~a~_*", "<>"} {
+	for _, seed := range []string{
+		strings.Repeat(">", 500) + " a", "[a]( JAVASCRIPT:f())", "<data:text/html,a|b>", "``` `", "*_~a~_*", "<>",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {

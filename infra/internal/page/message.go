@@ -14,7 +14,9 @@ const (
 )
 
 func nameOf(user string) string {
-	return cmp.Or(map[string]string{you: "Developer", colleague: "Colleague", batontest.SlackBotUser: "Baton"}[user], user)
+	return cmp.Or(map[string]string{
+		you: "Developer", colleague: "Colleague", batontest.SlackBotUser: "Baton",
+	}[user], user)
 }
 
 // message is a message of the stand-in, ready to draw.
@@ -37,10 +39,14 @@ func show(m batontest.SlackMessage) message {
 		Streaming: m.Streaming, Buttons: m.Buttons, Reactions: m.Reactions,
 	}
 	var blocks []block
+	hasBlocks := json.Unmarshal(m.Blocks, &blocks) == nil && len(blocks) > 0
 	switch {
-	case json.Unmarshal(m.Blocks, &blocks) == nil && len(blocks) > 0:
+	case hasBlocks:
 		for _, b := range blocks {
-			out.Body, out.Card = append(out.Body, b.nodes()...), out.Card || b.Type == "section" && !out.Private
+			out.Body = append(out.Body, b.nodes()...)
+			if b.Type == "section" && !out.Private {
+				out.Card = true
+			}
 		}
 	case m.Markdown:
 		out.Body = markdown(m.Text)
@@ -63,7 +69,8 @@ type block struct {
 func (b block) nodes() (nodes []node) {
 	var text string
 	var inner block
-	if json.Unmarshal(b.Text, &text) != nil && json.Unmarshal(b.Text, &inner) == nil {
+	isString := json.Unmarshal(b.Text, &text) == nil
+	if !isString && json.Unmarshal(b.Text, &inner) == nil {
 		return inner.nodes()
 	}
 	switch b.Type {

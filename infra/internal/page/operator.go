@@ -14,7 +14,7 @@ const (
 	maxTitle = 120
 )
 
-// operator is the half of the page that a deployed stack has too.
+// operator is the part of the page that works for a deployed stack too.
 type operator struct {
 	ops *ops.Client
 	// chat, if there is one, supplies titles.
@@ -32,7 +32,9 @@ type listing struct {
 }
 
 func (o operator) list(r *http.Request) (any, error) {
-	found, err := o.ops.Conversations(r.Context(), ops.Filter{Stages: strings.Fields(r.URL.Query().Get("stage")), Limit: maxListed + 1})
+	found, err := o.ops.Conversations(r.Context(), ops.Filter{
+		Stages: strings.Fields(r.URL.Query().Get("stage")), Limit: maxListed + 1,
+	})
 	out := listing{Rows: []row{}, More: len(found) > maxListed}
 	for _, c := range found[:min(len(found), maxListed)] {
 		out.Rows = append(out.Rows, row{c, o.chat.title(c.ID)})
@@ -45,7 +47,7 @@ func (o operator) timeline(r *http.Request) (any, error) {
 	return t, explain(err)
 }
 
-type order struct {
+type steerRequest struct {
 	ID     string `json:"id"`
 	Action string `json:"action"`
 	Turn   int    `json:"turn"`
@@ -53,9 +55,10 @@ type order struct {
 	Reason string `json:"reason"`
 }
 
-func (o operator) steer(r *http.Request, in order) (_ any, err error) {
+func (o operator) steer(r *http.Request, in steerRequest) (_ any, err error) {
 	var mail string
-	switch ctx := r.Context(); in.Action {
+	ctx := r.Context()
+	switch in.Action {
 	case "stop":
 		mail, err = o.ops.Stop(ctx, in.ID)
 	case "resume":

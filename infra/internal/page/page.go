@@ -63,13 +63,15 @@ func New(opts Options) http.Handler {
 	}
 
 	mux := http.NewServeMux()
-	mux.Handle("/page/api/", locked(opts.Key, api))
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "assets/index.html") })
+	mux.Handle("/page/api/", requireKey(opts.Key, api))
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, assets, "assets/index.html")
+	})
 	mux.Handle("GET /page/assets/{file}", http.StripPrefix("/page/", http.FileServerFS(assets)))
-	return confined(loopback.Guard(mux))
+	return withSecurityHeaders(loopback.Guard(mux))
 }
 
-func confined(next http.Handler) http.Handler {
+func withSecurityHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", policy)
@@ -82,8 +84,8 @@ func confined(next http.Handler) http.Handler {
 	})
 }
 
-// locked wants the key in a header. A cookie would also go to every other port of this machine.
-func locked(key string, next http.Handler) http.Handler {
+// requireKey requires the key in a header. A cookie would also be sent to every other port of this machine.
+func requireKey(key string, next http.Handler) http.Handler {
 	if key == "" {
 		return next
 	}

@@ -28,10 +28,11 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, slack: batontest.NewSlack(batontest.SlackOptions{})}
-	r.handler = New(Options{Busy: func() []*os.Process { return r.workers }, Chat: &Chat{Slack: r.slack, Deliver: func(e []batontest.SlackEvent) bool {
-		r.events = append(r.events, e...)
-		return !r.down
-	}}})
+	r.handler = New(Options{Busy: func() []*os.Process { return r.workers },
+		Chat: &Chat{Slack: r.slack, Deliver: func(e []batontest.SlackEvent) bool {
+			r.events = append(r.events, e...)
+			return !r.down
+		}}})
 	return r
 }
 
@@ -104,12 +105,16 @@ func TestAnotherSiteCanNeitherReadNorDrive(t *testing.T) {
 func TestEveryAnswerIsConfined(t *testing.T) {
 	r := newRig(t)
 	for path, kind := range map[string]string{
-		"/": "text/html", "/page/assets/main.js": "text/javascript", "/page/assets/base.css": "text/css", "/page/assets/icon.svg": "image/svg+xml",
-		"/page/api/setup": "application/json", "/page/api/thread": "application/json", "/page/assets/": "text/plain", "/missing": "text/plain",
+		"/": "text/html", "/page/assets/main.js": "text/javascript",
+		"/page/assets/base.css": "text/css", "/page/assets/icon.svg": "image/svg+xml",
+		"/page/api/setup": "application/json", "/page/api/thread": "application/json",
+		"/page/assets/": "text/plain", "/missing": "text/plain",
 	} {
 		h := r.do(path, "").Header()
 		csp := h.Get("Content-Security-Policy")
-		for _, directive := range []string{"default-src 'none'", "frame-ancestors 'none'", "base-uri 'none'", "require-trusted-types-for 'script'"} {
+		for _, directive := range []string{
+			"default-src 'none'", "frame-ancestors 'none'", "base-uri 'none'", "require-trusted-types-for 'script'",
+		} {
 			if !strings.Contains(csp, directive) {
 				t.Errorf("%s: the policy %q lacks %s", path, csp, directive)
 			}
@@ -152,7 +157,8 @@ func TestConsoleWantsItsKeyAndHasNoLocalParts(t *testing.T) {
 		}
 	}
 	var got setup
-	if r.want(http.StatusOK, r.do("/page/api/setup", "", "Authorization", "Bearer KEY"), &got); got.Chat || got.Local || got.Title != "prod" {
+	if r.want(http.StatusOK, r.do("/page/api/setup", "", "Authorization", "Bearer KEY"), &got); got.Chat ||
+		got.Local || got.Title != "prod" {
 		t.Errorf("got %+v", got)
 	}
 	for _, path := range []string{"/page/api/kill", "/page/api/say"} {

@@ -34,7 +34,7 @@ func (f folder) write(name string, data []byte) error {
 	return os.Rename(f.path(name+".tmp"), f.path(name))
 }
 
-// key is kept with the data, which holds wakes that one key signed, and tokens that another encrypted.
+// key returns a secret key, and makes it the first time. It is kept because stored wakes and tokens depend on it.
 func (f folder) key(file string) (string, error) {
 	key, err := f.read(file)
 	if err == nil && len(key) == 0 {

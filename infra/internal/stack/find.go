@@ -9,7 +9,6 @@ import (
 	"syscall"
 
 	"github.com/baton-agent/baton/infra/internal/emulator"
-	"github.com/baton-agent/baton/infra/internal/loopback"
 	"github.com/baton-agent/baton/pkg/batontest"
 	"github.com/baton-agent/baton/pkg/ops"
 )
@@ -26,7 +25,8 @@ type address struct {
 
 func (a address) client() *ops.Client {
 	return ops.OpenEmulated(ops.Emulated{
-		AWS: emulator.Config(a.Endpoint), Table: a.Resources.Table, QueueURL: a.Resources.QueueURL, Bucket: a.Resources.Bucket,
+		AWS: emulator.Config(a.Endpoint), Table: a.Resources.Table,
+		QueueURL: a.Resources.QueueURL, Bucket: a.Resources.Bucket,
 		WakeKey: a.WakeKey, Config: a.Config,
 	})
 }
@@ -56,11 +56,12 @@ func Find(dir string) (*ops.Client, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	if syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) == nil { // The address is that of a stack that was killed.
-		return nil, absent
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); err == nil {
+		return nil, absent // Nobody holds the lock, so the stack that left the address was killed.
 	}
 	var a address
-	if json.Unmarshal(text, &a) != nil || httpURL(a.Endpoint) == nil || !loopback.Is(httpURL(a.Endpoint).Hostname()) {
+	err = json.Unmarshal(text, &a)
+	if err != nil || !isLoopbackURL(a.Endpoint) {
 		return nil, fmt.Errorf("%s is damaged; restart `baton dev`", data.path(addressFile))
 	}
 	return a.client(), nil

@@ -91,7 +91,8 @@ func (s *Stack) startFunctions(ctx context.Context, env *environment) (*lambda.H
 			return nil, err
 		}
 		*f.function, err = host.Start(ctx, lambda.Spec{
-			Name: name + "-" + f.id, Command: command, Env: env.of(f.id), Timeout: f.timeout, Instances: f.instances, Burst: f.burst,
+			Name: name + "-" + f.id, Command: command, Env: env.of(f.id),
+			Timeout: f.timeout, Instances: f.instances, Burst: f.burst,
 			MemoryMiB: MemoryMiB[f.id],
 			Output:    func(pid int, line []byte) { s.opts.Output(Line{Function: f.id, PID: pid, Text: string(line)}) },
 			Ended: func(pid int, cause error) {
@@ -121,7 +122,7 @@ func (s *Stack) command(function string) ([]string, error) {
 	return []string{path}, nil
 }
 
-// failed reports an invocation's failure, unless it is told as the end of its process.
+// failed reports an invocation's failure. A death or a timeout is left out, as the end of its process is reported.
 func (s *Stack) failed(function string, err error) {
 	if !errors.Is(err, lambda.ErrDied) && !errors.Is(err, lambda.ErrTimeout) {
 		s.opts.Notice(fmt.Sprintf("%s: %v", function, err))

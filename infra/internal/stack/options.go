@@ -60,7 +60,9 @@ func Defaults() Options {
 // Scratch returns the options of a stack that takes a free port, keeps nothing, and sees no setting but the lease.
 func Scratch(config string, lease time.Duration) Options {
 	o := Defaults()
-	o.Addr, o.Data, o.ConfigText = loopback.AnyPort, "", []byte(config)
+	o.Addr = loopback.AnyPort
+	o.Data = ""
+	o.ConfigText = []byte(config)
 	o.Getenv = func(name string) string { return map[string]string{"BATON_LEASE": lease.String()}[name] }
 	return o
 }
@@ -84,7 +86,8 @@ func (o Options) checkFlags() error {
 		return fmt.Errorf("--addr: %w", err)
 	}
 	if o.WorkerTimeout < time.Second || o.WorkerTimeout > maxWorkerTimeout {
-		return fmt.Errorf("--worker-timeout is %s; it must be from 1s to %.0fs", o.WorkerTimeout, maxWorkerTimeout.Seconds())
+		return fmt.Errorf("--worker-timeout is %s; it must be from 1s to %.0fs",
+			o.WorkerTimeout, maxWorkerTimeout.Seconds())
 	}
 	if o.Workers < 1 || o.Workers > maxWorkers {
 		return fmt.Errorf("--workers is %d; it must be from 1 to %d", o.Workers, maxWorkers)
@@ -96,12 +99,13 @@ func (o Options) checkFlags() error {
 		if err := ops.CheckSecretName(name); err != nil {
 			return fmt.Errorf("--secret: %w", err)
 		} else if strings.HasPrefix(name, "AWS_") {
-			return fmt.Errorf("--secret %s: the local functions get no AWS variable, so that they cannot reach a real account", name)
+			return fmt.Errorf("--secret %s: the local functions get no AWS variable, "+
+				"so that they cannot reach a real account", name)
 		} else if o.Getenv(name) == "" {
 			return fmt.Errorf("--secret %s: that variable is not set", name)
 		}
 	}
-	if u := httpURL(o.AWSEndpoint); o.AWSEndpoint != "" && (u == nil || !loopback.Is(u.Hostname())) {
+	if o.AWSEndpoint != "" && !isLoopbackURL(o.AWSEndpoint) {
 		return errors.New("--aws-endpoint must be the URL of an emulator on this machine, such as http://127.0.0.1:5000")
 	}
 	return nil
@@ -120,6 +124,11 @@ func (o Options) checkSlack() error {
 		}
 	}
 	return nil
+}
+
+func isLoopbackURL(text string) bool {
+	u := httpURL(text)
+	return u != nil && loopback.Is(u.Hostname())
 }
 
 // httpURL returns nil for text that is not an absolute http or https URL.

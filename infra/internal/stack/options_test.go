@@ -38,9 +38,11 @@ func TestOptionsAreChecked(t *testing.T) {
 }
 
 func TestEachFunctionGetsOnlyItsOwnSecrets(t *testing.T) {
-	env := environment{tokenKey: "k", secrets: []string{"OPS_TOKEN"}, shared: []string{"BATON_STACK=local"}, getenv: lookIn(map[string]string{
-		slackToken: "t", slackSigningSecret: "s", "OPS_TOKEN": "o", "BATON_LEASE": "2s", "AWS_PROFILE": "production", "OTHER_TOKEN": "x",
-	})}
+	env := environment{tokenKey: "k", secrets: []string{"OPS_TOKEN"},
+		shared: []string{"BATON_STACK=local"}, getenv: lookIn(map[string]string{
+			slackToken: "t", slackSigningSecret: "s", "OPS_TOKEN": "o",
+			"BATON_LEASE": "2s", "AWS_PROFILE": "production", "OTHER_TOKEN": "x",
+		})}
 	for function, want := range map[string][]string{
 		Ingress:   {"BATON_LEASE=2s", "SLACK_SIGNING_SECRET=s", "BATON_STACK=local"},
 		Worker:    {"BATON_LEASE=2s", "SLACK_BOT_TOKEN=t", "OPS_TOKEN=o", "BATON_TOKEN_KEY=k", "BATON_STACK=local"},

@@ -44,14 +44,15 @@ func (s *Stack) page() http.Handler {
 func text(body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		_, _ = io.WriteString(w, body) // Nobody is left to tell.
+		_, _ = io.WriteString(w, body) // It fails only if the client has left.
 	}
 }
 
 // Usage says how to talk to the stack.
 func (s *Stack) Usage() string {
 	if s.opts.SocketMode {
-		return fmt.Sprintf("Baton is ready at %s, and is connected to Slack through Socket Mode. Mention it there.\n", s.URL)
+		return fmt.Sprintf("Baton is ready at %s, and is connected to Slack through Socket Mode. Mention it there.\n",
+			s.URL)
 	}
 	if s.Slack == nil {
 		return fmt.Sprintf(`Baton is ready at %[1]s, and uses the Slack that SLACK_API_URL names.

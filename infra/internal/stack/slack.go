@@ -31,9 +31,12 @@ func (s *Stack) startSlack(data folder, env *environment) error {
 		return nil
 	}
 	// The routes that take Slack's events trust the signature alone, so the secret must not be a known one.
-	token, secret := cmp.Or(s.opts.Getenv(slackToken), "xoxb-"+rand.Text()), cmp.Or(s.opts.Getenv(slackSigningSecret), rand.Text())
+	token := cmp.Or(s.opts.Getenv(slackToken), "xoxb-"+rand.Text())
+	secret := cmp.Or(s.opts.Getenv(slackSigningSecret), rand.Text())
 	// Each event gets its own connection, since one that is opened and never used holds up the server's end.
-	w := &Workspace{origin: s.URL, notice: s.opts.Notice, client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}}
+	w := &Workspace{
+		origin: s.URL, notice: s.opts.Notice, client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}},
+	}
 	w.Slack = batontest.NewSlack(batontest.SlackOptions{
 		Token: strings.TrimSpace(token), SigningSecret: strings.TrimSpace(secret),
 		OnEvent: func(e batontest.SlackEvent) { w.Send(e) },
@@ -41,7 +44,8 @@ func (s *Stack) startSlack(data folder, env *environment) error {
 	w.SetAPIURL(s.URL + slackAPIPath)
 	w.ctx, w.stop = context.WithCancel(context.Background())
 	s.onClose(func() error { w.stop(); return nil })
-	s.Slack, env.standIn = w, map[string]string{slackToken: token, slackSigningSecret: secret, slackAPIURL: w.APIURL()}
+	s.Slack = w
+	env.standIn = map[string]string{slackToken: token, slackSigningSecret: secret, slackAPIURL: w.APIURL()}
 	if s.opts.Data == "" {
 		return nil
 	}

@@ -29,7 +29,8 @@ func openWorkspaceFile(data folder, slack *batontest.Slack) (*workspaceFile, err
 		err = slack.UnmarshalJSON(saved)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot be read; remove the data folder to start afresh: %w", data.path(workspaceFileName), err)
+		return nil, fmt.Errorf("%s cannot be read; remove the data folder to start afresh: %w",
+			data.path(workspaceFileName), err)
 	}
 	return &workspaceFile{data: data, slack: slack, saved: saved}, nil
 }
@@ -65,6 +66,6 @@ func (w *Workspace) afterSaving(next http.Handler) http.Handler {
 		}
 		maps.Copy(out.Header(), held.Header())
 		out.WriteHeader(held.Code)
-		_, _ = held.Body.WriteTo(out) // Nobody is left to tell.
+		_, _ = held.Body.WriteTo(out) // It fails only if the client has left.
 	})
 }

@@ -40,7 +40,9 @@ func (o Options) forSocketMode() (Options, error) {
 	if getenv(slackToken) == "" {
 		return o, fmt.Errorf("--socket-mode needs %s, from the Slack app's OAuth & Permissions page", slackToken)
 	}
-	implied := map[string]string{slackAPIURL: cmp.Or(getenv(slackAPIURL), slack.APIURL), slackSigningSecret: rand.Text()}
+	implied := map[string]string{
+		slackAPIURL: cmp.Or(getenv(slackAPIURL), slack.APIURL), slackSigningSecret: rand.Text(),
+	}
 	o.Getenv = func(name string) string { return cmp.Or(implied[name], getenv(name)) }
 	return o, nil
 }
@@ -59,7 +61,8 @@ type socket struct {
 // openSocket returns once Slack has said hello. After that, a lost connection is made again.
 func (s *Stack) openSocket(ctx context.Context) error {
 	api := slack.New("", slack.OptionAppLevelToken(strings.TrimSpace(s.opts.Getenv(slackAppToken))),
-		slack.OptionAPIURL(strings.TrimSuffix(s.opts.Getenv(slackAPIURL), "/")+"/"), slack.OptionHTTPClient(&http.Client{Timeout: socketLimit}))
+		slack.OptionAPIURL(strings.TrimSuffix(s.opts.Getenv(slackAPIURL), "/")+"/"),
+		slack.OptionHTTPClient(&http.Client{Timeout: socketLimit}))
 	k := &socket{
 		Stack: s, client: socketmode.New(api), first: make(chan error, 1),
 		http: &http.Client{Timeout: socketLimit, Transport: &http.Transport{DisableKeepAlives: true}},
@@ -85,12 +88,13 @@ func (s *Stack) openSocket(ctx context.Context) error {
 		return ctx.Err()
 	}
 	if err != nil {
-		return fmt.Errorf("--socket-mode: %w; check %s, and that the app has Socket Mode on (`baton manifest --socket-mode`)", err, slackAppToken)
+		return fmt.Errorf("--socket-mode: %w; check %s, "+
+			"and that the app has Socket Mode on (`baton manifest --socket-mode`)", err, slackAppToken)
 	}
 	return nil
 }
 
-// report gives the first outcome to the start, and later failures to the log.
+// report passes the first outcome to openSocket, and later failures to the log.
 func (k *socket) report(err error) {
 	k.once.Do(func() {
 		k.first <- err
@@ -112,7 +116,8 @@ func (k *socket) listen(ctx context.Context) {
 				k.report(data.ErrorObj)
 			case *socketmode.ErrorBadMessage: // The library knows fewer events than ingress does.
 				e.Request = new(socketmode.Request)
-				_ = json.Unmarshal(data.Message, e.Request) // What is no envelope has no id.
+				// Anything but an envelope is left with no id, and is skipped.
+				_ = json.Unmarshal(data.Message, e.Request)
 			}
 			if e.Type == socketmode.EventTypeHello {
 				k.report(nil)
@@ -130,7 +135,8 @@ func (k *socket) pass(ctx context.Context, envelope *socketmode.Request) {
 	case socketmode.RequestTypeEventsAPI:
 		err = k.post(ctx, "/slack/events", "application/json", string(envelope.Payload))
 	case socketmode.RequestTypeInteractive:
-		err = k.post(ctx, "/slack/interactions", "application/x-www-form-urlencoded", "payload="+url.QueryEscape(string(envelope.Payload)))
+		err = k.post(ctx, "/slack/interactions", "application/x-www-form-urlencoded",
+			"payload="+url.QueryEscape(string(envelope.Payload)))
 	}
 	if err == nil {
 		err = k.client.AckCtx(ctx, envelope.EnvelopeID, nil)

@@ -55,7 +55,8 @@ func Start(ctx context.Context, opts Options) (*Stack, error) {
 		return nil, err
 	}
 	s := &Stack{opts: opts}
-	if err = s.start(ctx); err == nil && opts.SocketMode {
+	err = s.start(ctx)
+	if err == nil && opts.SocketMode {
 		err = s.openSocket(ctx)
 	}
 	if err != nil {

@@ -21,7 +21,10 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	table, queue, bucket, vault := dynamodb.NewFromConfig(cfg), sqs.NewFromConfig(cfg), s3.NewFromConfig(cfg), secretsmanager.NewFromConfig(cfg)
+	table := dynamodb.NewFromConfig(cfg)
+	queue := sqs.NewFromConfig(cfg)
+	bucket := s3.NewFromConfig(cfg)
+	vault := secretsmanager.NewFromConfig(cfg)
 	// It is never invoked. The calls keep the linker from dropping the SDKs.
 	lambda.Start(func(ctx context.Context) error {
 		_, secretErr := vault.GetSecretValue(ctx, nil)

@@ -41,7 +41,8 @@ type itemCounter struct {
 }
 
 func (c *itemCounter) Write(p []byte) (int, error) {
-	c.items, c.bytes = c.items+1, c.bytes+len(p)
+	c.items++
+	c.bytes += len(p)
 	c.progress.set("item %d, %.1f MB", c.items, float64(c.bytes)/1e6)
 	return c.out.Write(p)
 }
@@ -54,8 +55,9 @@ func forgetCommand() *cobra.Command {
 	}
 	act, agree := newAction(cmd), yesFlag(cmd)
 	act.done = func(t *ops.Timeline, mail string) bool { // The request is erased with the rest.
-		return slices.ContainsFunc(t.Spans, func(s ops.Span) bool { return s.Kind == "note" && s.Name == "forgotten" }) &&
-			!slices.ContainsFunc(t.Spans, func(s ops.Span) bool { return s.Mail == mail })
+		isNote := func(s ops.Span) bool { return s.Kind == "note" && s.Name == "forgotten" }
+		isRequest := func(s ops.Span) bool { return s.Mail == mail }
+		return slices.ContainsFunc(t.Spans, isNote) && !slices.ContainsFunc(t.Spans, isRequest)
 	}
 	return onTarget(cmd, func(client *ops.Client, args []string) error {
 		t, err := readTimeline(cmd, client, args[0])
@@ -65,7 +67,9 @@ func forgetCommand() *cobra.Command {
 		if err := agree(plain(fmt.Sprintf("Erase %s for good? Turns in it: %d.", t.ID, len(t.Turns)))); err != nil {
 			return err
 		}
-		mail, err := during(cmd, "Looking for its sub-agents", func(*progress) (string, error) { return client.Forget(cmd.Context(), t.ID) })
+		mail, err := during(cmd, "Looking for its sub-agents", func(*progress) (string, error) {
+			return client.Forget(cmd.Context(), t.ID)
+		})
 		if err != nil {
 			return err
 		}
@@ -75,9 +79,12 @@ func forgetCommand() *cobra.Command {
 
 func repairCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "repair ID|LINK", Short: "Let an unreadable conversation go on from its last good entry", Args: exactly(conversationArgument),
-		Long: "Give up the log entries after the last good one, and any mail that cannot be read. Work that was under way at that\n" +
-			"entry ends, and no tool call or post is repeated. The thread is told. Messages that came after the damage are answered.\n" +
+		Use: "repair ID|LINK", Short: "Let an unreadable conversation go on from its last good entry",
+		Args: exactly(conversationArgument),
+		Long: "Give up the log entries after the last good one, " +
+			"and any mail that cannot be read. Work that was under way at that\n" +
+			"entry ends, and no tool call or post is repeated. The thread is told. " +
+			"Messages that came after the damage are answered.\n" +
 			"If a backup has the damaged item, copying that back loses nothing.\n" +
 			"If a bug stops the conversation, give up the mail that runs into it, or else the work under way.",
 	}
@@ -85,12 +92,15 @@ func repairCommand() *cobra.Command {
 	dry := cmd.Flags().Bool("dry-run", false, "only say what would be given up")
 	force := cmd.Flags().Bool("force", false, "give up even what a newer release wrote")
 	return onTarget(cmd, func(client *ops.Client, args []string) error {
-		d, err := during(cmd, "Reading the log", func(*progress) (ops.Damage, error) { return client.Diagnose(cmd.Context(), args[0]) })
+		d, err := during(cmd, "Reading the log", func(*progress) (ops.Damage, error) {
+			return client.Diagnose(cmd.Context(), args[0])
+		})
 		if err != nil {
 			return err
 		}
-		words := plain(d.Conversation+": "+d.Cause) + fmt.Sprintf("\nA repair keeps the log up to entry %d. Entries given up: %d. Mail given up: %d.",
-			d.LastGood, d.Entries, len(d.Mail))
+		words := plain(d.Conversation+": "+d.Cause) +
+			fmt.Sprintf("\nA repair keeps the log up to entry %d. Entries given up: %d. Mail given up: %d.",
+				d.LastGood, d.Entries, len(d.Mail))
 		if d.Bug && len(d.Mail) == 0 {
 			words += "\nThe work under way ends. If it cannot be ended cleanly, the model also forgets the conversation so far."
 		}
@@ -101,8 +111,12 @@ func repairCommand() *cobra.Command {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), words)
 			return err
 		}
-		if remark(cmd, "%s", words); d.Newer && !*force {
-			return exitError{errors.New("a newer release wrote this; deploy that release again and nothing is lost, or add --force"), exitRefused}
+		remark(cmd, "%s", words)
+		if d.Newer && !*force {
+			return exitError{
+				errors.New("a newer release wrote this; " +
+					"deploy that release again and nothing is lost, or add --force"), exitRefused,
+			}
 		}
 		if err := agree("Repair it?"); err != nil {
 			return err

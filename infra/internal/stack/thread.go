@@ -31,19 +31,19 @@ const (
 	ackLimit = 7 * time.Second
 )
 
-// talk is a request to speak in a thread or to read it.
-type talk struct {
+// threadRequest is a request to speak in a thread or to read it.
+type threadRequest struct {
 	channel, thread, user, text string
 	mention                     bool
 	wait                        time.Duration
 }
 
-func readTalk(w http.ResponseWriter, r *http.Request) (t talk, err error) {
+func readThreadRequest(w http.ResponseWriter, r *http.Request) (t threadRequest, err error) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 	if err := r.ParseForm(); err != nil {
 		return t, fmt.Errorf("send a form of up to %d bytes, as curl's --data-urlencode does: %w", maxForm, err)
 	}
-	t = talk{
+	t = threadRequest{
 		channel: cmp.Or(r.Form.Get("channel"), Channel), thread: r.Form.Get("thread"),
 		user: cmp.Or(r.Form.Get("user"), User), text: r.Form.Get("text"),
 	}
@@ -53,17 +53,19 @@ func readTalk(w http.ResponseWriter, r *http.Request) (t talk, err error) {
 	if ok, _ := regexp.MatchString(`^[UW][A-Z0-9]{1,20}$`, t.user); !ok || t.user == batontest.SlackBotUser {
 		return t, errors.New("user must be a person's id, such as U0YOU")
 	}
-	if t.mention, err = strconv.ParseBool(cmp.Or(r.Form.Get("mention"), "true")); err != nil {
+	t.mention, err = strconv.ParseBool(cmp.Or(r.Form.Get("mention"), "true"))
+	if err != nil {
 		return t, errors.New("mention must be true or false")
 	}
-	if t.wait, err = time.ParseDuration(cmp.Or(r.Form.Get("wait"), "0s")); err != nil || t.wait < 0 || t.wait > maxWait {
+	t.wait, err = time.ParseDuration(cmp.Or(r.Form.Get("wait"), "0s"))
+	if err != nil || t.wait < 0 || t.wait > maxWait {
 		return t, errors.New("wait must be a duration of up to 15m, such as 30s")
 	}
 	return t, nil
 }
 
 func (w *Workspace) serveSay(out http.ResponseWriter, r *http.Request) {
-	t, err := readTalk(out, r)
+	t, err := readThreadRequest(out, r)
 	if err == nil && (strings.TrimSpace(t.text) == "" || utf8.RuneCountInString(t.text) > maxText) {
 		err = fmt.Errorf("the form needs a text of 1 to %d characters, as in -d text=hello", maxText)
 	}
@@ -81,7 +83,8 @@ func (w *Workspace) serveSay(out http.ResponseWriter, r *http.Request) {
 	ts, events := say(t.channel, t.thread, t.user, t.text)
 	t.thread = cmp.Or(t.thread, ts)
 	if !acknowledged(w.Send(events...), len(events)) {
-		http.Error(out, "the message is in thread "+t.thread+", but ingress has not taken it; see the log", http.StatusBadGateway)
+		http.Error(out,
+			"the message is in thread "+t.thread+", but ingress has not taken it; see the log", http.StatusBadGateway)
 		return
 	}
 	w.writeThread(out, r, t)
@@ -103,7 +106,7 @@ func acknowledged(outcomes <-chan error, count int) bool {
 }
 
 func (w *Workspace) serveThread(out http.ResponseWriter, r *http.Request) {
-	if t, err := readTalk(out, r); err != nil {
+	if t, err := readThreadRequest(out, r); err != nil {
 		http.Error(out, err.Error(), http.StatusBadRequest)
 	} else if w.found(out, t) {
 		w.writeThread(out, r, t)
@@ -111,24 +114,26 @@ func (w *Workspace) serveThread(out http.ResponseWriter, r *http.Request) {
 }
 
 // found reports whether the thread exists, and answers the request if it does not.
-func (w *Workspace) found(out http.ResponseWriter, t talk) bool {
-	if messages := w.Thread(t.channel, t.thread); len(messages) > 0 && messages[0].TS == t.thread && messages[0].Thread == "" {
+func (w *Workspace) found(out http.ResponseWriter, t threadRequest) bool {
+	messages := w.Thread(t.channel, t.thread)
+	if len(messages) > 0 && messages[0].TS == t.thread && messages[0].Thread == "" {
 		return true
 	}
-	http.Error(out, fmt.Sprintf("there is no thread %.40q in %s; give the thread that /standin/say returned", t.thread, t.channel), http.StatusNotFound)
+	http.Error(out, fmt.Sprintf("there is no thread %.40q in %s; give the thread that /standin/say returned",
+		t.thread, t.channel), http.StatusNotFound)
 	return false
 }
 
-// threadView is a thread, for a person with curl.
-type threadView struct {
+// threadJSON is a thread, for a person with curl.
+type threadJSON struct {
 	Channel string `json:"channel"`
 	Thread  string `json:"thread"`
 	// Answered is set if a reply follows the last thing that a person said.
 	Answered bool          `json:"answered"`
-	Messages []messageView `json:"messages"`
+	Messages []messageJSON `json:"messages"`
 }
 
-type messageView struct {
+type messageJSON struct {
 	TS        string   `json:"ts"`
 	User      string   `json:"user"`
 	Text      string   `json:"text"`
@@ -137,26 +142,30 @@ type messageView struct {
 	Reactions []string `json:"reactions,omitempty"`
 }
 
-func (w *Workspace) view(t talk) threadView {
-	v := threadView{Channel: t.channel, Thread: t.thread}
+func (w *Workspace) describeThread(t threadRequest) threadJSON {
+	v := threadJSON{Channel: t.channel, Thread: t.thread}
 	for _, m := range w.Thread(t.channel, t.thread) {
 		v.Answered = m.BotID != "" && (v.Answered || isReply(m))
-		v.Messages = append(v.Messages, messageView{m.TS, m.User, m.Text, m.Tag, m.Only, m.Reactions})
+		v.Messages = append(v.Messages, messageJSON{m.TS, m.User, m.Text, m.Tag, m.Only, m.Reactions})
 	}
 	return v
 }
 
-func (w *Workspace) writeThread(out http.ResponseWriter, r *http.Request, t talk) {
+func (w *Workspace) writeThread(out http.ResponseWriter, r *http.Request, t threadRequest) {
 	ctx, cancel := context.WithTimeout(r.Context(), t.wait)
 	defer cancel()
 	defer context.AfterFunc(w.ctx, cancel)()
-	var v threadView
-	_ = w.Wait(ctx, func() bool { v = w.view(t); return v.Answered }) // If the wait runs out, the view shows it.
+	var v threadJSON
+	// If the wait runs out, Answered shows that.
+	_ = w.Wait(ctx, func() bool {
+		v = w.describeThread(t)
+		return v.Answered
+	})
 
 	out.Header().Set("Content-Type", "application/json")
 	out.Header().Set("X-Content-Type-Options", "nosniff")
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // Nobody is left to tell.
+	_ = encoder.Encode(v) // It fails only if the client has left.
 }
