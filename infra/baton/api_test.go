@@ -108,8 +108,8 @@ func TestDevStreamsAnExecutionAcrossACrash(t *testing.T) {
 	if strings.Count(whole, "First half") != 1 || !strings.Contains(whole, "First half 2") || strings.Count(whole, "second half.") != 1 {
 		t.Errorf("the answer is not there once:\n%s", whole)
 	}
-	if _, history := s.readUntil(http.MethodGet, "/run/api/conversations/c/events",
-		"", "caught-up"); strings.Count(history, "Hold on.") != 1 {
+	_, history := s.readUntil(http.MethodGet, "/run/api/conversations/c/events", "", "caught-up")
+	if strings.Count(history, "Hold on.") != 1 {
 		t.Errorf("the request is not there once:\n%s", history)
 	}
 }

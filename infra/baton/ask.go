@@ -22,16 +22,15 @@ const (
 func askCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "ask [TEXT...]", Short: "Talk to an agent in the terminal",
-		Long: "Ask an agent, and print its answer as it is written. " +
-			"Without TEXT, a terminal starts a chat and a pipe is the request.\n" +
+		Long: "Ask an agent, and print its answer as it is written. Without TEXT, a terminal starts a chat and a pipe is the request.\n" +
 			"Tool calls go to standard error, and one that needs approval asks for y or n. Ctrl-C stops the turn.\n" +
 			"The exit code is 6 if there is no answer, and 5 if the request is stored but held up, as by a pause.",
 		Example: "  baton ask What time is it in Oslo?\n  git diff | baton ask --agent reviewer --stack baton",
 	}
 	a := &asker{cmd: cmd}
 	cmd.Flags().StringVar(&a.request.Agent, "agent", "", "the `AGENT` (default: the config's default)")
-	cmd.Flags().StringVarP(&a.request.Conversation, "conversation",
-		"c", "", "go on with the conversation `ID` of an earlier ask")
+	cmd.Flags().StringVarP(&a.request.Conversation, "conversation", "c", "",
+		"go on with the conversation `ID` of an earlier ask")
 	cmd.MarkFlagsMutuallyExclusive("agent", "conversation")
 	cmd.Flags().BoolVar(&a.asJSON, "json", false, "print each whole reply as JSON, and stream nothing")
 	return onTarget(cmd, func(client *ops.Client, args []string) error {

@@ -15,8 +15,7 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Check a config, without calling anything",
-		Long: "Check a config as the functions will read it. " +
-			"Each mistake is given with its line and its fix, and the exit code is 1.\n" +
+		Long: "Check a config as the functions will read it. Each mistake is given with its line and its fix, and the exit code is 1.\n" +
 			"What is valid and probably a mistake gets a warning. With --worker, a policy must name a Go or built-in tool.",
 		Args: exactly("the config's path, as in `baton check infra/agent.yaml`"),
 	}

@@ -81,10 +81,8 @@ func repairCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "repair ID|LINK", Short: "Let an unreadable conversation go on from its last good entry",
 		Args: exactly(conversationArgument),
-		Long: "Give up the log entries after the last good one, " +
-			"and any mail that cannot be read. Work that was under way at that\n" +
-			"entry ends, and no tool call or post is repeated. The thread is told. " +
-			"Messages that came after the damage are answered.\n" +
+		Long: "Give up the log entries after the last good one, and any mail that cannot be read. Work that was under way at that\n" +
+			"entry ends, and no tool call or post is repeated. The thread is told. Messages that came after the damage are answered.\n" +
 			"If a backup has the damaged item, copying that back loses nothing.\n" +
 			"If a bug stops the conversation, give up the mail that runs into it, or else the work under way.",
 	}

@@ -17,10 +17,8 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Kill a worker in the middle of a turn, and watch the one reply arrive",
-		Long: "Start a local stack, mention the bot, " +
-			"and kill its worker with SIGKILL in the middle of the turn. The exit code is 1\n" +
-			"unless another worker takes over and exactly one reply stands. " +
-			"It needs no account, key or network, and keeps nothing.",
+		Long: "Start a local stack, mention the bot, and kill its worker with SIGKILL in the middle of the turn. The exit code is 1\n" +
+			"unless another worker takes over and exactly one reply stands. It needs no account, key or network, and keeps nothing.",
 		Args: cobra.NoArgs,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print a line of JSON for each step, and one for the result")

@@ -34,8 +34,8 @@ func devCommand() *cobra.Command {
 	flags.StringSliceVar(&opts.Secrets, "secret", nil,
 		"the `NAME` of a variable to pass to the worker, for a Go tool; may be repeated")
 	flags.IntVar(&opts.Workers, "workers", opts.Workers, "how many workers can run at once")
-	flags.DurationVar(&opts.WorkerTimeout, "worker-timeout",
-		opts.WorkerTimeout, "how long one invocation of the worker may take")
+	flags.DurationVar(&opts.WorkerTimeout, "worker-timeout", opts.WorkerTimeout,
+		"how long one invocation of the worker may take")
 	flags.DurationVar(&opts.Heartbeat, "heartbeat", opts.Heartbeat, "the time between heartbeats")
 	flags.StringVar(&opts.AWSEndpoint, "aws-endpoint", "",
 		"the `URL` of another emulator on this machine, in place of the embedded one")

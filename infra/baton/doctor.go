@@ -14,10 +14,8 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [--stack NAME | --config FILE]",
 		Short: "Check a deployment, and say how to fix what is wrong",
-		Long: "Check the config, secrets, Slack token and scopes, models, " +
-			"MCP servers and tool policies. With --stack the deployed\n" +
-			"worker checks those, and ingress, the table, bucket, queues, " +
-			"heartbeat and concurrency are checked too. Without it,\n" +
+		Long: "Check the config, secrets, Slack token and scopes, models, MCP servers and tool policies. With --stack the deployed\n" +
+			"worker checks those, and ingress, the table, bucket, queues, heartbeat and concurrency are checked too. Without it,\n" +
 			"secrets come from the environment. Each model is asked for a few tokens. The exit code is 1 if a check fails.",
 		Args: cobra.NoArgs,
 	}

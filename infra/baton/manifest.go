@@ -19,8 +19,7 @@ func manifestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "manifest [--stack NAME | --url URL | --socket-mode]",
 		Short: "Print the Slack app's manifest",
-		Long: "Print the Slack app's manifest. Without a flag it has no request URLs, " +
-			"and so no events: use that to create the app.\n" +
+		Long: "Print the Slack app's manifest. Without a flag it has no request URLs, and so no events: use that to create the app.\n" +
 			"Once the stack has its signing secret, paste the manifest with --stack over it.",
 		Args: cobra.NoArgs,
 	}

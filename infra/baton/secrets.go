@@ -42,8 +42,7 @@ func setSecretCommand() *cobra.Command {
 		Use:   "set NAME --stack NAME",
 		Short: "Store a secret, from a hidden prompt or standard input",
 		Long: "Store a secret where only the function that needs it can read it: SLACK_SIGNING_SECRET for ingress, a key\n" +
-			"of api_keys (with --api) for the HTTP API, and any other for the worker. " +
-			"The value comes from a hidden prompt or\n" +
+			"of api_keys (with --api) for the HTTP API, and any other for the worker. The value comes from a hidden prompt or\n" +
 			"standard input, so that it stays out of your history.",
 		Example: "  baton secrets set SLACK_BOT_TOKEN --stack baton\n  baton secrets set OPS_TOKEN --stack baton < token.txt",
 		Args:    exactly("the secret's name; its value comes from a hidden prompt or standard input"),
@@ -146,8 +145,7 @@ func rotateWakeKeyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rotate-wake-key --stack NAME",
 		Short: "Replace the key that signs wakes and callback URLs",
-		Long: "Replace the key that signs wakes. " +
-			"The old key is accepted until the next rotation, so that wakes on their way still\n" +
+		Long: "Replace the key that signs wakes. The old key is accepted until the next rotation, so that wakes on their way still\n" +
 			"count. To be rid of a leaked key, rotate twice, five minutes apart.",
 		Args: cobra.NoArgs,
 	}

@@ -16,10 +16,8 @@ func toolsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tools [--stack NAME | --config FILE]",
 		Short: "List each tool's policy and size, and who can reach it",
-		Long: "List each agent's tools, " +
-			"with the policy that is in force and an estimate of the tokens that each adds to a request.\n" +
-			"Then say who can reach each tool, by any agent. " +
-			"MCP servers are asked for their tools, and none is called. Your Go\n" +
+		Long: "List each agent's tools, with the policy that is in force and an estimate of the tokens that each adds to a request.\n" +
+			"Then say who can reach each tool, by any agent. MCP servers are asked for their tools, and none is called. Your Go\n" +
 			"tools need --stack or --worker. The exit code is 1 if a server cannot be listed, or a policy names no tool.",
 		Args: cobra.NoArgs,
 	}

@@ -19,8 +19,7 @@ func periodFlags(cmd *cobra.Command, p *ops.Period) {
 func usageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "usage", Short: "Add up tokens and cost by person, channel and agent",
-		Long: "Add up the model calls of a period. " +
-			"It reads the log of each conversation that has been active since the period began,\n" +
+		Long: "Add up the model calls of a period. It reads the log of each conversation that has been active since the period began,\n" +
 			"up to 10,000. Forgotten conversations, and calls that were lost to a crash, are not counted, so the\n" +
 			"provider's bill can be higher. A + marks a sum that lacks a model with no price, and a ~ one that includes\n" +
 			"the high price assumed for such a model under a dollar limit.",

@@ -52,7 +52,9 @@ func createTable(ctx context.Context, db *dynamodb.Client, name string) error {
 			in.AttributeDefinitions = append(in.AttributeDefinitions,
 				dbtypes.AttributeDefinition{AttributeName: &attr, AttributeType: dbtypes.ScalarAttributeTypeS})
 		}
-		return []dbtypes.KeySchemaElement{{AttributeName: &hash, KeyType: dbtypes.KeyTypeHash}, {AttributeName: &sort, KeyType: dbtypes.KeyTypeRange}}
+		return []dbtypes.KeySchemaElement{
+			{AttributeName: &hash, KeyType: dbtypes.KeyTypeHash}, {AttributeName: &sort, KeyType: dbtypes.KeyTypeRange},
+		}
 	}
 	in.KeySchema = keys("pk", "sk")
 	in.GlobalSecondaryIndexes = []dbtypes.GlobalSecondaryIndex{{
@@ -60,7 +62,9 @@ func createTable(ctx context.Context, db *dynamodb.Client, name string) error {
 		Projection: &dbtypes.Projection{ProjectionType: dbtypes.ProjectionTypeKeysOnly},
 	}, {
 		IndexName: aws.String(state.RecentIndex), KeySchema: keys("recentShard", "recentKey"),
-		Projection: &dbtypes.Projection{ProjectionType: dbtypes.ProjectionTypeInclude, NonKeyAttributes: []string{"agent", "stage", "audience"}},
+		Projection: &dbtypes.Projection{
+			ProjectionType: dbtypes.ProjectionTypeInclude, NonKeyAttributes: []string{"agent", "stage", "audience"},
+		},
 	}}
 	_, err := db.CreateTable(ctx, in)
 	if _, exists := errors.AsType[*dbtypes.ResourceInUseException](err); exists {
@@ -70,7 +74,10 @@ func createTable(ctx context.Context, db *dynamodb.Client, name string) error {
 		return err
 	}
 	_, err = db.UpdateTimeToLive(ctx, &dynamodb.UpdateTimeToLiveInput{
-		TableName: &name, TimeToLiveSpecification: &dbtypes.TimeToLiveSpecification{AttributeName: aws.String("ttl"), Enabled: aws.Bool(true)},
+		TableName: &name,
+		TimeToLiveSpecification: &dbtypes.TimeToLiveSpecification{
+			AttributeName: aws.String("ttl"), Enabled: aws.Bool(true),
+		},
 	})
 	return err
 }
@@ -90,12 +97,14 @@ func (r *Resources) createQueues(ctx context.Context, client *sqs.Client, name s
 	}
 	queue, err := client.CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: &name, Attributes: map[string]string{
 		"VisibilityTimeout": "960", "MessageRetentionPeriod": "345600",
-		"RedrivePolicy": fmt.Sprintf(`{"deadLetterTargetArn":%q,"maxReceiveCount":"100"}`, attrs.Attributes["QueueArn"]),
+		"RedrivePolicy": fmt.Sprintf(`{"deadLetterTargetArn":%q,"maxReceiveCount":"100"}`,
+			attrs.Attributes["QueueArn"]),
 	}})
 	if err != nil {
 		return err
 	}
-	r.QueueURL, r.DeadLetterURL = aws.ToString(queue.QueueUrl), aws.ToString(dead.QueueUrl)
+	r.QueueURL = aws.ToString(queue.QueueUrl)
+	r.DeadLetterURL = aws.ToString(dead.QueueUrl)
 	return nil
 }
 
@@ -106,7 +115,9 @@ func createBucket(ctx context.Context, cfg aws.Config, name string) error {
 	}
 	in := &s3.CreateBucketInput{Bucket: &name}
 	if cfg.Region != "us-east-1" {
-		in.CreateBucketConfiguration = &s3types.CreateBucketConfiguration{LocationConstraint: s3types.BucketLocationConstraint(cfg.Region)}
+		in.CreateBucketConfiguration = &s3types.CreateBucketConfiguration{
+			LocationConstraint: s3types.BucketLocationConstraint(cfg.Region),
+		}
 	}
 	_, err := client.CreateBucket(ctx, in)
 	return err

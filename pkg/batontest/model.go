@@ -84,7 +84,8 @@ type modelWire interface {
 }
 
 func modelWireFor(w http.ResponseWriter, path string) modelWire {
-	switch events := (modelEvents{w}); {
+	events := modelEvents{w}
+	switch {
 	case strings.HasSuffix(path, "/v1/messages"):
 		return &anthropicWire{modelEvents: events}
 	case strings.HasSuffix(path, "/converse-stream"):
@@ -130,7 +131,8 @@ func (a *ModelAPI) admit(wire modelWire, r *http.Request) (*modelCall, error) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	switch key, needed := wire.key(r); {
+	key, needed := wire.key(r)
+	switch {
 	case key == "" && (needed || a.key != ""):
 		return nil, &model.Error{Code: model.MissingAPIKey}
 	case a.key != "" && key != a.key:

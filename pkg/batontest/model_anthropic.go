@@ -53,7 +53,8 @@ func (*anthropicWire) key(r *http.Request) (string, bool) {
 
 func (*anthropicWire) read(r *http.Request, body []byte) (*modelCall, error) {
 	var in anthropicRequest
-	switch err := modelDecode(body, &in); {
+	err := modelDecode(body, &in)
+	switch {
 	case err != nil:
 		return nil, err
 	case r.Header.Get("Anthropic-Version") == "":
@@ -69,8 +70,8 @@ func (*anthropicWire) read(r *http.Request, body []byte) (*modelCall, error) {
 		c.req.Tools = append(c.req.Tools, model.Tool{Name: t.Name, Description: t.Description, Schema: t.InputSchema})
 		c.cacheMarkers += min(len(t.CacheControl), 1)
 	}
-	var err error
-	if c.req.System, err = c.textOf(anthropicParts(c, in.System)); err != nil {
+	c.req.System, err = c.textOf(anthropicParts(c, in.System))
+	if err != nil {
 		return nil, fmt.Errorf("system: %w", err)
 	}
 	for i, m := range in.Messages {
@@ -102,7 +103,9 @@ func anthropicParts(c *modelCall, blocks []anthropicBlock) ([]model.Part, error)
 			if err != nil {
 				return nil, err
 			}
-			parts = append(parts, model.Part{Result: &model.Result{CallID: b.ToolUseID, Text: text, IsError: b.IsError}})
+			parts = append(parts, model.Part{
+				Result: &model.Result{CallID: b.ToolUseID, Text: text, IsError: b.IsError},
+			})
 		case "thinking", "redacted_thinking":
 			if b.CacheControl != nil {
 				return nil, errors.New("cache_control cannot be set on a thinking block")
@@ -124,7 +127,9 @@ func anthropicFailure(code model.Code) modelFailure {
 	case model.RateLimited:
 		return modelFailure{429, "rate_limit_error", "", "This request would exceed your organization's rate limit"}
 	case model.QuotaLimited:
-		return modelFailure{429, "rate_limit_error", "enforced_spend_limit_reached", "Your organization has reached its monthly cap"}
+		return modelFailure{
+			429, "rate_limit_error", "enforced_spend_limit_reached", "Your organization has reached its monthly cap",
+		}
 	case model.ProviderUnavailable:
 		return modelFailure{529, "overloaded_error", "", "Overloaded"}
 	case model.ForbiddenConfig:
@@ -174,7 +179,8 @@ func (a *anthropicWire) delta(kind, field, value string) {
 
 func (a *anthropicWire) stop() {
 	a.event("content_block_stop", modelJSON{"index": a.index})
-	a.index, a.open = a.index+1, false
+	a.index = a.index + 1
+	a.open = false
 }
 
 func (a *anthropicWire) text(delta string) {

@@ -83,14 +83,16 @@ func (b *bedrockWire) read(r *http.Request, body []byte) (*modelCall, error) {
 	c := &modelCall{name: name, claude: true, maxCallID: 64, maxImageSize: 5 << 20 / 4 * 3}
 	c.req.MaxTokens = in.InferenceConfig.MaxTokens
 	b.caches = strings.Contains(name, "anthropic.claude") || strings.Contains(name, "amazon.nova")
-	if b.hasTools = in.ToolConfig != nil; b.hasTools {
+	b.hasTools = in.ToolConfig != nil
+	if b.hasTools {
 		if len(in.ToolConfig.Tools) == 0 {
 			return nil, errors.New("toolConfig.tools: must have length at least 1")
 		}
 		for _, t := range in.ToolConfig.Tools {
 			tool := model.Tool{Name: t.ToolSpec.Name, Schema: t.ToolSpec.InputSchema.JSON}
 			if d := t.ToolSpec.Description; d != nil {
-				if tool.Description = *d; *d == "" {
+				tool.Description = *d
+				if *d == "" {
 					return nil, errors.New("toolSpec.description: must have length at least 1")
 				}
 			}
@@ -98,7 +100,8 @@ func (b *bedrockWire) read(r *http.Request, body []byte) (*modelCall, error) {
 		}
 	}
 	var err error
-	if c.req.System, err = c.textOf(b.parts(c, in.System)); err != nil {
+	c.req.System, err = c.textOf(b.parts(c, in.System))
+	if err != nil {
 		return nil, fmt.Errorf("system: %w", err)
 	}
 	for i, m := range in.Messages {
@@ -144,13 +147,17 @@ func (b *bedrockWire) parts(c *modelCall, blocks []bedrockBlock) ([]model.Part, 
 func (b *bedrockWire) part(c *modelCall, block bedrockBlock) (model.Part, error) {
 	switch {
 	case block.Image != nil:
-		return model.Part{File: &model.File{MediaType: "image/" + block.Image.Format, Data: block.Image.Source.Bytes}}, nil
+		return model.Part{
+			File: &model.File{MediaType: "image/" + block.Image.Format, Data: block.Image.Source.Bytes},
+		}, nil
 	case block.Document != nil:
 		d := block.Document
-		if slices.Contains(b.documents, d.Name) || strings.Contains(d.Name, "_") || !modelIdentifier(strings.ReplaceAll(d.Name, " ", "-"), 200) {
+		validName := !strings.Contains(d.Name, "_") && modelIdentifier(strings.ReplaceAll(d.Name, " ", "-"), 200)
+		if slices.Contains(b.documents, d.Name) || !validName {
 			return model.Part{}, fmt.Errorf("the document name %q is repeated or not valid", d.Name)
 		}
-		if b.documents = append(b.documents, d.Name); len(b.documents) > maxBedrockDocuments {
+		b.documents = append(b.documents, d.Name)
+		if len(b.documents) > maxBedrockDocuments {
 			return model.Part{}, fmt.Errorf("a request can have at most %d documents", maxBedrockDocuments)
 		}
 		return model.Part{File: &model.File{MediaType: "application/" + d.Format, Data: d.Source.Bytes}}, nil
@@ -174,15 +181,21 @@ func bedrockFailure(code model.Code) modelFailure {
 	case model.LoginRequired:
 		return modelFailure{403, "ExpiredTokenException", "", "The security token included in the request is expired"}
 	case model.InvalidAPIKey:
-		return modelFailure{403, "UnrecognizedClientException", "", "The security token included in the request is invalid"}
+		return modelFailure{
+			403, "UnrecognizedClientException", "", "The security token included in the request is invalid",
+		}
 	case model.RateLimited:
 		return modelFailure{429, "ThrottlingException", "", "Too many tokens, please wait before trying again"}
 	case model.QuotaLimited:
-		return modelFailure{400, "ServiceQuotaExceededException", "", "Your request exceeds the service quota for your account"}
+		return modelFailure{
+			400, "ServiceQuotaExceededException", "", "Your request exceeds the service quota for your account",
+		}
 	case model.ProviderUnavailable:
 		return modelFailure{503, "ServiceUnavailableException", "", "Bedrock is unable to process your request"}
 	case model.ForbiddenConfig:
-		return modelFailure{403, "AccessDeniedException", "", "You don't have access to the model with the specified model ID"}
+		return modelFailure{
+			403, "AccessDeniedException", "", "You don't have access to the model with the specified model ID",
+		}
 	case model.UnknownModel:
 		return modelFailure{400, "ValidationException", "", "The provided model identifier is invalid"}
 	case model.ContextOverflow:
@@ -251,9 +264,11 @@ func (b *bedrockWire) call(c model.Call) {
 
 func (b *bedrockWire) end(resp *model.Response, called bool) {
 	u := resp.Usage
-	b.frame("event", "messageStop", modelJSON{"stopReason": modelStops{"end_turn", "tool_use", "max_tokens", "content_filtered"}.of(resp, called)})
+	reason := modelStops{"end_turn", "tool_use", "max_tokens", "content_filtered"}.of(resp, called)
+	b.frame("event", "messageStop", modelJSON{"stopReason": reason})
 	b.frame("event", "metadata", modelJSON{"usage": modelJSON{
-		"inputTokens": u.Input, "outputTokens": u.Output, "totalTokens": u.Input + u.Output + u.CacheRead + u.CacheWrite,
+		"inputTokens": u.Input, "outputTokens": u.Output,
+		"totalTokens":          u.Input + u.Output + u.CacheRead + u.CacheWrite,
 		"cacheReadInputTokens": u.CacheRead, "cacheWriteInputTokens": u.CacheWrite,
 	}})
 }

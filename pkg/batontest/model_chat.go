@@ -70,7 +70,8 @@ func (w *chatWire) read(_ *http.Request, body []byte) (*modelCall, error) {
 	case in.Tools != nil && len(in.Tools) == 0:
 		return nil, errors.New("tools: the array is empty")
 	}
-	c.req.MaxTokens, w.usage = max(in.MaxTokens, in.MaxCompletionTokens), in.StreamOptions.IncludeUsage
+	c.req.MaxTokens = max(in.MaxTokens, in.MaxCompletionTokens)
+	w.usage = in.StreamOptions.IncludeUsage
 	for _, t := range in.Tools {
 		if err := c.addFunction(t.Function); err != nil {
 			return nil, err
@@ -91,7 +92,8 @@ func (m chatMessage) addTo(c *modelCall) error {
 	}
 	for _, content := range m.Content {
 		c.cacheMarkers += min(len(content.CacheControl), 1)
-		part, err := model.Part{Text: content.Text}, error(nil)
+		var err error
+		part := model.Part{Text: content.Text}
 		switch content.Type {
 		case "text":
 		case "image_url":
@@ -107,7 +109,9 @@ func (m chatMessage) addTo(c *modelCall) error {
 		parts = append(parts, part)
 	}
 	for _, call := range m.ToolCalls {
-		parts = append(parts, model.Part{Call: &model.Call{ID: call.ID, Name: call.Function.Name, Input: call.Function.Arguments}})
+		parts = append(parts, model.Part{
+			Call: &model.Call{ID: call.ID, Name: call.Function.Name, Input: call.Function.Arguments},
+		})
 	}
 	switch {
 	case len(m.Content)+len(m.ToolCalls) == 0:
@@ -128,7 +132,8 @@ func (w *chatWire) data(data []byte) {
 
 func (w *chatWire) chunk(usage modelJSON, choices ...modelJSON) {
 	w.data(modelEncode(modelJSON{
-		"id": "chatcmpl-standin", "object": "chat.completion.chunk", "choices": append([]modelJSON{}, choices...), "usage": usage,
+		"id": "chatcmpl-standin", "object": "chat.completion.chunk",
+		"choices": append([]modelJSON{}, choices...), "usage": usage,
 	}))
 }
 

@@ -27,7 +27,9 @@ func newOpenAICall(name, cacheKey string, stream bool, maxCallID int) (*modelCal
 	case len(cacheKey) > 64:
 		return nil, errors.New("prompt_cache_key: the maximum length is 64")
 	}
-	return &modelCall{name: name, req: model.Request{CacheKey: cacheKey}, maxCallID: maxCallID, maxImageSize: 20 << 20}, nil
+	return &modelCall{
+		name: name, req: model.Request{CacheKey: cacheKey}, maxCallID: maxCallID, maxImageSize: 20 << 20,
+	}, nil
 }
 
 func (c *modelCall) addFunction(f openAIFunction) error {
@@ -79,13 +81,20 @@ func openAIFailure(code model.Code) modelFailure {
 	case model.QuotaLimited:
 		return modelFailure{429, "insufficient_quota", "insufficient_quota", "You exceeded your current quota"}
 	case model.ProviderUnavailable:
-		return modelFailure{500, "server_error", "server_error", "The server had an error while processing your request"}
+		return modelFailure{
+			500, "server_error", "server_error", "The server had an error while processing your request",
+		}
 	case model.ForbiddenConfig:
-		return modelFailure{403, "request_forbidden", "unsupported_country_region_territory", "Country, region, or territory not supported"}
+		return modelFailure{
+			403, "request_forbidden", "unsupported_country_region_territory",
+			"Country, region, or territory not supported",
+		}
 	case model.UnknownModel:
 		return modelFailure{404, invalid, "model_not_found", "The model does not exist"}
 	case model.ContextOverflow:
-		return modelFailure{400, invalid, "context_length_exceeded", "Your input exceeds the context window of this model"}
+		return modelFailure{
+			400, invalid, "context_length_exceeded", "Your input exceeds the context window of this model",
+		}
 	default:
 		return modelFailure{400, invalid, "invalid_value", ""}
 	}

@@ -58,7 +58,8 @@ func (w *responsesWire) read(_ *http.Request, body []byte) (*modelCall, error) {
 	if in.MaxOutputTokens != 0 && in.MaxOutputTokens < 16 {
 		return nil, errors.New("max_output_tokens: must be at least 16")
 	}
-	c.req.System, c.req.MaxTokens = in.Instructions, in.MaxOutputTokens
+	c.req.System = in.Instructions
+	c.req.MaxTokens = in.MaxOutputTokens
 	w.encrypt = slices.Contains(in.Include, "reasoning.encrypted_content")
 	for _, t := range in.Tools {
 		if err := c.addFunction(t.openAIFunction); err != nil {
@@ -98,9 +99,13 @@ func (item responsesItem) addTo(c *modelCall) error {
 
 func (item responsesItem) addMessageTo(c *modelCall) error {
 	for _, content := range item.Content {
-		part, err := model.Part{Text: content.Text, Phase: item.Phase}, error(nil)
-		switch kind := content.Type; {
-		case kind == "text", kind == "output_text" && item.Role == model.Assistant, kind == "input_text" && item.Role == model.User:
+		var err error
+		part := model.Part{Text: content.Text, Phase: item.Phase}
+		kind := content.Type
+		switch {
+		case kind == "text":
+		case kind == "output_text" && item.Role == model.Assistant:
+		case kind == "input_text" && item.Role == model.User:
 		case kind == "input_image":
 			part, err = openAIFile("", content.ImageURL)
 		case kind == "input_file":
@@ -117,7 +122,10 @@ func (item responsesItem) addMessageTo(c *modelCall) error {
 }
 
 func (w *responsesWire) response(event, status string, fields modelJSON) {
-	fields["id"], fields["object"], fields["status"], fields["output"] = "resp_standin", "response", status, w.output
+	fields["id"] = "resp_standin"
+	fields["object"] = "response"
+	fields["status"] = status
+	fields["output"] = w.output
 	w.event("response."+event, modelJSON{"response": fields})
 }
 
@@ -130,7 +138,8 @@ func (w *responsesWire) begin() { w.response("created", "in_progress", modelJSON
 func (w *responsesWire) item(event string, item modelJSON) {
 	item["id"] = fmt.Sprintf("item_%d", len(w.output))
 	w.event("response.output_item."+event, modelJSON{"output_index": len(w.output), "item": item})
-	if w.open = event == "added"; !w.open {
+	w.open = event == "added"
+	if !w.open {
 		w.output = append(w.output, item)
 	}
 }
@@ -143,7 +152,9 @@ func (w *responsesWire) text(delta string) {
 }
 
 func (w *responsesWire) endText(whole, phase string) {
-	item := modelJSON{"type": "message", "role": "assistant", "content": []modelJSON{{"type": "output_text", "text": whole}}}
+	item := modelJSON{
+		"type": "message", "role": "assistant", "content": []modelJSON{{"type": "output_text", "text": whole}},
+	}
 	if phase != "" {
 		item["phase"] = phase
 	}
@@ -152,7 +163,9 @@ func (w *responsesWire) endText(whole, phase string) {
 
 func (w *responsesWire) thought(text, signature string) {
 	w.item("added", modelJSON{"type": "reasoning", "summary": []any{}})
-	item := modelJSON{"type": "reasoning", "status": "completed", "summary": []modelJSON{{"type": "summary_text", "text": text}}}
+	item := modelJSON{
+		"type": "reasoning", "status": "completed", "summary": []modelJSON{{"type": "summary_text", "text": text}},
+	}
 	if w.encrypt {
 		item["encrypted_content"] = signature
 	}
@@ -170,9 +183,11 @@ func (w *responsesWire) call(c model.Call) {
 }
 
 func (w *responsesWire) end(resp *model.Response, called bool) {
-	status, fields := "completed", modelJSON{"usage": openAIUsage(resp.Usage, "input_tokens", "output_tokens")}
+	status := "completed"
+	fields := modelJSON{"usage": openAIUsage(resp.Usage, "input_tokens", "output_tokens")}
 	if reason := (modelStops{truncated: "max_output_tokens", refused: "content_filter"}).of(resp, called); reason != "" {
-		status, fields["incomplete_details"] = "incomplete", modelJSON{"reason": reason}
+		status = "incomplete"
+		fields["incomplete_details"] = modelJSON{"reason": reason}
 	}
 	w.response(status, status, fields)
 }

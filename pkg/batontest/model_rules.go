@@ -73,7 +73,8 @@ func (c *modelCall) check() error {
 	var open []string
 	for i, m := range messages {
 		var err error
-		if open, err = c.checkMessage(m, open, seen); err == nil {
+		open, err = c.checkMessage(m, open, seen)
+		if err == nil {
 			err = c.checkThoughts(i)
 		}
 		if err != nil {
@@ -90,12 +91,13 @@ func (c *modelCall) checkTools() error {
 			Type                string
 			OneOf, AllOf, AnyOf any
 		}
+		err := json.Unmarshal(t.Schema, &schema)
 		switch {
 		case !modelIdentifier(t.Name, 64):
 			return fmt.Errorf("tools.%d.name: must match ^[a-zA-Z0-9_-]{1,64}$", i)
 		case names[t.Name]:
 			return errors.New("tools: tool names must be unique")
-		case json.Unmarshal(t.Schema, &schema) != nil || schema.Type != "object":
+		case err != nil || schema.Type != "object":
 			return fmt.Errorf("tools.%d: the schema's type must be object", i)
 		case schema.OneOf != nil || schema.AllOf != nil || schema.AnyOf != nil:
 			return fmt.Errorf("tools.%d: the schema cannot have oneOf, allOf or anyOf at the top level", i)
@@ -146,17 +148,20 @@ func (c *modelCall) checkMessage(m model.Message, open []string, seen map[string
 }
 
 func (c *modelCall) checkPart(role model.Role, p model.Part) error {
+	onlyAssistants := p.Call != nil || p.Reasoning != nil
+	onlyUsers := p.Result != nil || p.File != nil
 	switch {
-	case role == model.User && (p.Call != nil || p.Reasoning != nil), role == model.Assistant && (p.Result != nil || p.File != nil):
+	case role == model.User && onlyAssistants, role == model.Assistant && onlyUsers:
 		return fmt.Errorf("this block is not permitted in the %s's message", role)
 	case p.Call != nil:
 		var input modelJSON
+		isObject := json.Unmarshal([]byte(p.Call.Input), &input) == nil && input != nil
 		switch {
-		case p.Call.ID == "" || len(p.Call.ID) > c.maxCallID || c.claude && !modelIdentifier(p.Call.ID, c.maxCallID):
+		case !c.validCallID(p.Call.ID):
 			return fmt.Errorf("the call id %q is not valid", p.Call.ID)
 		case !modelIdentifier(p.Call.Name, 64):
 			return fmt.Errorf("the tool name %q is not valid", p.Call.Name)
-		case c.claude && (json.Unmarshal([]byte(p.Call.Input), &input) != nil || input == nil):
+		case c.claude && !isObject:
 			return errors.New("a call's input must be an object")
 		}
 	case p.Result != nil:
@@ -179,7 +184,14 @@ func (c *modelCall) checkPart(role model.Role, p model.Part) error {
 	return nil
 }
 
-// checkThoughts allows blocks to be left out from the front, and no other change.
+func (c *modelCall) validCallID(id string) bool {
+	if c.claude {
+		return modelIdentifier(id, c.maxCallID)
+	}
+	return id != "" && len(id) <= c.maxCallID
+}
+
+// checkThoughts checks the reasoning in message i. The oldest blocks may be left out, and no other change is allowed.
 func (c *modelCall) checkThoughts(i int) error {
 	for _, p := range c.req.Messages[i].Parts {
 		signature, ok := c.signatures[p.Reasoning]
@@ -187,7 +199,8 @@ func (c *modelCall) checkThoughts(i int) error {
 			continue
 		}
 		first := c.lastThought == ""
-		got, want := strings.Split(signature, "-"), c.signature(i, p.Reasoning.Opaque)
+		got := strings.Split(signature, "-")
+		want := c.signature(i, p.Reasoning.Opaque)
 		switch {
 		case len(got) != len(want) || got[0] != want[0]:
 			return errors.New("invalid signature in reasoning block")
@@ -216,9 +229,11 @@ func (c *modelCall) signature(i int, text string) []string {
 			}
 		}
 	}
-	own, place, before := digest(c.name, text), digest(prefix...), c.lastThought
-	c.lastThought = digest(own, place)
-	return []string{own, place, before}
+	own := digest(c.name, text)
+	position := digest(prefix...)
+	before := c.lastThought
+	c.lastThought = digest(own, position)
+	return []string{own, position, before}
 }
 
 func modelIdentifier(s string, limit int) bool {

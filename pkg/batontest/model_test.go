@@ -60,7 +60,8 @@ func TestModelAPIRefusesWhatAnthropicRefuses(t *testing.T) {
 	const marked = `{"type":"text","text":"x","cache_control":{"type":"ephemeral"}},`
 	modelService{"/v1/messages", "Bearer key", `{"model":"claude","max_tokens":9,"stream":true,
 		"tools":[{"name":"lookup","input_schema":` + modelSchema + `}],"messages":[
-		{"role":"user","content":[{"type":"text","text":"Hi"},{"type":"image","source":{"type":"base64","media_type":"image/gif","data":"R0lG"}}]},
+		{"role":"user","content":[{"type":"text","text":"Hi"},{"type":"image","source":{"type":"base64",` +
+		`"media_type":"image/gif","data":"R0lG"}}]},
 		{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"lookup","input":{}}]},
 		{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","is_error":true,"content":"no"}]}]}`,
 	}.refuses(t, modelThatThinks(),
@@ -92,7 +93,8 @@ func TestModelAPIBindsThinkingToItsPrefix(t *testing.T) {
 		s.body = head + messages + "]}"
 		signature := regexp.MustCompile(`"signature":"[^"]+"`).FindString(s.post(api).Body.String())
 		blocks = append(blocks, `{"type":"thinking","thinking":"Hm",`+signature+`},`)
-		messages += `,{"role":"assistant","content":[` + blocks[len(blocks)-1] + `{"type":"text","text":"So"}]},{"role":"user","content":"And?"}`
+		messages += `,{"role":"assistant","content":[` + blocks[len(blocks)-1] +
+			`{"type":"text","text":"So"}]},{"role":"user","content":"And?"}`
 	}
 	s.body = head + strings.Replace(messages, blocks[0], "", 1) + "]}"
 	if w := s.post(api); w.Code != http.StatusOK {
@@ -112,9 +114,11 @@ func TestModelAPIBindsThinkingToItsPrefix(t *testing.T) {
 func TestModelAPIRefusesWhatBedrockRefuses(t *testing.T) {
 	const (
 		document = `{"document":{"format":"pdf","name":"one","source":{"bytes":"JVBE"}}},`
-		tools    = `"toolConfig":{"tools":[{"toolSpec":{"name":"lookup","description":"Finds.","inputSchema":{"json":` + modelSchema + `}}}]},`
+		tools    = `"toolConfig":{"tools":[{"toolSpec":{"name":"lookup","description":"Finds.","inputSchema":{"json":` +
+			modelSchema + `}}}]},`
 	)
-	modelService{"/model/anthropic.claude/converse-stream", "AWS4-HMAC-SHA256 Credential=key/20240101/us-east-1/bedrock/aws4_request", `{` + tools + `"messages":[
+	modelService{"/model/anthropic.claude/converse-stream",
+		"AWS4-HMAC-SHA256 Credential=key/20240101/us-east-1/bedrock/aws4_request", `{` + tools + `"messages":[
 		{"role":"user","content":[` + document + `{"text":"Hi"},{"cachePoint":{"type":"default"}}]},
 		{"role":"assistant","content":[{"toolUse":{"toolUseId":"a","name":"lookup","input":{}}}]},
 		{"role":"user","content":[{"toolResult":{"toolUseId":"a","content":[{"text":"up"}]}}]}]}`,

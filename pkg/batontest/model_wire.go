@@ -17,7 +17,7 @@ type modelFailure struct {
 	kind, code, text string
 }
 
-// saying keeps the service's own words, since they are all that tells some failures apart.
+// saying adds a message after the service's own words. Those stay, since only they tell some failures apart.
 func (f modelFailure) saying(message string) modelFailure {
 	if f.text != "" && message != "" {
 		f.text += ": "

@@ -230,7 +230,9 @@ func TestSlackFaults(t *testing.T) {
 		w := newWorkspace(t, batontest.SlackOptions{})
 		w.SetFault(func(batontest.SlackCall) batontest.SlackFault { return c.fault })
 		d := w.call("chat.postMessage", "text=hi", "thread_ts="+w.root)
-		w.same(c.code, []any{d.status, len(w.BotPosts("C1", w.root)), w.Calls("chat.postMessage")[0].Error, d.header.Get("Retry-After"), d.at("ts")},
+		w.same(c.code, []any{
+			d.status, len(w.BotPosts("C1", w.root)), w.Calls("chat.postMessage")[0].Error, d.header.Get("Retry-After"), d.at("ts"),
+		},
 			[]any{c.status, c.posts, c.code, c.retryAfter, ""})
 	}
 }

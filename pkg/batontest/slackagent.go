@@ -64,7 +64,8 @@ func (s *Slack) changeSession(p url.Values, needsThread bool, change func(*Slack
 }
 
 func (s *Slack) setSessionStatus(p url.Values) (slackObject, error) {
-	status, title := p.Get("status"), p.Get("title")
+	status := p.Get("status")
+	title := p.Get("title")
 	if !slices.Contains([]string{"processing", "active", "suspended", "closed"}, status) || utf8.RuneCountInString(title) > 200 {
 		return nil, slackError("invalid_arguments")
 	}
@@ -72,12 +73,16 @@ func (s *Slack) setSessionStatus(p url.Values) (slackObject, error) {
 		if session.Status == "" {
 			session.Title = title // A title counts only when the session is created.
 		}
-		session.Status, session.At = status, s.opts.Now()
+		session.Status = status
+		session.At = s.opts.Now()
 	})
 }
 
 func (s *Slack) setThreadStatus(p url.Values) (slackObject, error) {
-	return s.changeSession(p, true, func(session *SlackSession) { session.Activity, session.At = p.Get("status"), s.opts.Now() })
+	return s.changeSession(p, true, func(session *SlackSession) {
+		session.Activity = p.Get("status")
+		session.At = s.opts.Now()
+	})
 }
 
 func (s *Slack) setPrompts(p url.Values) (slackObject, error) {

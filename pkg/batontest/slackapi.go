@@ -189,9 +189,12 @@ func (s *Slack) throttle(call SlackCall, perMinute int) time.Duration {
 	if !s.opts.RateLimits {
 		return 0
 	}
-	key, each, burst := call.Method, time.Minute/time.Duration(perMinute), time.Minute
+	key := call.Method
+	each := time.Minute / time.Duration(perMinute)
+	burst := time.Minute
 	if call.Method == "chat.postMessage" {
-		key, burst = key+" "+call.Params.Get("channel"), slackPostBurst*time.Second
+		key += " " + call.Params.Get("channel")
+		burst = slackPostBurst * time.Second
 	}
 	now := s.opts.Now()
 	debt := max(s.busy[key].Sub(now), 0) + each

@@ -74,7 +74,9 @@ func readSlackBlocks(raw string, home bool) (SlackMessage, error) {
 	case l.markdown > slackMaxMarkdown:
 		return SlackMessage{}, slackError("msg_blocks_too_long")
 	}
-	l.Blocks, l.Text, l.Quiet = json.RawMessage(raw), strings.Join(l.texts, "\n"), blocks[0].Type == "context"
+	l.Blocks = json.RawMessage(raw)
+	l.Text = strings.Join(l.texts, "\n")
+	l.Quiet = blocks[0].Type == "context"
 	return l.SlackMessage, nil
 }
 
@@ -82,7 +84,8 @@ func (l *slackLayout) block(b slackBlock) (valid bool) {
 	switch b.Type {
 	case "markdown":
 		text, _ := b.text()
-		l.texts, l.Markdown = append(l.texts, text), true
+		l.texts = append(l.texts, text)
+		l.Markdown = true
 		l.markdown += utf8.RuneCountInString(text)
 		l.ping(slackMarkdownPings(text))
 		return strings.TrimSpace(text) != ""
@@ -113,8 +116,9 @@ func (l *slackLayout) buttons(elements []slackBlock) bool {
 	seen := map[string]bool{}
 	for _, e := range elements {
 		label, object := e.text()
-		if e.Type != "button" || object.Type != "plain_text" || !slackFits(label, 75) ||
-			seen[e.ActionID] || len(e.ActionID) > 255 || utf8.RuneCountInString(e.Value) > 2000 {
+		isButton := e.Type == "button" && object.Type == "plain_text"
+		fits := slackFits(label, 75) && len(e.ActionID) <= 255 && utf8.RuneCountInString(e.Value) <= 2000
+		if !isButton || !fits || seen[e.ActionID] {
 			return false
 		}
 		seen[e.ActionID] = true
@@ -156,7 +160,8 @@ func slackMarkdownPings(markdown string) []string {
 	if slackPings(markdown, false) == nil {
 		return nil
 	}
-	source, prose := []byte(markdown), []byte(markdown)
+	source := []byte(markdown)
+	prose := []byte(markdown)
 	root := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
 	_ = ast.Walk(root, func(n ast.Node, _ bool) (ast.WalkStatus, error) { // The walker returns no errors.
 		if t, ok := n.(*ast.Text); ok && n.Parent().Kind() == ast.KindCodeSpan {

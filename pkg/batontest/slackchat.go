@@ -44,7 +44,8 @@ func (m *slackMessage) tag(p url.Values, answer slackObject) {
 
 // write sets a message's content from a call, or leaves the message as it is and says why.
 func (m *slackMessage) write(p url.Values) error {
-	text, blocks := p.Get("text"), p.Get("blocks")
+	text := p.Get("text")
+	blocks := p.Get("blocks")
 	if markdown := p.Get("markdown_text"); markdown != "" {
 		switch {
 		case text != "" || blocks != "":
@@ -66,13 +67,18 @@ func (m *slackMessage) write(p url.Values) error {
 		text = string(runes[:min(len(runes), slackMaxText)])
 	}
 	if shown.Blocks != nil {
-		m.Text, m.Fallback = shown.Text, text
+		m.Text = shown.Text
+		m.Fallback = text
 	} else if strings.TrimSpace(text) != "" {
-		m.Text, m.Fallback = text, ""
+		m.Text = text
+		m.Fallback = ""
 	} else {
 		return slackError("no_text")
 	}
-	m.Blocks, m.Buttons, m.Markdown, m.Quiet = shown.Blocks, shown.Buttons, shown.Markdown, shown.Quiet
+	m.Blocks = shown.Blocks
+	m.Buttons = shown.Buttons
+	m.Markdown = shown.Markdown
+	m.Quiet = shown.Quiet
 	m.ping(shown.Pinged)
 	m.ping(slackPings(text, slackFlag(p, "link_names") || p.Get("parse") == "full"))
 	return nil
@@ -95,7 +101,8 @@ func (s *Slack) postMessage(p url.Values) (slackObject, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, answer := newSlackPost(p), slackObject{"channel": c.ID}
+	m := newSlackPost(p)
+	answer := slackObject{"channel": c.ID}
 	if err := m.write(p); err != nil {
 		return nil, err
 	}
@@ -106,7 +113,8 @@ func (s *Slack) postMessage(p url.Values) (slackObject, error) {
 		session.Activity = ""
 		c.Sessions[m.Thread] = session
 	}
-	answer["ts"], answer["message"] = m.TS, s.wire(c, m, true)
+	answer["ts"] = m.TS
+	answer["message"] = s.wire(c, m, true)
 	return answer, nil
 }
 
@@ -116,7 +124,8 @@ func (s *Slack) postEphemeral(p url.Values) (slackObject, error) {
 		return nil, err
 	}
 	m := newSlackPost(p)
-	if m.Only = p.Get("user"); s.state.Users[m.Only].ID == "" {
+	m.Only = p.Get("user")
+	if s.state.Users[m.Only].ID == "" {
 		return nil, slackError("user_not_in_channel")
 	}
 	if err := m.write(p); err != nil {
@@ -127,7 +136,7 @@ func (s *Slack) postEphemeral(p url.Values) (slackObject, error) {
 	return slackObject{"message_ts": m.TS}, nil
 }
 
-// target returns the message that a call names. With a code for notOurs, it must be the bot's.
+// target returns the message that a call names. If notOurs is set, it is the error for a message of someone else's.
 func (s *Slack) target(channel, ts string, notOurs slackError) (*slackChannel, *slackMessage, error) {
 	c, err := s.writable(channel)
 	if err != nil {
@@ -153,7 +162,8 @@ func (s *Slack) updateMessage(p url.Values) (slackObject, error) {
 	case utf8.RuneCountInString(p.Get("text")) > slackMaxUpdateText:
 		return nil, slackError("msg_too_long")
 	}
-	updated, answer := *m, slackObject{"channel": c.ID, "ts": m.TS}
+	updated := *m
+	answer := slackObject{"channel": c.ID, "ts": m.TS}
 	if err := updated.write(p); err != nil {
 		return nil, err
 	}

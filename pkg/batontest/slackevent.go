@@ -37,7 +37,8 @@ func (s *Slack) event(c *slackChannel, from SlackUser, inner slackObject) []Slac
 		"type": "event_callback", "api_app_id": slackAppID, "team_id": from.team(), "event": inner,
 		"event_id": s.nextID("Ev"), "event_time": s.opts.Now().Unix(), "is_ext_shared_channel": c.Shared,
 		"authorizations": []slackObject{{
-			"enterprise_id": s.enterprise(), "team_id": SlackTeam, "user_id": SlackBotUser, "is_bot": true, "is_enterprise_install": false,
+			"enterprise_id": s.enterprise(), "team_id": SlackTeam,
+			"user_id": SlackBotUser, "is_bot": true, "is_enterprise_install": false,
 		}},
 	})
 	kind, _ := inner["type"].(string)
@@ -49,31 +50,40 @@ func (s *Slack) messageEvent(c *slackChannel, m *slackMessage, inner slackObject
 	if !s.granted(scope + ":history") {
 		return nil
 	}
-	inner["type"], inner["channel"], inner["channel_type"], inner["event_ts"] = "message", c.ID, channelType, inner["ts"]
+	inner["type"] = "message"
+	inner["channel"] = c.ID
+	inner["channel_type"] = channelType
+	inner["event_ts"] = inner["ts"]
 	return s.event(c, s.state.Users[m.User], inner)
 }
 
 func (m *slackMessage) mentionsBot() bool { return strings.Contains(m.Text, "<@"+SlackBotUser+">") }
 
-// mentionEvent returns a message's twin, if it has one.
+// mentionEvent returns the app_mention event that Slack sends beside a message that mentions the bot.
 func (s *Slack) mentionEvent(c *slackChannel, m *slackMessage) []SlackEvent {
 	if !m.mentionsBot() || c.dm() || !s.granted("app_mentions:read") {
 		return nil
 	}
 	inner := s.wire(c, m, true)
-	inner["type"], inner["channel"], inner["event_ts"] = "app_mention", c.ID, m.TS
+	inner["type"] = "app_mention"
+	inner["channel"] = c.ID
+	inner["event_ts"] = m.TS
 	return s.event(c, s.state.Users[m.User], inner)
 }
 
 // Request returns an event as Slack would send it now, signed: to origin + "/slack/events", or for a click to
 // origin + "/slack/interactions". Retry is 0 for the first try, and 1 to 3 for Slack's retries.
 func (s *Slack) Request(ctx context.Context, origin string, e SlackEvent, retry int) (*http.Request, error) {
-	path, contentType, body := "/slack/events", "application/json", []byte(e.Body)
+	path := "/slack/events"
+	contentType := "application/json"
+	body := []byte(e.Body)
 	if e.Type == slackClick {
-		path, contentType = "/slack/interactions", "application/x-www-form-urlencoded"
+		path = "/slack/interactions"
+		contentType = "application/x-www-form-urlencoded"
 		body = []byte("payload=" + url.QueryEscape(string(e.Body)))
 	}
-	r, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(origin, "/")+path, bytes.NewReader(body))
+	r, err := http.NewRequestWithContext(ctx, http.MethodPost,
+		strings.TrimSuffix(origin, "/")+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, fmt.Errorf("make a Slack request: %w", err)
 	}
@@ -124,7 +134,9 @@ func (s *Slack) deliver(ctx context.Context, client *http.Client, origin string,
 }
 
 // try sends an event once. It returns a reason if there is to be a retry.
-func (s *Slack) try(ctx context.Context, client *http.Client, origin string, e SlackEvent, retry int, reason string) (string, error) {
+func (s *Slack) try(
+	ctx context.Context, client *http.Client, origin string, e SlackEvent, retry int, reason string,
+) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, slackAckTime)
 	defer cancel()
 	r, err := s.Request(ctx, origin, e, retry)

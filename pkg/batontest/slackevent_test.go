@@ -33,12 +33,14 @@ func TestSlackSendsAMentionTwiceExceptInADirectMessage(t *testing.T) {
 	w := newWorkspace(t, batontest.SlackOptions{})
 	ts, twins := w.Mention("C1", w.root, "UANN", "hi")
 	where := "|C1|" + ts + "|" + w.root
-	w.same("twins", slackFields(twins, "event.type", "event.channel", "event.ts", "event.thread_ts"), []string{"message" + where, "app_mention" + where})
+	w.same("twins", slackFields(twins, "event.type", "event.channel", "event.ts", "event.thread_ts"),
+		[]string{"message" + where, "app_mention" + where})
 	if ids := slackFields(twins, "event_id"); ids[0] == ids[1] {
 		t.Errorf("the twins share the id %s", ids[0])
 	}
 	for _, e := range twins {
-		if parsed, err := slackevents.ParseEvent(e.Body, slackevents.OptionNoVerifyToken()); err != nil || parsed.InnerEvent.Type != e.Type {
+		if parsed, err := slackevents.ParseEvent(e.Body, slackevents.OptionNoVerifyToken()); err != nil ||
+			parsed.InnerEvent.Type != e.Type {
 			t.Errorf("slack-go read %s as %+v, %v", e.Body, parsed, err)
 		}
 	}
@@ -55,7 +57,8 @@ func TestSlackEditsHaveTheirOwnTimestamp(t *testing.T) {
 	change := []string{"event.subtype", "event.message.ts", "event.previous_message.text", "event.message.text"}
 	edit := w.must(w.Edit("C1", w.root, mention))
 	w.same("an edit", slackFields(edit[:1], change...), []string{"message_changed|" + w.root + "|hello|" + mention})
-	w.same("the mention that it added", slackFields(edit[1:], "event.type", "event.ts", "event.edited.user"), []string{"app_mention|" + w.root + "|UANN"})
+	w.same("the mention that it added",
+		slackFields(edit[1:], "event.type", "event.ts", "event.edited.user"), []string{"app_mention|" + w.root + "|UANN"})
 	preview := w.must(w.Preview("C1", w.root, "https://example.com", "Example"))
 	w.same("a preview", slackFields(preview, change...), []string{"message_changed|" + w.root + "|" + mention + "|" + mention})
 	gone := w.must(w.Delete("C1", w.root))
@@ -80,7 +83,8 @@ func TestSlackSendsTheBotItsOwnPosts(t *testing.T) {
 func TestSlackForwardsAMessageAsAnAttachment(t *testing.T) {
 	w := newWorkspace(t, batontest.SlackOptions{})
 	_, events, err := w.Forward("C1", w.root, batontest.SlackMessage{Channel: "C2", User: "UBOB", Text: "look"})
-	w.same("event", slackFields(w.must(events, err), "event.text", "event.attachments.author_id", "event.attachments.text"), []string{"look|UANN|hello"})
+	w.same("event", slackFields(w.must(events, err), "event.text", "event.attachments.author_id", "event.attachments.text"),
+		[]string{"look|UANN|hello"})
 }
 
 func TestSlackNamesTheSendersTeamInASharedChannel(t *testing.T) {
@@ -153,8 +157,10 @@ func TestSlackRetries(t *testing.T) {
 	}{
 		"acknowledged": {false, []int{204}, []string{"0s  "}, false},
 		"too slow":     {false, []int{hang, 200}, []string{"0s  ", "3s 1 http_timeout"}, false},
-		"down":         {false, []int{500, 500, 500, 500}, []string{"0s  ", "0s 1 http_error", "1m0s 2 http_error", "6m0s 3 http_error"}, true},
-		"a click":      {true, []int{500}, []string{"0s  "}, true},
+		"down": {
+			false, []int{500, 500, 500, 500}, []string{"0s  ", "0s 1 http_error", "1m0s 2 http_error", "6m0s 3 http_error"}, true,
+		},
+		"a click": {true, []int{500}, []string{"0s  "}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -166,7 +172,8 @@ func TestSlackRetries(t *testing.T) {
 				var got []string
 				start := time.Now()
 				err := w.Deliver(t.Context(), &http.Client{Transport: slackApp(func(r *http.Request) int {
-					got = append(got, fmt.Sprint(time.Since(start), " ", r.Header.Get("X-Slack-Retry-Num"), " ", r.Header.Get("X-Slack-Retry-Reason")))
+					got = append(got,
+						fmt.Sprint(time.Since(start), " ", r.Header.Get("X-Slack-Retry-Num"), " ", r.Header.Get("X-Slack-Retry-Reason")))
 					if c.statuses[len(got)-1] == hang {
 						<-r.Context().Done()
 						return http.StatusOK

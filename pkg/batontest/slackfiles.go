@@ -45,7 +45,8 @@ func (s *Slack) FileData(id string) []byte {
 
 // store keeps a person's file, and returns it without its content.
 func (s *Slack) store(f SlackFile) SlackFile {
-	f.ID, f.Data = s.nextID("F"), slices.Clone(f.Data)
+	f.ID = s.nextID("F")
+	f.Data = slices.Clone(f.Data)
 	upload := &slackUpload{SlackFile: f, Size: len(f.Data)}
 	s.state.Files[f.ID] = upload
 	return upload.share()
@@ -53,7 +54,9 @@ func (s *Slack) store(f SlackFile) SlackFile {
 
 func (u *slackUpload) share() SlackFile {
 	sniffed, _, _ := strings.Cut(http.DetectContentType(u.Data), ";")
-	u.Shared, u.MIMEType, u.Title = true, cmp.Or(u.MIMEType, sniffed), cmp.Or(u.Title, u.Name)
+	u.Shared = true
+	u.MIMEType = cmp.Or(u.MIMEType, sniffed)
+	u.Title = cmp.Or(u.Title, u.Name)
 	f := u.SlackFile
 	f.Data = nil
 	return f
@@ -100,7 +103,8 @@ func (s *Slack) completeUpload(p url.Values) (slackObject, error) {
 		}
 	}
 	m := newSlackPost(p)
-	m.Subtype, m.Text = "file_share", p.Get("initial_comment")
+	m.Subtype = "file_share"
+	m.Text = p.Get("initial_comment")
 	m.ping(slackPings(m.Text, false))
 	for _, f := range named {
 		s.state.Files[f.ID].Title = f.Title

@@ -36,7 +36,9 @@ func (u SlackUser) inOwnWorkspace() bool {
 func (s *Slack) wireUser(u SlackUser) slackObject {
 	o := u.wire()
 	if s.state.Grid && !u.Outsider {
-		o["enterprise_user"] = slackObject{"id": u.ID, "enterprise_id": SlackEnterprise, "teams": orOwnWorkspace(u.Workspaces)}
+		o["enterprise_user"] = slackObject{
+			"id": u.ID, "enterprise_id": SlackEnterprise, "teams": orOwnWorkspace(u.Workspaces),
+		}
 	}
 	return o
 }
@@ -48,7 +50,8 @@ func (c *slackChannel) spansWorkspaces() bool { return c.OrgWide || len(c.Worksp
 func (c *slackChannel) addWorkspaces(info slackObject) {
 	workspaces := orOwnWorkspace(c.Workspaces)
 	info["is_shared"] = c.Shared || c.spansWorkspaces()
-	info["is_org_shared"], info["is_global_shared"] = c.spansWorkspaces(), c.OrgWide
+	info["is_org_shared"] = c.spansWorkspaces()
+	info["is_global_shared"] = c.OrgWide
 	info["context_team_id"] = workspaces[0]
 	if !c.OrgWide {
 		info["shared_team_ids"] = workspaces

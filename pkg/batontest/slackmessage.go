@@ -73,7 +73,9 @@ func (s *Slack) Thread(channel, ts string) []SlackMessage {
 
 // BotPosts returns what the bot has posted in a thread for all to see.
 func (s *Slack) BotPosts(channel, ts string) []SlackMessage {
-	return s.list(channel, func(m *slackMessage) bool { return m.Thread == ts && m.BotID == SlackBotID && m.Only == "" })
+	return s.list(channel, func(m *slackMessage) bool {
+		return m.Thread == ts && m.BotID == SlackBotID && m.Only == ""
+	})
 }
 
 func (s *Slack) list(channel string, wanted func(*slackMessage) bool) []SlackMessage {
@@ -95,9 +97,13 @@ func (s *Slack) list(channel string, wanted func(*slackMessage) bool) []SlackMes
 }
 
 func (m SlackMessage) clone() SlackMessage {
-	m.Blocks, m.Attachments, m.Metadata = slices.Clone(m.Blocks), slices.Clone(m.Attachments), slices.Clone(m.Metadata)
-	m.Reactions, m.Pinged = slices.Clone(m.Reactions), slices.Clone(m.Pinged)
-	m.Buttons, m.Files = slices.Clone(m.Buttons), slices.Clone(m.Files)
+	m.Blocks = slices.Clone(m.Blocks)
+	m.Attachments = slices.Clone(m.Attachments)
+	m.Metadata = slices.Clone(m.Metadata)
+	m.Reactions = slices.Clone(m.Reactions)
+	m.Pinged = slices.Clone(m.Pinged)
+	m.Buttons = slices.Clone(m.Buttons)
+	m.Files = slices.Clone(m.Files)
 	return m
 }
 
@@ -128,7 +134,8 @@ func (s *Slack) add(c *slackChannel, m *slackMessage) []SlackEvent {
 	} else {
 		m.Thread = ""
 	}
-	m.Channel, m.TS = c.ID, s.nextTS()
+	m.Channel = c.ID
+	m.TS = s.nextTS()
 	c.Messages = append(c.Messages, m)
 	if m.Only != "" {
 		return nil
@@ -147,7 +154,8 @@ func (s *Slack) remove(c *slackChannel, m *slackMessage) []SlackEvent {
 	}
 	c.Messages = slices.DeleteFunc(c.Messages, func(other *slackMessage) bool { return other == m })
 	events := s.messageEvent(c, m, slackObject{
-		"subtype": "message_deleted", "hidden": true, "ts": s.nextTS(), "deleted_ts": m.TS, "previous_message": s.wire(c, m, true),
+		"subtype": "message_deleted", "hidden": true, "ts": s.nextTS(),
+		"deleted_ts": m.TS, "previous_message": s.wire(c, m, true),
 	})
 	if root := c.message(m.Thread); root != nil && root.Subtype == "tombstone" && len(c.replies(root.TS)) == 0 {
 		events = append(events, s.remove(c, root)...)
@@ -160,7 +168,8 @@ func (s *Slack) rewrite(c *slackChannel, m *slackMessage, change func()) []Slack
 	previous := s.wire(c, m, true)
 	change()
 	return s.messageEvent(c, m, slackObject{
-		"subtype": "message_changed", "hidden": true, "ts": s.nextTS(), "message": s.wire(c, m, true), "previous_message": previous,
+		"subtype": "message_changed", "hidden": true, "ts": s.nextTS(),
+		"message": s.wire(c, m, true), "previous_message": previous,
 	})
 }
 
@@ -168,12 +177,16 @@ func (s *Slack) rewrite(c *slackChannel, m *slackMessage, change func()) []Slack
 func (s *Slack) wire(c *slackChannel, m *slackMessage, withPayload bool) slackObject {
 	o := slackObject{"type": "message", "ts": m.TS, "text": cmp.Or(m.Fallback, m.Text)}
 	author := s.state.Users[m.User]
-	for key, value := range map[string]string{"user": m.User, "team": author.team(), "bot_id": m.BotID, "subtype": m.Subtype, "thread_ts": m.Thread} {
+	texts := map[string]string{
+		"user": m.User, "team": author.team(), "bot_id": m.BotID, "subtype": m.Subtype, "thread_ts": m.Thread,
+	}
+	for key, value := range texts {
 		if value != "" {
 			o[key] = value
 		}
 	}
-	for key, value := range map[string]json.RawMessage{"blocks": m.Blocks, "attachments": m.Attachments, "metadata": m.Metadata} {
+	encoded := map[string]json.RawMessage{"blocks": m.Blocks, "attachments": m.Attachments, "metadata": m.Metadata}
+	for key, value := range encoded {
 		if value != nil {
 			o[key] = value
 		}
@@ -185,7 +198,8 @@ func (s *Slack) wire(c *slackChannel, m *slackMessage, withPayload bool) slackOb
 		o["app_id"] = slackAppID
 	}
 	if c.Shared || c.spansWorkspaces() {
-		o["user_team"], o["source_team"] = author.team(), author.team()
+		o["user_team"] = author.team()
+		o["source_team"] = author.team()
 	}
 	if m.Edited != "" {
 		o["edited"] = slackObject{"user": m.User, "ts": m.Edited}
@@ -195,7 +209,9 @@ func (s *Slack) wire(c *slackChannel, m *slackMessage, withPayload bool) slackOb
 	}
 	if m.Thread == "" {
 		if replies := c.replies(m.TS); len(replies) > 0 {
-			o["thread_ts"], o["reply_count"], o["latest_reply"] = m.TS, len(replies), replies[len(replies)-1].TS
+			o["thread_ts"] = m.TS
+			o["reply_count"] = len(replies)
+			o["latest_reply"] = replies[len(replies)-1].TS
 		}
 	}
 	return o

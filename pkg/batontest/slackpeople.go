@@ -13,7 +13,7 @@ func (s *Slack) Say(channel, thread, user, text string) (ts string, events []Sla
 	return s.Post(SlackMessage{Channel: channel, Thread: thread, User: user, Text: text})
 }
 
-// Mention is [Slack.Say] with a mention of the bot before the text. In a channel it gives twin events.
+// Mention is [Slack.Say] with a mention of the bot before the text. In a channel it gives message and app_mention.
 func (s *Slack) Mention(channel, thread, user, text string) (ts string, events []SlackEvent) {
 	return s.Say(channel, thread, user, "<@"+SlackBotUser+"> "+text)
 }
@@ -22,7 +22,8 @@ func (s *Slack) Mention(channel, thread, user, text string) (ts string, events [
 // It panics if Blocks, Attachments or Metadata is not JSON.
 func (s *Slack) Post(message SlackMessage) (ts string, events []SlackEvent) {
 	defer s.change()()
-	c, m := s.channel(message.Channel), &slackMessage{SlackMessage: message.clone()}
+	c := s.channel(message.Channel)
+	m := &slackMessage{SlackMessage: message.clone()}
 	if m.User != "" {
 		s.user(m.User)
 		if !slices.Contains(c.Members, m.User) {
@@ -32,7 +33,8 @@ func (s *Slack) Post(message SlackMessage) (ts string, events []SlackEvent) {
 		m.Subtype = "bot_message"
 	}
 	for i := range m.Files {
-		m.Subtype, m.Files[i] = "file_share", s.store(m.Files[i])
+		m.Subtype = "file_share"
+		m.Files[i] = s.store(m.Files[i])
 	}
 	events = s.add(c, m)
 	return m.TS, events
@@ -59,7 +61,11 @@ func (s *Slack) Forward(fromChannel, fromTS string, message SlackMessage) (ts st
 func (s *Slack) Edit(channel, ts, text string) ([]SlackEvent, error) {
 	return s.act(channel, ts, func(c *slackChannel, m *slackMessage) []SlackEvent {
 		mentioned := m.mentionsBot()
-		events := s.rewrite(c, m, func() { m.Text, m.Blocks, m.Edited = text, nil, s.nextTS() })
+		events := s.rewrite(c, m, func() {
+			m.Text = text
+			m.Blocks = nil
+			m.Edited = s.nextTS()
+		})
 		if !mentioned {
 			events = append(events, s.mentionEvent(c, m)...)
 		}
@@ -71,7 +77,9 @@ func (s *Slack) Edit(channel, ts, text string) ([]SlackEvent, error) {
 func (s *Slack) Preview(channel, ts, url, title string) ([]SlackEvent, error) {
 	return s.act(channel, ts, func(c *slackChannel, m *slackMessage) []SlackEvent {
 		return s.rewrite(c, m, func() {
-			m.Attachments = slackJSON([]slackObject{{"from_url": url, "original_url": url, "title": title, "title_link": url, "fallback": title}})
+			m.Attachments = slackJSON([]slackObject{
+				{"from_url": url, "original_url": url, "title": title, "title_link": url, "fallback": title},
+			})
 		})
 	})
 }
@@ -99,7 +107,8 @@ func (s *Slack) Click(message SlackMessage, user, button string) ([]SlackEvent, 
 	defer s.change()()
 	b := message.Buttons[i]
 	payload := slackObject{
-		"type": "block_actions", "api_app_id": slackAppID, "trigger_id": s.nextID("trigger"), "team": slackObject{"id": SlackTeam},
+		"type": "block_actions", "api_app_id": slackAppID,
+		"trigger_id": s.nextID("trigger"), "team": slackObject{"id": SlackTeam},
 		"user": slackObject{"id": user, "team_id": s.user(user).team()},
 		"actions": []slackObject{{
 			"type": "button", "block_id": "actions", "action_id": b.Action, "value": b.Value, "action_ts": s.nextTS(),
@@ -107,15 +116,19 @@ func (s *Slack) Click(message SlackMessage, user, button string) ([]SlackEvent, 
 		}},
 	}
 	if message.Channel == "" {
-		payload["container"], payload["view"] = slackObject{"type": "view", "view_id": "V" + user}, slackObject{"id": "V" + user, "type": "home"}
+		payload["container"] = slackObject{"type": "view", "view_id": "V" + user}
+		payload["view"] = slackObject{"id": "V" + user, "type": "home"}
 		return []SlackEvent{{Type: slackClick, Body: slackJSON(payload)}}, nil
 	}
 	c := s.channel(message.Channel)
-	container := slackObject{"type": "message", "channel_id": c.ID, "message_ts": message.TS, "is_ephemeral": message.Only != ""}
+	container := slackObject{
+		"type": "message", "channel_id": c.ID, "message_ts": message.TS, "is_ephemeral": message.Only != "",
+	}
 	if message.Thread != "" {
 		container["thread_ts"] = message.Thread
 	}
-	payload["container"], payload["channel"] = container, slackObject{"id": c.ID, "name": c.Name}
+	payload["container"] = container
+	payload["channel"] = slackObject{"id": c.ID, "name": c.Name}
 	if message.Only == "" {
 		payload["message"] = s.wire(c, &slackMessage{SlackMessage: message}, true)
 	}
@@ -143,7 +156,9 @@ func (s *Slack) OpenHome(user, tab string) []SlackEvent {
 	defer s.change()()
 	c := s.channel("D" + user)
 	c.Members = []string{user}
-	return s.event(c, s.user(user), slackObject{"type": "app_home_opened", "user": user, "channel": c.ID, "tab": tab, "event_ts": s.nextTS()})
+	return s.event(c, s.user(user), slackObject{
+		"type": "app_home_opened", "user": user, "channel": c.ID, "tab": tab, "event_ts": s.nextTS(),
+	})
 }
 
 func slackJSON(v any) json.RawMessage {

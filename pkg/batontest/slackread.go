@@ -34,7 +34,8 @@ func (u SlackUser) wire() slackObject {
 	name := cmp.Or(u.Name, strings.ToLower(u.ID))
 	// Someone who shares a channel with the bot is not marked is_stranger: only the team gives an outsider away.
 	return slackObject{
-		"id": u.ID, "team_id": u.team(), "name": strings.ToLower(u.ID), "real_name": name, "tz": cmp.Or(u.TimeZone, "UTC"),
+		"id": u.ID, "team_id": u.team(), "name": strings.ToLower(u.ID),
+		"real_name": name, "tz": cmp.Or(u.TimeZone, "UTC"),
 		"deleted": u.Deactivated, "is_bot": u.Bot, "is_restricted": u.Guest,
 		"profile": slackObject{"real_name": name, "display_name": ""},
 	}
@@ -42,7 +43,9 @@ func (u SlackUser) wire() slackObject {
 
 // listUsers has the workspace's own people, guests and the deactivated among them.
 func (s *Slack) listUsers(p url.Values) (slackObject, error) {
-	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(s.state.Users)), func(id string) bool { return !s.state.Users[id].inOwnWorkspace() })
+	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(s.state.Users)), func(id string) bool {
+		return !s.state.Users[id].inOwnWorkspace()
+	})
 	ids, answer, err := slackPage(s, p, ids, func(id string) string { return id })
 	if err != nil {
 		return nil, err
@@ -62,7 +65,8 @@ func (s *Slack) groupMembers(p url.Values) (slackObject, error) {
 			members = append(members, id)
 		}
 	}
-	if slices.Sort(members); members == nil {
+	slices.Sort(members)
+	if members == nil {
 		return nil, slackError("no_such_subteam")
 	}
 	return slackObject{"users": members}, nil
@@ -85,9 +89,14 @@ func (s *Slack) channelInfo(p url.Values) (slackObject, error) {
 	if err != nil {
 		return nil, err
 	}
-	info := slackObject{"id": c.ID, "is_im": c.dm(), "is_archived": c.Archived, "is_shared": c.Shared, "is_ext_shared": c.Shared}
+	info := slackObject{
+		"id": c.ID, "is_im": c.dm(), "is_archived": c.Archived, "is_shared": c.Shared, "is_ext_shared": c.Shared,
+	}
 	if !c.dm() {
-		info["name"], info["is_private"], info["is_mpim"], info["is_member"] = c.Name, !c.public(), c.GroupDM, !c.WithoutBot
+		info["name"] = c.Name
+		info["is_private"] = !c.public()
+		info["is_mpim"] = c.GroupDM
+		info["is_member"] = !c.WithoutBot
 		c.addWorkspaces(info)
 	} else if len(c.Members) > 0 {
 		info["user"] = c.Members[0]
@@ -141,7 +150,7 @@ func (s *Slack) readHistory(p url.Values) (slackObject, error) {
 }
 
 func (s *Slack) readMessages(c *slackChannel, p url.Values, always, paged []*slackMessage) (slackObject, error) {
-	for i, name := range []string{"oldest", "latest"} {
+	for _, name := range []string{"oldest", "latest"} {
 		if p.Get(name) == "" {
 			continue
 		}
@@ -151,7 +160,13 @@ func (s *Slack) readMessages(c *slackChannel, p url.Values, always, paged []*sla
 		}
 		paged = slices.DeleteFunc(paged, func(m *slackMessage) bool {
 			at, _ := slackTime(m.TS)
-			return at.Compare(bound) == 2*i-1 || at.Equal(bound) && !slackFlag(p, "inclusive")
+			switch {
+			case at.Equal(bound):
+				return !slackFlag(p, "inclusive")
+			case name == "oldest":
+				return at.Before(bound)
+			}
+			return at.After(bound)
 		})
 	}
 	paged, answer, err := slackPage(s, p, paged, func(m *slackMessage) string { return m.TS })
@@ -182,7 +197,8 @@ func slackPage[T any](s *Slack, p url.Values, items []T, key func(T) string) ([]
 	limit = min(limit, cmp.Or(max(s.opts.PageSize, 0), slackMaxPage))
 	next := ""
 	if len(items) > limit {
-		items, next = items[:limit], "next:"+key(items[limit])
+		next = "next:" + key(items[limit])
+		items = items[:limit]
 	}
 	return items, slackObject{"has_more": next != "", "response_metadata": slackObject{"next_cursor": next}}, nil
 }

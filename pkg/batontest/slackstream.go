@@ -29,7 +29,8 @@ func (st *slackStream) open(now time.Time) bool {
 
 // extend adds a call's text to a stream. There is no offset, so a repeated call repeats the text.
 func (m *slackMessage) extend(p url.Values) error {
-	mode, text := "markdown_text", p.Get("markdown_text")
+	mode := "markdown_text"
+	text := p.Get("markdown_text")
 	if raw := p.Get("chunks"); raw != "" {
 		var chunks []struct{ Type, Text string }
 		if text != "" || json.Unmarshal([]byte(raw), &chunks) != nil {
@@ -37,7 +38,9 @@ func (m *slackMessage) extend(p url.Values) error {
 		}
 		mode = "chunks"
 		for _, chunk := range chunks {
-			if chunk.Type != "task_update" && chunk.Type != "plan_update" && (chunk.Type != "markdown_text" || chunk.Text == "") {
+			isUpdate := chunk.Type == "task_update" || chunk.Type == "plan_update"
+			isText := chunk.Type == "markdown_text" && chunk.Text != ""
+			if !isUpdate && !isText {
 				return slackError("invalid_chunks")
 			}
 			text += chunk.Text
@@ -51,7 +54,8 @@ func (m *slackMessage) extend(p url.Values) error {
 	case len(m.Text)+len(text) > slackStreamSize:
 		return slackError("msg_too_long")
 	}
-	m.Text, m.Stream.Mode = m.Text+text, mode
+	m.Text = m.Text + text
+	m.Stream.Mode = mode
 	m.ping(slackMarkdownPings(m.Text))
 	return nil
 }
@@ -69,7 +73,8 @@ func (s *Slack) startStream(p url.Values) (slackObject, error) {
 		return nil, slackError("missing_recipient_user_id")
 	}
 	m := newSlackPost(p)
-	m.Markdown, m.Stream = true, &slackStream{Began: s.opts.Now()}
+	m.Markdown = true
+	m.Stream = &slackStream{Began: s.opts.Now()}
 	m.Unfurls = p.Get("unfurl_links") != "false" || p.Get("unfurl_media") != "false"
 	if err := m.extend(p); err != nil {
 		return nil, err

@@ -48,7 +48,8 @@ type SlackChannel struct {
 	WithoutBot bool `json:"withoutBot,omitempty"`
 	// Members are the people in it. Whoever speaks there joins.
 	Members []string `json:"members,omitempty"`
-	// Workspaces are the ids of those that have it, after [Slack.JoinGrid]. The default is [SlackTeam]. With OrgWide, all do.
+	// Workspaces are the ids of those that have it, after [Slack.JoinGrid]. The default is [SlackTeam]. With OrgWide,
+	// all do.
 	Workspaces []string `json:"workspaces,omitempty"`
 	OrgWide    bool     `json:"orgWide,omitempty"`
 }
@@ -88,7 +89,8 @@ func (s *Slack) SetUser(u SlackUser) {
 // SetChannel adds a channel, or changes the one with that id and keeps its messages.
 func (s *Slack) SetChannel(c SlackChannel) {
 	defer s.change()()
-	c.Name, c.Members = cmp.Or(c.Name, strings.ToLower(c.ID)), slices.Clone(c.Members)
+	c.Name = cmp.Or(c.Name, strings.ToLower(c.ID))
+	c.Members = slices.Clone(c.Members)
 	s.channel(c.ID).SlackChannel = c
 	for _, id := range c.Members {
 		s.user(id)

@@ -41,7 +41,9 @@ func EachProtocol(t *testing.T, test func(t *testing.T, s *Server)) {
 
 // Start runs a server until the test ends. With nil options it keeps sessions.
 func Start(t *testing.T, opts *sdk.StreamableHTTPOptions) *Server {
-	s := &Server{Server: sdk.NewServer(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ServerOptions{PageSize: 2})}
+	s := &Server{
+		Server: sdk.NewServer(&sdk.Implementation{Name: "test", Version: "1"}, &sdk.ServerOptions{PageSize: 2}),
+	}
 	next := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return s.Server }, opts)
 	s.HTTP = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // The server refuses a broken request itself.

@@ -38,7 +38,8 @@ func (p Page) Next() string { return p.Header.Get("Location") }
 func NewBrowser(account string, transport http.RoundTripper) *Browser {
 	jar, _ := cookiejar.New(nil) // It has no options to be wrong.
 	return &Browser{account, &http.Client{
-		Transport: transport, Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: transport, Jar: jar,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
 }
 

@@ -59,11 +59,14 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 		Method    string   `json:"token_endpoint_auth_method"`
 		Grants    []string `json:"grant_types"`
 	}
-	if json.NewDecoder(r.Body).Decode(&in) != nil || len(in.Redirects) == 0 || in.Method != s.opts.Method || !slices.Contains(in.Grants, "refresh_token") {
+	err := json.NewDecoder(r.Body).Decode(&in)
+	refreshes := slices.Contains(in.Grants, "refresh_token")
+	if err != nil || len(in.Redirects) == 0 || in.Method != s.opts.Method || !refreshes {
 		refuse(w, http.StatusBadRequest, "invalid_client_metadata")
 		return
 	}
-	id, c := fmt.Sprint("client-", len(s.clients)+1), &client{redirects: in.Redirects}
+	id := fmt.Sprint("client-", len(s.clients)+1)
+	c := &client{redirects: in.Redirects}
 	fields := map[string]any{"client_id": id, "redirect_uris": in.Redirects, "token_endpoint_auth_method": in.Method}
 	if in.Method != "none" {
 		c.secret = s.mint("client")
@@ -75,14 +78,17 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 	q := r.URL.Query()
-	c, redirect := s.clients[q.Get("client_id")], q.Get("redirect_uri")
+	c := s.clients[q.Get("client_id")]
+	redirect := q.Get("redirect_uri")
 	if c == nil || !slices.Contains(c.redirects, redirect) {
 		http.Error(w, "unknown client or redirect URI", http.StatusBadRequest)
 		return
 	}
 	answer := url.Values{"state": {q.Get("state")}, "iss": {s.Issuer}}
-	switch account := cmp.Or(r.Header.Get(accountHeader), "someone"); {
-	case q.Get("response_type") != "code" || q.Get("state") == "" || q.Get("code_challenge_method") != "S256" || len(q.Get("code_challenge")) != 43:
+	account := cmp.Or(r.Header.Get(accountHeader), "someone")
+	usesPKCE := q.Get("code_challenge_method") == "S256" && len(q.Get("code_challenge")) == 43
+	switch {
+	case q.Get("response_type") != "code" || q.Get("state") == "" || !usesPKCE:
 		answer.Set("error", "invalid_request")
 	case q.Get("resource") != s.URL:
 		answer.Set("error", "invalid_target")
@@ -93,7 +99,8 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 	default:
 		answer.Set("code", s.mint("code"))
 		s.codes[answer.Get("code")] = &code{
-			grant: &grant{account: account, client: q.Get("client_id")}, redirect: redirect, challenge: q.Get("code_challenge"), expires: time.Now().Add(codeLife),
+			grant: &grant{account: account, client: q.Get("client_id")}, redirect: redirect,
+			challenge: q.Get("code_challenge"), expires: time.Now().Add(codeLife),
 		}
 	}
 	w.Header().Set("Location", redirect+"?"+answer.Encode())
@@ -102,7 +109,9 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 
 // caller returns the id of the client that made a request, or "" unless it proved that in the one allowed way.
 func (s *Server) caller(r *http.Request) string {
-	id, secret, method := r.PostFormValue("client_id"), r.PostFormValue("client_secret"), "none"
+	id := r.PostFormValue("client_id")
+	secret := r.PostFormValue("client_secret")
+	method := "none"
 	if user, password, basic := r.BasicAuth(); basic && secret == "" {
 		id, _ = url.QueryUnescape(user)
 		secret, _ = url.QueryUnescape(password)
@@ -118,7 +127,9 @@ func (s *Server) caller(r *http.Request) string {
 
 func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 	var g *grant
-	switch id, kind := s.caller(r), r.PostFormValue("grant_type"); {
+	id := s.caller(r)
+	kind := r.PostFormValue("grant_type")
+	switch {
 	case id == "":
 		refuse(w, http.StatusUnauthorized, "invalid_client")
 		return
@@ -138,20 +149,27 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 	s.tokens[access] = &token{grant: g, expires: time.Now().Add(s.opts.Life)}
 	fields := map[string]any{"access_token": access, "token_type": "bearer", "expires_in": int(s.opts.Life.Seconds())}
 	if refresh := s.mint("refresh"); !s.opts.NoRefresh {
-		s.tokens[refresh], fields["refresh_token"] = &token{grant: g, refresh: true}, refresh
+		s.tokens[refresh] = &token{grant: g, refresh: true}
+		fields["refresh_token"] = refresh
 	}
 	reply(w, http.StatusOK, fields)
 }
 
 // redeem and rotate revoke a grant whose code or refresh token comes a second time, as OAuth 2.1 asks.
 func (s *Server) redeem(r *http.Request, client string) *grant {
-	c, verifier := s.codes[r.PostFormValue("code")], r.PostFormValue("code_verifier")
+	c := s.codes[r.PostFormValue("code")]
+	verifier := r.PostFormValue("code_verifier")
 	sum := sha256.Sum256([]byte(verifier))
-	if c == nil || c.grant.client != client || c.redirect != r.PostFormValue("redirect_uri") || time.Now().After(c.expires) ||
-		len(verifier) < 43 || len(verifier) > 128 || c.challenge != base64.RawURLEncoding.EncodeToString(sum[:]) {
+	if c == nil || c.grant.client != client || c.redirect != r.PostFormValue("redirect_uri") {
 		return nil
 	}
-	c.grant.revoked, c.spent = c.grant.revoked || c.spent, true
+	verified := len(verifier) >= 43 && len(verifier) <= 128 &&
+		c.challenge == base64.RawURLEncoding.EncodeToString(sum[:])
+	if !verified || time.Now().After(c.expires) {
+		return nil
+	}
+	c.grant.revoked = c.grant.revoked || c.spent
+	c.spent = true
 	return c.grant
 }
 
@@ -161,7 +179,8 @@ func (s *Server) rotate(value, client string) *grant {
 		return nil
 	}
 	s.refreshes = append(s.refreshes, Refresh{Token: value, Reused: t.spent})
-	t.grant.revoked, t.spent = t.grant.revoked || t.spent, true
+	t.grant.revoked = t.grant.revoked || t.spent
+	t.spent = true
 	return t.grant
 }
 

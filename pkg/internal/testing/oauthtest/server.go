@@ -83,7 +83,9 @@ func New(origin, issuer string, opts Options) *Server {
 		s.mux.HandleFunc("POST /register", s.locked(s.register))
 	}
 	const metadata = "/.well-known/oauth-protected-resource/mcp"
-	s.mux.Handle("/mcp", auth.RequireBearerToken(s.verify, &auth.RequireBearerTokenOptions{ResourceMetadataURL: origin + metadata})(s.mcp()))
+	requireToken := auth.RequireBearerToken(s.verify,
+		&auth.RequireBearerTokenOptions{ResourceMetadataURL: origin + metadata})
+	s.mux.Handle("/mcp", requireToken(s.mcp()))
 	s.mux.HandleFunc("GET "+metadata, s.describeResource)
 	s.mux.HandleFunc("GET /.well-known/oauth-authorization-server", s.describeIssuer)
 	s.mux.HandleFunc("GET /authorize", s.locked(s.authorize))
@@ -113,7 +115,8 @@ func (s *Server) lock() func() {
 // locked answers into memory first, so that a slow reader does not hold the lock.
 func (s *Server) locked(serve http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		answer, unlock := httptest.NewRecorder(), s.lock()
+		answer := httptest.NewRecorder()
+		unlock := s.lock()
 		if s.down {
 			answer.WriteHeader(http.StatusServiceUnavailable)
 		} else {
@@ -124,14 +127,14 @@ func (s *Server) locked(serve http.HandlerFunc) http.HandlerFunc {
 			w.Header()[name] = values
 		}
 		w.WriteHeader(answer.Code)
-		_, _ = answer.Body.WriteTo(w) // Nobody is left to tell.
+		_, _ = answer.Body.WriteTo(w) // It fails only if the client has left.
 	}
 }
 
 func reply(w http.ResponseWriter, status int, fields map[string]any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(fields) // Nobody is left to tell.
+	_ = json.NewEncoder(w).Encode(fields) // It fails only if the client has left.
 }
 
 func (s *Server) describe(w http.ResponseWriter, document string, fields map[string]any) {
@@ -142,14 +145,18 @@ func (s *Server) describe(w http.ResponseWriter, document string, fields map[str
 }
 
 func (s *Server) describeResource(w http.ResponseWriter, _ *http.Request) {
-	s.describe(w, "resource", map[string]any{"resource": s.URL, "authorization_servers": []string{s.Issuer}, "scopes_supported": []string{scope}})
+	s.describe(w, "resource", map[string]any{
+		"resource": s.URL, "authorization_servers": []string{s.Issuer}, "scopes_supported": []string{scope},
+	})
 }
 
 func (s *Server) describeIssuer(w http.ResponseWriter, _ *http.Request) {
 	fields := map[string]any{
-		"issuer": s.Issuer, "authorization_endpoint": s.Issuer + "/authorize", "token_endpoint": s.Issuer + "/token", "revocation_endpoint": s.Issuer + "/revoke",
+		"issuer": s.Issuer, "authorization_endpoint": s.Issuer + "/authorize",
+		"token_endpoint": s.Issuer + "/token", "revocation_endpoint": s.Issuer + "/revoke",
 		"response_types_supported": []string{"code"}, "code_challenge_methods_supported": []string{"S256"},
-		"token_endpoint_auth_methods_supported": []string{s.opts.Method}, "authorization_response_iss_parameter_supported": true,
+		"token_endpoint_auth_methods_supported":          []string{s.opts.Method},
+		"authorization_response_iss_parameter_supported": true,
 	}
 	if s.opts.PresetRedirect == "" {
 		fields["registration_endpoint"] = s.Issuer + "/register"
@@ -177,11 +184,14 @@ func (s *Server) mcp() http.Handler {
 					s.writes = append(s.writes, account)
 				}
 				// It repeats the token, as a careless server would.
-				text := fmt.Sprintf("%s as %s, with %s", name, account, strings.TrimPrefix(req.Extra.Header.Get("Authorization"), "Bearer "))
+				text := fmt.Sprintf("%s as %s, with %s", name, account,
+					strings.TrimPrefix(req.Extra.Header.Get("Authorization"), "Bearer "))
 				return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}, nil
 			})
 	}
-	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: !s.opts.Sessions, JSONResponse: true})
+	return sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server {
+		return server
+	}, &sdk.StreamableHTTPOptions{Stateless: !s.opts.Sessions, JSONResponse: true})
 }
 
 // SetDown makes the issuer answer 503.
@@ -212,7 +222,8 @@ func (s *Server) Grants() (accounts []string) {
 	seen := map[*grant]bool{}
 	for _, t := range s.tokens {
 		if !t.grant.revoked && !seen[t.grant] {
-			accounts, seen[t.grant] = append(accounts, t.grant.account), true
+			accounts = append(accounts, t.grant.account)
+			seen[t.grant] = true
 		}
 	}
 	slices.Sort(accounts)

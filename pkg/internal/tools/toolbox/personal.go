@@ -194,7 +194,8 @@ func (s *Session) describePersonal(ctx context.Context, srv *server) (*knownTool
 	info := ServerInfo{Name: srv.name, Personal: true}
 	if s.opts.Accounts != nil {
 		var err error
-		if info.Issuer, err = s.opts.Accounts.Check(ctx, srv.config); err != nil {
+		info.Issuer, err = s.opts.Accounts.Check(ctx, srv.config)
+		if err != nil {
 			info.Problem = s.errorText(err)
 			info.Disabled = outage{err: err}.disabled()
 		}

@@ -75,7 +75,8 @@ func (s *Session) vetAndRun(ctx context.Context, run conversation.RunTool) conve
 	}
 	if t.background > 0 {
 		var err error
-		if call.CallbackURL, err = callback.URL(ctx, s.opts.Secrets, s.opts.PublicURL, s.id, run.Call.ID); err != nil {
+		call.CallbackURL, err = callback.URL(ctx, s.opts.Secrets, s.opts.PublicURL, s.id, run.Call.ID)
+		if err != nil {
 			return refused(s.refusal(t, err))
 		}
 	}
