@@ -28,7 +28,7 @@ import (
 // desk is a folder in which `baton dev` runs, and the commands beside it.
 type desk struct {
 	*devProcess
-	dir, aws string
+	dir string
 	// broke makes the model refuse for want of quota.
 	broke atomic.Bool
 }
