@@ -54,9 +54,9 @@ func (d *decoder) checkOAuth(at keys, s *Server) {
 		return
 	}
 	u, err := url.Parse(string(s.URL))
-	hasPassword := err == nil && u.User != nil
+	hasUserInfo := err == nil && u.User != nil
 	switch {
-	case len(s.URL.Names()) > 0 || hasPassword:
+	case len(s.URL.Names()) > 0 || hasUserInfo:
 		d.reject(at.to("url"),
 			"cannot hold a secret with auth: oauth, since people's browsers see it; write the address out")
 	case !IsSecureURL(string(s.URL)):

@@ -56,8 +56,7 @@ func (t *knownTool) needsApprovalUnder(p policy, args json.RawMessage) bool {
 	return true
 }
 
-// applyPolicy gives the wait that a built-in tool opens its timeout. A plan also gets the tool's approvers, for its
-// gates.
+// applyPolicy sets the timeout of a wait that a built-in tool opens. For a plan, it also sets who approves the gates.
 func (s *Session) applyPolicy(ctx context.Context, t *knownTool, w *wait.Wait) (err error) {
 	w.Timeout = cmp.Or(w.Timeout, t.Expires, config.DefaultExpiry)
 	if w.Kind() == wait.KindPlan {

@@ -104,9 +104,9 @@ func (s *Session) listTools(ctx context.Context, servers []*server) (known []*kn
 		}
 		for _, t := range srv.known {
 			if find(known, t.name) != nil {
-				twin := *t
-				twin.unusable = "another tool has the same name"
-				t = &twin
+				duplicate := *t
+				duplicate.unusable = "another tool has the same name"
+				t = &duplicate
 			}
 			known = append(known, t)
 		}
