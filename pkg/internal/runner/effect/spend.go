@@ -63,7 +63,7 @@ func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at
 	ctx, cancel := context.WithTimeout(ctx, tallyLimit)
 	defer cancel()
 	for _, c := range a.dailyCaps(actor) {
-		if a.tallies.hold(c.tally) {
+		if a.tallies.recentEnough(c.tally) {
 			continue
 		}
 		t, err := a.Platform.Store.Tally(ctx, c.tally)
@@ -72,7 +72,8 @@ func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at
 			return &conversation.Failure{Code: failure.SpendUnread}
 		}
 		a.tallies.note(c.tally, 1-shareOf(t, c.Budget))
-		if (conversation.Spend{Dollars: float64(t.MicroDollars) / 1e6, Unpriced: int(t.Tokens)}).Exceeds(c.Dollars, c.Tokens) {
+		spent := conversation.Spend{Dollars: float64(t.MicroDollars) / 1e6, Unpriced: int(t.Tokens)}
+		if spent.Exceeds(c.Dollars, c.Tokens) {
 			now := a.Platform.Now()
 			untilMidnight := now.Truncate(day).Add(day).Sub(now)
 			return &conversation.Failure{Code: failure.DailyLimit, Limit: c.words, RetryAfterMs: untilMidnight.Milliseconds() + 1}
@@ -81,7 +82,8 @@ func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at
 	return nil
 }
 
-// tally counts a call when it returns and not when it is logged, since one that a crash repeats is paid for twice.
+// tally adds a call to the day's tallies. That is done when the call returns and not when it is logged, since a call
+// that a crash repeats is paid for twice.
 func (a *agent) tally(ctx context.Context, actor conversation.Actor, spend conversation.Spend, at runner.Place) {
 	if spend == (conversation.Spend{}) {
 		return

@@ -11,12 +11,13 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
-// A tally is one item, and an item takes 1,000 writes and 3,000 reads a second. What follows keeps a large deployment
-// far below that, and changes nothing for a call that costs a grain or more.
+// A day's tally is one item, which takes only 1,000 writes a second, so very cheap calls are sampled. A call that costs
+// a tenth of minShare is written one time in ten, at ten times its cost, which keeps the sum right on average. Any
+// call that costs minShare or more is written exactly.
 const (
-	// grain is the least share of a daily budget that is worth a request.
-	grain = 1e-5
-	// readingLasts is the longest that a worker goes by its last reading of a tally.
+	// minShare is the smallest share of a daily budget that is worth a request to the store.
+	minShare = 1e-5
+	// readingLasts is the longest that a worker relies on its last reading of a tally.
 	readingLasts = time.Minute
 	maxReadings  = 1000
 )
@@ -32,10 +33,10 @@ func shareOf(t state.Tally, b config.Budget) (share float64) {
 	return share
 }
 
-// sample returns what to add for a call, if anything. One that costs a tenth of a grain is counted one time in ten, as a
-// whole grain. A tally then takes about 100,000 writes a day at any load, with a standard error of 0.3% of the budget.
+// sample returns what to add for a call, if anything. A tally thus takes at most about 100,000 writes a day, with a
+// standard error of 0.3% of the budget.
 func sample(call state.Tally, b config.Budget, writeID string) (state.Tally, bool) {
-	chance := min(shareOf(call, b)/grain, 1)
+	chance := min(shareOf(call, b)/minShare, 1)
 	dice, _ := strconv.ParseUint(ident.Digest(writeID)[:8], 16, 32) // A digest is hex.
 	if float64(dice)/(1<<32) >= chance {
 		return state.Tally{}, false
@@ -44,7 +45,7 @@ func sample(call state.Tally, b config.Budget, writeID string) (state.Tally, boo
 	return state.Tally{MicroDollars: scale(call.MicroDollars), Tokens: scale(call.Tokens)}, true
 }
 
-// readings holds a worker's last reading of each tally.
+// readings holds a worker's last reading of each tally, so that it need not read before every cheap call.
 type readings struct {
 	mu   sync.Mutex
 	last map[string]*reading
@@ -73,11 +74,15 @@ func (r *readings) spend(tally string, share float64) {
 	}
 }
 
-// hold reports whether the last reading will do: this worker has since used less than a grain of what was left, and
-// there are far fewer workers than grains. Until it has used anything, the size of its calls is not known.
-func (r *readings) hold(tally string) bool {
+// recentEnough reports whether the last reading can stand in for a new one. It can while this worker has used less than
+// minShare of what was left, since it would take 100,000 such workers to use the rest.
+func (r *readings) recentEnough(tally string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	last := r.last[tally]
-	return last != nil && time.Since(last.at) < readingLasts && last.spent > 0 && last.spent < last.left*grain
+	if last == nil || time.Since(last.at) >= readingLasts {
+		return false
+	}
+	// Until the worker has spent something, it does not know that its calls are cheap.
+	return last.spent > 0 && last.spent < last.left*minShare
 }

@@ -17,7 +17,9 @@ func TestSmallCallsAreSampled(t *testing.T) {
 	writes := 0
 	for i := range calls {
 		if add, ok := sample(call, budget, strconv.Itoa(i)); ok {
-			sum, writes = state.Tally{MicroDollars: sum.MicroDollars + add.MicroDollars, Tokens: sum.Tokens + add.Tokens}, writes+1
+			sum.MicroDollars += add.MicroDollars
+			sum.Tokens += add.Tokens
+			writes++
 		}
 	}
 	if share := shareOf(sum, budget); share < 0.99 || share > 1.01 || writes > 101_000 {
@@ -25,30 +27,30 @@ func TestSmallCallsAreSampled(t *testing.T) {
 	}
 	for i := range 1000 {
 		if add, ok := sample(call, config.Budget{Dollars: 100}, strconv.Itoa(i)); !ok || add != call {
-			t.Fatalf("a call of two grains was counted as %+v", add)
+			t.Fatalf("a call of twice minShare was counted as %+v", add)
 		}
 	}
 }
 
-func TestWhenAReadingHolds(t *testing.T) {
+func TestWhenAReadingIsRecentEnough(t *testing.T) {
 	for name, c := range map[string]struct {
 		left, spent float64
 		after       time.Duration
 		want        bool
 	}{
-		"a small call":             {1, grain / 2, time.Second, true},
+		"a small call":             {1, minShare / 2, time.Second, true},
 		"no call yet":              {1, 0, time.Second, false},
-		"a call of a grain":        {1, grain, time.Second, false},
-		"near the end of a budget": {0.1, grain / 2, time.Second, false},
-		"past it":                  {-0.1, grain / 2, time.Second, false},
-		"a minute later":           {1, grain / 2, time.Minute, false},
+		"a call of minShare":       {1, minShare, time.Second, false},
+		"near the end of a budget": {0.1, minShare / 2, time.Second, false},
+		"past it":                  {-0.1, minShare / 2, time.Second, false},
+		"a minute later":           {1, minShare / 2, time.Minute, false},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var r readings
 			r.note("day", c.left)
 			r.spend("day", c.spent)
 			time.Sleep(c.after)
-			if r.hold("day") != c.want || r.hold("another") {
+			if r.recentEnough("day") != c.want || r.recentEnough("another") {
 				t.Errorf("%s: want %v", name, c.want)
 			}
 		})
