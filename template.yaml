@@ -909,7 +909,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-UnreadableConversations
       AlarmDescription: >-
-        A worker cannot read a conversation, and has left it whole. After a rollback, deploy the newer release again;
+        A worker cannot read a conversation, and has left it untouched. After a rollback, deploy the newer release again;
         otherwise find the entry in the worker's log. See UnreadableConversations in specs/runbook.md.
       AlarmActions: [!Ref TicketTopic]
       Namespace: Baton
@@ -1193,6 +1193,7 @@ Resources:
               ["Baton", "DuplicatesRemoved", "Stack", "${AWS::StackName}"],
               ["Baton", "JobsFailing", "Stack", "${AWS::StackName}"],
               ["Baton", "JobsGivenUp", "Stack", "${AWS::StackName}"],
+              ["Baton", "FailedTallyWrites", "Stack", "${AWS::StackName}"],
               ["Baton", "UnreadableConversations", "Stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Acknowledgement (ms)", "region": "${AWS::Region}", "stat": "p50", "period": 300, "metrics": [

@@ -50,6 +50,8 @@ const (
 	JobsFailing Name = "JobsFailing"
 	// JobsGivenUp counts jobs and audit records that will never be done.
 	JobsGivenUp Name = "JobsGivenUp"
+	// FailedTallyWrites counts failed tries at adding a model call to a daily limit's tally.
+	FailedTallyWrites Name = "FailedTallyWrites"
 	// MCPUnavailable counts the times that a server was down, or disabled for a missing secret.
 	MCPUnavailable Name = "MCPUnavailable"
 )

@@ -185,6 +185,21 @@ func checkSettings(f fixture) {
 	f.same(got(f.Tally(f.ctx, "day")), state.Tally{MicroDollars: 2, Tokens: 20})
 }
 
+func checkRepeatedTally(f fixture) {
+	bySlot := map[string]string{}
+	for i := range 40 {
+		slot, _ := state.Receipt(fmt.Sprint(i))
+		bySlot[slot] = fmt.Sprint(i)
+	}
+	f.same(len(bySlot) > 20, true)
+	for range 2 { // The repeats come after all the first tries.
+		for _, write := range bySlot {
+			f.ok(f.AddTally(f.ctx, "day", write, state.Tally{Tokens: 1}, time.Now().Add(time.Hour)))
+		}
+	}
+	f.same(got(f.Tally(f.ctx, "day")), state.Tally{Tokens: int64(len(bySlot))})
+}
+
 func checkRows(f fixture) {
 	row := func(name, stamp string) state.Row {
 		return state.Row{Space: "s", Name: name, Value: "größe " + stamp, Stamp: stamp, Expires: time.Unix(4e9, 0)}

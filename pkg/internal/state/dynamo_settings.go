@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -38,11 +39,13 @@ func (s *AWS) Tally(ctx context.Context, name string) (Tally, error) {
 
 // AddTally implements [Settings].
 func (s *AWS) AddTally(ctx context.Context, name, writeID string, add Tally, expires time.Time) error {
-	c := newChange().add("microDollars", add.MicroDollars).add("tokens", add.Tokens).
-		set("write", str(writeID)).set("ttl", num(expires.Unix()))
-	_, err := s.apply(ctx, tallyKey(name), c, "attribute_not_exists(#write) OR #write <> :write")
-	if err = failed("add to a tally", err); !errors.Is(err, ErrConflict) {
-		return err
+	slot, receipt := Receipt(writeID)
+	c := newChange().add("microDollars", add.MicroDollars).add("tokens", add.Tokens)
+	c.set(slot, str(receipt)).set("ttl", num(expires.Unix()))
+	_, err := s.apply(ctx, tallyKey(name), c, fmt.Sprintf("attribute_not_exists(#%[1]s) OR #%[1]s <> :%[1]s", slot))
+	err = failed("add to a tally", err)
+	if errors.Is(err, ErrConflict) {
+		return nil
 	}
-	return nil
+	return err
 }

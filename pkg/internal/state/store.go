@@ -160,12 +160,6 @@ type Settings interface {
 	SetPaused(ctx context.Context, agent string, paused bool) error
 	// Tally returns a counter, which is zero if nothing was added.
 	Tally(ctx context.Context, name string) (Tally, error)
-	// AddTally adds to a counter, unless writeID was the last to do so. The counter may vanish after expires.
+	// AddTally adds to a counter, unless it has the [Receipt] for writeID. The counter may vanish after expires.
 	AddTally(ctx context.Context, name, writeID string, add Tally, expires time.Time) error
-}
-
-// Tally is what a daily cap counts.
-type Tally struct {
-	MicroDollars int64
-	Tokens       int64
 }

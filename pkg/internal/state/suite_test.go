@@ -34,7 +34,7 @@ type fixture struct {
 var cases = map[string]func(fixture){
 	"lease": checkLease, "release": checkRelease, "back off": checkBackOff, "one winner": checkOneWinner, "due": checkDue,
 	"mail": checkMail, "log": checkLog, "large log": checkLargeLog, "erase": checkErase, "settings": checkSettings,
-	"rows": checkRows, "recent": checkRecent, "queue": checkQueue, "delay": checkDelay,
+	"rows": checkRows, "recent": checkRecent, "queue": checkQueue, "delay": checkDelay, "repeated tally": checkRepeatedTally,
 }
 
 func check(t *testing.T, open func(*testing.T) fixture) {

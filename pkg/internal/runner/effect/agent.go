@@ -41,6 +41,7 @@ type World struct {
 	// unpaused maps an agent to when it was last seen not to be paused.
 	unpaused sync.Map
 	tallies  readings
+	overdue  overdueWrites
 }
 
 // agent performs the effects of one slice.

@@ -58,11 +58,14 @@ func (a *agent) dailyCaps(actor conversation.Actor) []dailyCap {
 	return caps
 }
 
-// overDailyLimit returns the failure for a cap that is used up, or whose tally cannot be read.
+// overDailyLimit returns the failure for a cap that is used up, or whose tally cannot be read or written.
 func (a *agent) overDailyLimit(ctx context.Context, actor conversation.Actor, at runner.Place) *conversation.Failure {
 	ctx, cancel := context.WithTimeout(ctx, tallyLimit)
 	defer cancel()
 	for _, c := range a.dailyCaps(actor) {
+		if !a.writeOverdue(ctx, at.Log, func(w tallyWrite) bool { return w.tally == c.tally }) {
+			return &conversation.Failure{Code: failure.SpendUnread}
+		}
 		if a.tallies.recentEnough(c.tally) {
 			continue
 		}
@@ -91,6 +94,7 @@ func (a *agent) tally(ctx context.Context, actor conversation.Actor, spend conve
 	ctx, cancel := context.WithTimeout(ctx, tallyLimit)
 	defer cancel()
 	call := state.Tally{MicroDollars: int64(math.Ceil(spend.Dollars * 1e6)), Tokens: int64(tokens(spend.Usage))}
+	allWritten := true
 	for _, c := range a.dailyCaps(actor) {
 		a.tallies.spend(c.tally, shareOf(call, c.Budget))
 		writeID := a.Platform.NewID()
@@ -98,8 +102,12 @@ func (a *agent) tally(ctx context.Context, actor conversation.Actor, spend conve
 		if !counted {
 			continue
 		}
-		if err := a.Platform.Store.AddTally(ctx, c.tally, writeID, add, a.Platform.Now().Add(2*day)); err != nil {
-			at.Log.Warn("could not add to a daily tally", "error", err)
+		w := tallyWrite{tally: c.tally, id: writeID, add: add, expires: a.Platform.Now().Add(2 * day)}
+		if !a.writeOrKeep(ctx, at.Log, w) {
+			allWritten = false
 		}
+	}
+	if allWritten { // The store works, and the people whose spend is overdue may never come back to this worker.
+		a.writeOverdue(ctx, at.Log, func(tallyWrite) bool { return true })
 	}
 }

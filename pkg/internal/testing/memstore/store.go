@@ -36,7 +36,7 @@ type blob struct {
 
 type tally struct {
 	state.Tally
-	writeID string
+	receipts map[string]string
 }
 
 // NewStore returns an empty store.
@@ -318,8 +318,17 @@ func (s *Store) Tally(_ context.Context, name string) (state.Tally, error) {
 // AddTally implements [state.Settings].
 func (s *Store) AddTally(_ context.Context, name, writeID string, add state.Tally, _ time.Time) error {
 	defer s.lock()()
-	if t := s.tallies[name]; t.writeID != writeID {
-		s.tallies[name] = tally{state.Tally{MicroDollars: t.MicroDollars + add.MicroDollars, Tokens: t.Tokens + add.Tokens}, writeID}
+	t := s.tallies[name]
+	slot, receipt := state.Receipt(writeID)
+	if t.receipts[slot] == receipt {
+		return nil
 	}
+	if t.receipts == nil {
+		t.receipts = map[string]string{}
+	}
+	t.receipts[slot] = receipt
+	t.MicroDollars += add.MicroDollars
+	t.Tokens += add.Tokens
+	s.tallies[name] = t
 	return nil
 }
