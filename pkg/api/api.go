@@ -72,7 +72,9 @@ func New(p *env.Platform) (http.Handler, error) {
 		return s, nil
 	}
 	return cors.New(cors.Options{
-		AllowedOrigins: cfg.API.CORSOrigins, AllowedMethods: []string{http.MethodGet, http.MethodPost}, AllowedHeaders: []string{"*"},
+		AllowedOrigins: cfg.API.CORSOrigins,
+		AllowedMethods: []string{http.MethodGet, http.MethodPost},
+		AllowedHeaders: []string{"*"},
 		ExposedHeaders: []string{executionHeader, conversationHeader, uiHeader, dataStreamHeader, retryHeader, "Retry-After"},
 		MaxAge:         int(time.Hour.Seconds()),
 	}).Handler(s), nil
@@ -122,7 +124,8 @@ func (s *server) serve(e *exchange, rt route) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", v, debug.Stack())
 		}
 	}()
-	if e.caller, err = s.authenticate(e.ctx, e.r.Header.Get("Authorization")); err != nil {
+	e.caller, err = s.authenticate(e.ctx, e.r.Header.Get("Authorization"))
+	if err != nil {
 		return err
 	}
 	e.log = e.log.With("project", e.caller.project)

@@ -21,12 +21,14 @@ type caller struct {
 }
 
 func (c caller) actor() conversation.Actor {
-	return conversation.Actor{Person: conversation.Person{ID: "api:" + c.project, Name: c.project}, Via: ident.ViaAPI, Impersonal: true}
+	person := conversation.Person{ID: "api:" + c.project, Name: c.project}
+	return conversation.Actor{Person: person, Via: ident.ViaAPI, Impersonal: true}
 }
 
 func (s *server) authenticate(ctx context.Context, header string) (caller, error) {
 	scheme, key, _ := strings.Cut(header, " ")
-	if key = strings.TrimSpace(key); key == "" || !strings.EqualFold(scheme, "Bearer") {
+	key = strings.TrimSpace(key)
+	if key == "" || !strings.EqualFold(scheme, "Bearer") {
 		return caller{}, refuse(http.StatusUnauthorized, "unauthorized", "Send a key from api_keys, as Authorization: Bearer KEY.")
 	}
 	c, err := s.match(ctx, key)
@@ -42,7 +44,8 @@ func (s *server) authenticate(ctx context.Context, header string) (caller, error
 	return caller{}, refuse(http.StatusUnauthorized, "unauthorized", "The key is not one of api_keys.")
 }
 
-// match compares hashes, and all of them, so that its time says nothing about any key. One that is not set matches nothing.
+// match compares the hash of every configured key, so that the time it takes says nothing about any of them. A key
+// whose secret is not set matches nothing.
 func (s *server) match(ctx context.Context, key string) (c caller, failed error) {
 	got := sha256.Sum256([]byte(key))
 	for _, k := range s.config.APIKeys {

@@ -24,7 +24,8 @@ const (
 	maxDecisionBody = 6 << 20
 )
 
-var errTooLarge = refuse(http.StatusRequestEntityTooLarge, "too_large", "The body is over 1 MiB. With a conversation's id, only the last message is needed.")
+var errTooLarge = refuse(http.StatusRequestEntityTooLarge, "too_large",
+	"The body is over 1 MiB. With a conversation's id, only the last message is needed.")
 
 // decode reads a JSON body, and returns its size. Keys that it does not know are ignored, since stock clients send many.
 func (e *exchange) decode(into any, limit int) (int, error) {
@@ -90,17 +91,20 @@ func (c *content) UnmarshalJSON(data []byte) error {
 // text joins a message's text, and names a part that it had to leave out.
 func (m message) text() (text, leftOut string) {
 	var parts []model.Part
+	sentBoth := len(m.Content) > 0 && len(m.Parts) > 0 // Some clients send the same text in both.
 	for _, p := range slices.Concat(m.Content, m.Parts) {
+		repeated := sentBoth && slices.Contains(parts, model.Part{Text: p.Text})
 		if p.Type != "text" {
 			leftOut = fmt.Sprintf("%.40q", p.Type)
-		} else if !slices.Contains(parts, model.Part{Text: p.Text}) || len(m.Content) == 0 || len(m.Parts) == 0 { // Some clients send both.
+		} else if !repeated {
 			parts = append(parts, model.Part{Text: p.Text})
 		}
 	}
 	return model.Text(parts), leftOut
 }
 
-// kinds says how far each role is trusted. A caller's system message is its own word, and never the team's or the runtime's.
+// kinds says how far each role is trusted. A caller's system message counts as its request, and never as
+// instructions from the team or from Baton.
 var kinds = map[string]transcript.Kind{
 	"system": transcript.Request, "developer": transcript.Request, "user": transcript.Request,
 	"assistant": transcript.Response, "tool": transcript.Context, "function": transcript.Context,
@@ -112,7 +116,8 @@ func (q request) split(from conversation.Person) (text string, history []transcr
 	for i, m := range q.Messages {
 		if kinds[m.Role] == "" {
 			return "", nil, badRequest("messages[%d].role is %.40q, and must be system, developer, user, assistant or tool.", i, m.Role)
-		} else if m.Role == "user" {
+		}
+		if m.Role == "user" {
 			last = i
 		}
 	}

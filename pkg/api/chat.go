@@ -36,10 +36,11 @@ func (q chatRequest) responses() []part {
 	if i < 0 {
 		i = len(q.Messages) - 1
 	}
-	return slices.DeleteFunc(slices.Concat(q.Messages[i].Content, q.Messages[i].Parts), func(p part) bool { return p.State != "approval-responded" })
+	parts := slices.Concat(q.Messages[i].Content, q.Messages[i].Parts)
+	return slices.DeleteFunc(parts, func(p part) bool { return p.State != "approval-responded" })
 }
 
-func (e *exchange) uiFeed(c *cursor) *sse.Feed {
+func (e *exchange) uiFeed(c *tracker) *sse.Feed {
 	e.w.Header().Set(uiHeader, "v1")
 	e.w.Header().Set(dataStreamHeader, "v2")
 	return sse.NewFeed(sse.UI{ID: c.publicID()})
@@ -54,10 +55,11 @@ func (e *exchange) chat() error {
 	q.ConversationID = cmp.Or(q.ConversationID, q.ID)
 	if responses := q.responses(); len(responses) > 0 {
 		return e.chatDecisions(q.ConversationID, responses)
-	} else if size > maxBody {
+	}
+	if size > maxBody {
 		return errTooLarge
 	}
-	c, err := e.start(q.request, manner{stream: true, history: true})
+	c, err := e.start(q.request, startOptions{stream: true, history: true})
 	if err != nil {
 		return err
 	}
@@ -71,13 +73,14 @@ func (e *exchange) chatDecisions(name string, responses []part) error {
 	case len(responses) > maxDecisions:
 		return badRequest("A message holds at most %d decisions.", maxDecisions)
 	}
-	at, err := e.place(name)
+	at, err := e.address(name)
 	if err != nil {
 		return err
 	}
 	var callIDs []string
 	for _, p := range responses {
-		if callIDs = append(callIDs, cmp.Or(p.ToolCallID, p.Approval.ID)); p.Approval.Approved == nil {
+		callIDs = append(callIDs, cmp.Or(p.ToolCallID, p.Approval.ID))
+		if p.Approval.Approved == nil {
 			return badRequest("A part in state approval-responded needs approval.approved, as true or false.")
 		}
 	}
@@ -87,7 +90,8 @@ func (e *exchange) chatDecisions(name string, responses []part) error {
 	}
 	decisions := make([]decision, len(responses))
 	for i, p := range responses {
-		if decisions[i] = (decision{verdict: p.Approval.verdict, on: c.x.Approval(callIDs[i])}); decisions[i].on == nil {
+		decisions[i] = decision{verdict: p.Approval.verdict, on: c.x.Approval(callIDs[i])}
+		if decisions[i].on == nil {
 			return errNoSuchCall
 		}
 	}
@@ -128,8 +132,8 @@ func (e *exchange) resumeChat() error {
 }
 
 // underWay returns the newest execution that runs, or the last of all if it is suspended, or nil.
-func (e *exchange) underWay(name string) (*cursor, error) {
-	at, err := e.place(name)
+func (e *exchange) underWay(name string) (*tracker, error) {
+	at, err := e.address(name)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +141,8 @@ func (e *exchange) underWay(name string) (*cursor, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !r.exists() && strings.HasPrefix(name, madeUp): // Any other name may be a new chat's, which asks before it sends.
+	case !r.exists() && strings.HasPrefix(name, generatedPrefix):
+		// Any other name may be that of a new chat, which asks for a stream before it sends anything.
 		return nil, notFound("conversation")
 	}
 	var mail []string
@@ -155,7 +160,11 @@ func (e *exchange) underWay(name string) (*cursor, error) {
 		if err != nil {
 			return nil, err
 		}
-		if x != nil && (x.Status == execution.Running || x.Turn.ID == r.State.Last.Turn) && (newest == nil || x.CreatedAt >= newest.CreatedAt) {
+		if x == nil {
+			continue
+		}
+		resumable := x.Status == execution.Running || x.Turn.ID == r.State.Last.Turn
+		if resumable && (newest == nil || x.CreatedAt >= newest.CreatedAt) {
 			newest = x
 		}
 	}

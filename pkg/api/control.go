@@ -23,15 +23,18 @@ const (
 // timeFormat is RFC 3339 with a fixed width, so that times sort as text.
 const timeFormat = "2006-01-02T15:04:05.000Z"
 
-func (e *exchange) describe(status int, c *cursor) {
+func (e *exchange) describe(status int, c *tracker) {
 	e.reply(status, struct {
 		ID             string `json:"id"`
 		ConversationID string `json:"conversationId"`
 		AgentID        string `json:"agentId"`
 		CreatedAt      string `json:"createdAt"`
 		UpdatedAt      string `json:"updatedAt"`
-		execution.Standing
-	}{c.publicID(), c.name, e.caller.agent, c.x.CreatedAt.UTC().Format(timeFormat), c.x.UpdatedAt.UTC().Format(timeFormat), c.x.Standing})
+		execution.Progress
+	}{
+		c.publicID(), c.name, e.caller.agent,
+		c.x.CreatedAt.UTC().Format(timeFormat), c.x.UpdatedAt.UTC().Format(timeFormat), c.x.Progress,
+	})
 }
 
 func (e *exchange) getExecution() error {
@@ -43,13 +46,14 @@ func (e *exchange) getExecution() error {
 }
 
 // post delivers mail under a new id, which it returns.
-func (e *exchange) post(at place, m conversation.Mail) (string, error) {
-	m.ID, m.SentAt = string(m.Kind)+":"+e.p.NewID(), conversation.At(e.p.Now())
+func (e *exchange) post(at address, m conversation.Mail) (string, error) {
+	m.ID = string(m.Kind) + ":" + e.p.NewID()
+	m.SentAt = conversation.At(e.p.Now())
 	return m.ID, e.deliver(at, m)
 }
 
 // await follows the log for up to verdictLimit, and reports whether done came true.
-func (e *exchange) await(c *cursor, done func() bool) (bool, error) {
+func (e *exchange) await(c *tracker, done func() bool) (bool, error) {
 	ctx, cancel := context.WithTimeout(e.ctx, verdictLimit)
 	defer cancel()
 	err := c.until(ctx, done)
@@ -60,12 +64,13 @@ func (e *exchange) await(c *cursor, done func() bool) (bool, error) {
 }
 
 // steer sends a stop or a resume, and answers with the execution as that left it.
-func (e *exchange) steer(c *cursor, m conversation.Mail) error {
-	id, err := e.post(c.place, m)
+func (e *exchange) steer(c *tracker, m conversation.Mail) error {
+	id, err := e.post(c.address, m)
 	if err != nil {
 		return err
 	}
-	switch taken, err := e.await(c, func() bool { return c.State.HasTaken(id) }); {
+	taken, err := e.await(c, func() bool { return c.State.HasTaken(id) })
+	switch {
 	case err != nil:
 		return err
 	case !taken:
@@ -101,7 +106,7 @@ func (e *exchange) resume() error {
 	return e.steer(c, conversation.Mail{Kind: mail.KindResume, Turn: c.x.Turn.ID})
 }
 
-func notResumable(c *cursor) error {
+func notResumable(c *tracker) error {
 	return refuse(http.StatusConflict, "not_resumable",
 		"The execution is %s. Only one that is blocked, or has lately failed in a way that allows it, can be resumed.", c.x.Status)
 }
@@ -128,7 +133,7 @@ type decision struct {
 }
 
 // decide sends each decision as its own mail, and waits for the log to say which won.
-func (e *exchange) decide(c *cursor, decisions []decision) (results []result, err error) {
+func (e *exchange) decide(c *tracker, decisions []decision) (results []result, err error) {
 	for i, d := range decisions {
 		if d.on.End != nil {
 			continue
@@ -139,18 +144,22 @@ func (e *exchange) decide(c *cursor, decisions []decision) (results []result, er
 		}
 		reason := clip.Prefix(d.Reason, maxReason)
 		m := conversation.Mail{Kind: mail.KindDecision, Decision: &wait.Decision{Wait: d.on.Wait, Choice: choice, Reason: reason}}
-		if decisions[i].mail, err = e.post(c.place, m); err != nil {
+		decisions[i].mail, err = e.post(c.address, m)
+		if err != nil {
 			return nil, err
 		}
 	}
 	for _, d := range decisions {
-		switch known, err := e.await(c, func() bool { return d.on.End != nil || c.Refusal(d.mail) != "" }); {
+		known, err := e.await(c, func() bool { return d.on.End != nil || c.Refusal(d.mail) != "" })
+		switch {
 		case err != nil:
 			return nil, err
 		case !known:
-			return nil, refuse(http.StatusServiceUnavailable, "undecided", "The decision is stored, and no worker has taken it yet. Send it again for the verdict.")
+			return nil, refuse(http.StatusServiceUnavailable, "undecided",
+				"The decision is stored, and no worker has taken it yet. Send it again for the verdict.")
 		case d.on.End == nil:
-			return nil, refuse(http.StatusForbidden, "not_an_approver", "The config names this tool's approvers, and a key is not one of them.")
+			return nil, refuse(http.StatusForbidden, "not_an_approver",
+				"The config names this tool's approvers, and a key is not one of them.")
 		}
 		won := d.mail != "" && d.on.End.Mail == d.mail
 		results = append(results, result{ToolCallID: d.on.ID, Approved: d.on.End.Ending == wait.Approved, AlreadyProcessed: !won})
@@ -167,7 +176,8 @@ func (e *exchange) approve() error {
 	if _, err := e.decode(&d.verdict, maxDecisionBody); err != nil {
 		return err
 	}
-	switch d.on = c.x.Approval(e.r.PathValue("toolCallId")); {
+	d.on = c.x.Approval(e.r.PathValue("toolCallId"))
+	switch {
 	case d.Approved == nil:
 		return badRequest("approved must be true or false.")
 	case d.on == nil:
@@ -177,7 +187,9 @@ func (e *exchange) approve() error {
 	if err != nil {
 		return err
 	}
-	e.reply(http.StatusOK, map[string]bool{"success": true, "approved": results[0].Approved, "alreadyProcessed": results[0].AlreadyProcessed})
+	e.reply(http.StatusOK, map[string]bool{
+		"success": true, "approved": results[0].Approved, "alreadyProcessed": results[0].AlreadyProcessed,
+	})
 	return nil
 }
 

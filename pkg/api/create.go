@@ -20,21 +20,21 @@ const (
 	maxKey     = 256
 )
 
-// manner is how a route runs a request.
-type manner struct {
+// startOptions is how a route runs a request.
+type startOptions struct {
 	stream bool
 	// history keeps the earlier messages of a request that names no conversation.
 	history bool
 }
 
 // start stores a request, unless it repeats one.
-func (e *exchange) start(q request, how manner) (*cursor, error) {
+func (e *exchange) start(q request, how startOptions) (*tracker, error) {
 	given := e.r.Header.Get("Idempotency-Key")
 	if len(given) > maxKey {
 		return nil, badRequest("Idempotency-Key has at most %d bytes.", maxKey)
 	}
 	key := cmp.Or(given, e.p.NewID())
-	at, err := e.place(cmp.Or(q.ConversationID, madeUp+hash(e.caller.project, e.caller.agent, key)))
+	at, err := e.address(cmp.Or(q.ConversationID, generatedPrefix+hash(e.caller.project, e.caller.agent, key)))
 	if err != nil {
 		return nil, err
 	}
@@ -57,11 +57,13 @@ func (e *exchange) start(q request, how manner) (*cursor, error) {
 	case r.Execution(m.ID) != nil:
 		return e.identify(r, x), nil
 	case r.State.HasTaken(m.ID):
-		return nil, refuse(http.StatusConflict, "forgotten", "The execution with this Idempotency-Key has been forgotten. Use another key.")
+		return nil, refuse(http.StatusConflict, "forgotten",
+			"The execution with this Idempotency-Key has been forgotten. Use another key.")
 	case x == nil && r.backlog() >= maxWaiting:
-		return nil, refuse(http.StatusTooManyRequests, "too_many_requests", "%d requests are waiting in this conversation.", maxWaiting)
+		return nil, refuse(http.StatusTooManyRequests, "too_many_requests",
+			"%d requests are waiting in this conversation.", maxWaiting)
 	}
-	// Also for a repeat that is in the mailbox, whose first delivery may have died halfway.
+	// A repeat that is already in the mailbox is delivered again, since its first delivery may have died halfway.
 	if err := e.deliver(at, m); err != nil {
 		return nil, err
 	}
@@ -78,7 +80,7 @@ func (r *reader) backlog() int {
 	return n
 }
 
-func (e *exchange) requestMail(q request, how manner) (conversation.Mail, error) {
+func (e *exchange) requestMail(q request, how startOptions) (conversation.Mail, error) {
 	x := &mail.Execution{Actor: e.caller.actor(), Stream: how.stream}
 	text, history, err := q.split(x.Actor.Person)
 	if how.history && q.ConversationID == "" {
@@ -95,7 +97,7 @@ func (e *exchange) requestMail(q request, how manner) (conversation.Mail, error)
 	}, err
 }
 
-func (e *exchange) deliver(at place, m conversation.Mail) error {
+func (e *exchange) deliver(at address, m conversation.Mail) error {
 	ctx, cancel := context.WithTimeout(e.ctx, readLimit)
 	defer cancel()
 	m.From = e.caller.actor().ID
@@ -111,14 +113,14 @@ func (e *exchange) createExecution() error {
 	if _, err := e.decode(&q, maxBody); err != nil {
 		return err
 	}
-	c, err := e.start(q, manner{stream: true})
+	c, err := e.start(q, startOptions{stream: true})
 	if err != nil {
 		return err
 	}
 	return e.stream(c, sse.NewFeed(e.openAI(c)), 0)
 }
 
-func (e *exchange) openAI(c *cursor) *sse.OpenAI {
+func (e *exchange) openAI(c *tracker) *sse.OpenAI {
 	return &sse.OpenAI{ID: c.publicID(), Model: e.caller.agent}
 }
 
@@ -130,7 +132,7 @@ func (e *exchange) complete() error {
 	if _, err := e.decode(&q, maxBody); err != nil {
 		return err
 	}
-	c, err := e.start(q.request, manner{stream: q.Stream, history: true})
+	c, err := e.start(q.request, startOptions{stream: q.Stream, history: true})
 	if err != nil {
 		return err
 	}
@@ -138,9 +140,11 @@ func (e *exchange) complete() error {
 		return e.stream(c, sse.NewFeed(e.openAI(c)), 0)
 	}
 	e.w.Header().Set(retryHeader, "false")
-	switch err := c.until(e.ctx, func() bool { return c.x.Status != execution.Running }); {
+	err := c.until(e.ctx, func() bool { return c.x.Status != execution.Running })
+	switch {
 	case errors.Is(e.ctx.Err(), context.DeadlineExceeded) && err != nil:
-		return refuse(http.StatusGatewayTimeout, "still_running", "The execution goes on. Follow it at /run/api/executions/%s/stream.", c.publicID())
+		return refuse(http.StatusGatewayTimeout, "still_running",
+			"The execution goes on. Follow it at /run/api/executions/%s/stream.", c.publicID())
 	case err != nil:
 		return err
 	case c.x.Failure != nil:

@@ -23,7 +23,7 @@ var cursorPattern = regexp.MustCompile(`^(\d{1,12})\.(\d{1,6})$`)
 type eventStream struct {
 	*reader
 	out *streamWriter
-	// atSeq and atN are the place of the last event that the client has.
+	// atSeq and atN are the position of the last event that the client has.
 	atSeq int64
 	atN   int
 	// shown is the lifecycle and the error that it has.
@@ -32,7 +32,7 @@ type eventStream struct {
 }
 
 func (e *exchange) events() error {
-	at, err := e.place(e.r.PathValue("id"))
+	at, err := e.address(e.r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,8 @@ func (e *exchange) events() error {
 		s.out.keepAlive()
 		return s.out.gone || time.Since(busy) >= idleLimit
 	})
-	if s.send("", "reconnect", struct{}{}); e.ctx.Err() == nil {
+	s.send("", "reconnect", struct{}{})
+	if e.ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -84,18 +85,21 @@ func (s *eventStream) seek(cursor string) error {
 		return badRequest("The cursor is %.40q, and must be the id of one of this stream's events.", cursor)
 	}
 	s.atSeq, _ = strconv.ParseInt(m[1], 10, 64) // The pattern allows only what fits.
-	if s.atN, _ = strconv.Atoi(m[2]); s.atSeq > s.seq {
+	s.atN, _ = strconv.Atoi(m[2])
+	if s.atSeq > s.seq {
 		return badRequest("The cursor is past the end of the conversation.")
 	}
 	return nil
 }
 
-// sendState sends the last error and the lifecycle, if the client does not have them. They have no id, as they are no history.
+// sendState sends the last error and the lifecycle, if the client does not have them. They have no id, since
+// they are not part of the history.
 func (s *eventStream) sendState() {
 	var failure execution.Failure
 	if t := s.State.CurrentOrNewest(); t != nil {
 		if f := execution.FailureOf(t); f != nil && t.Ending != conversation.Stopped {
-			if failure = *f; failure != s.lastError {
+			failure = *f
+			if failure != s.lastError {
 				s.send("", "error", map[string]any{"executionId": s.executionID(t.Mail), "failure": f})
 			}
 		}
@@ -107,7 +111,8 @@ func (s *eventStream) sendState() {
 	if now != s.shown {
 		s.send("", "lifecycle", now)
 	}
-	s.shown, s.lastError = now, failure
+	s.shown = now
+	s.lastError = failure
 }
 
 // sendHistory sends the events that the client lacks, and reports whether there were any.
@@ -115,7 +120,8 @@ func (s *eventStream) sendHistory() bool {
 	news := s.Since(s.atSeq, s.atN)
 	for _, ev := range news {
 		s.atSeq, s.atN = ev.Seq, ev.N
-		s.send(fmt.Sprintf("id: %d.%d\n", ev.Seq, ev.N), ev.Fact.Type(), ev.Fact, map[string]string{"executionId": s.executionID(ev.Mail)})
+		idLine := fmt.Sprintf("id: %d.%d\n", ev.Seq, ev.N)
+		s.send(idLine, ev.Fact.Type(), ev.Fact, map[string]string{"executionId": s.executionID(ev.Mail)})
 	}
 	return len(news) > 0
 }

@@ -16,8 +16,8 @@ import (
 const (
 	// maxName leaves room for a project and an agent in a conversation's id.
 	maxName = 128
-	// madeUp begins the name of a conversation that its caller did not name.
-	madeUp = "conv_"
+	// generatedPrefix begins the name of a conversation that its caller did not name.
+	generatedPrefix = "conv_"
 )
 
 var (
@@ -27,8 +27,8 @@ var (
 	storedPattern = regexp.MustCompile(`^(slack|api|child|schedule|home):`)
 )
 
-// place is a conversation of the caller's. Its id holds the project and the agent, so no key can name another's.
-type place struct {
+// address names one of the caller's conversations. Its id holds the project and the agent, so no key can name another's.
+type address struct {
 	id conversation.ID
 	// name is the conversationId.
 	name string
@@ -44,13 +44,13 @@ func checkName(name string) error {
 	return nil
 }
 
-// place finds a conversation. One that was opened before its agent was renamed keeps the id that it had.
-func (e *exchange) place(name string) (place, error) {
+// address finds a conversation. One that was opened before its agent was renamed keeps the id that it had.
+func (e *exchange) address(name string) (address, error) {
 	if err := checkName(name); err != nil {
-		return place{}, err
+		return address{}, err
 	}
-	under := func(agent string) place {
-		return place{id: conversation.ID(fmt.Sprintf("%s:%s:%s:%s", ident.KindAPI, e.caller.project, agent, name)), name: name}
+	under := func(agent string) address {
+		return address{id: conversation.ID(fmt.Sprintf("%s:%s:%s:%s", ident.KindAPI, e.caller.project, agent, name)), name: name}
 	}
 	for _, former := range e.caller.formerAgents {
 		if _, err := e.p.Store.Head(e.ctx, under(former).id); !errors.Is(err, state.ErrNotFound) {
@@ -61,19 +61,19 @@ func (e *exchange) place(name string) (place, error) {
 }
 
 // execution splits an execution's id into its conversation and the id of its request.
-func (e *exchange) execution(id string) (at place, mail string, err error) {
+func (e *exchange) execution(id string) (at address, mail string, err error) {
 	m := executionPattern.FindStringSubmatch(id)
 	if m == nil || checkName(m[2]) != nil {
-		return place{}, "", notFound("execution")
+		return address{}, "", notFound("execution")
 	}
-	at, err = e.place(m[2])
+	at, err = e.address(m[2])
 	return at, m[1], err
 }
 
-func (p place) executionID(mail string) string { return "exec_" + mail + "_" + p.name }
+func (p address) executionID(mail string) string { return "exec_" + mail + "_" + p.name }
 
 // requestID differs between conversations, so that another project's execution id finds nothing in one of the same name.
-func (p place) requestID(key string) string { return "x" + hash(string(p.id), key) }
+func (p address) requestID(key string) string { return "x" + hash(string(p.id), key) }
 
 func isRequest(mailID string) bool { return strings.HasPrefix(mailID, "x") }
 

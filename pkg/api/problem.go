@@ -44,7 +44,8 @@ func (e *exchange) explain(err error) *problem {
 		e.p.Metrics.Count(metrics.APIErrors, 1)
 	}
 	if state.Unreadable(err) {
-		return &problem{http.StatusServiceUnavailable, "unreadable", "The conversation's log cannot be read. The API function's log says why."}
+		const detail = "The conversation's log cannot be read. The API function's log says why."
+		return &problem{http.StatusServiceUnavailable, "unreadable", detail}
 	}
 	return &problem{http.StatusServiceUnavailable, "unavailable", "The store or the secrets could not be reached. Try again."}
 }

@@ -25,22 +25,22 @@ const (
 
 // reader follows one conversation.
 type reader struct {
-	place
+	address
 	execution.View
 	store state.Store
-	// seq is the number of the last entry folded. whole is set if none before it was left out.
-	seq   int64
-	whole bool
+	// seq is the number of the last entry folded. fromStart is set if none before it was left out.
+	seq       int64
+	fromStart bool
 	// mailbox is as it was before the log was first read. In the other order, mail that a worker took in between
 	// would be in neither.
 	mailbox []state.MailItem
 }
 
 // open reads a conversation from its last checkpoint.
-func (e *exchange) open(at place) (*reader, error) {
+func (e *exchange) open(at address) (*reader, error) {
 	ctx, cancel := context.WithTimeout(e.ctx, readLimit)
 	defer cancel()
-	r := &reader{place: at, store: e.p.Store}
+	r := &reader{address: at, store: e.p.Store}
 	head, err := r.store.Head(ctx, at.id)
 	if err == nil || errors.Is(err, state.ErrNotFound) { // A delivery may have died before it reached the head.
 		r.mailbox, err = r.store.Mailbox(ctx, at.id)
@@ -48,16 +48,18 @@ func (e *exchange) open(at place) (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.whole = head.Checkpoint == 0
+	r.fromStart = head.Checkpoint == 0
 	return r, r.read(ctx, head.Checkpoint)
 }
 
 // rewind reads the log from its start, unless that has been done.
 func (r *reader) rewind(ctx context.Context) error {
-	if r.whole {
+	if r.fromStart {
 		return nil
 	}
-	r.View, r.seq, r.whole = execution.View{}, 0, true
+	r.View = execution.View{}
+	r.seq = 0
+	r.fromStart = true
 	return r.read(ctx, 0)
 }
 
@@ -81,7 +83,8 @@ func (r *reader) read(ctx context.Context, from int64) error {
 		if err == nil {
 			err = r.Fold(rec.Seq, entry)
 		}
-		if lost = err; err == nil {
+		lost = err
+		if err == nil {
 			r.seq = rec.Seq
 		} else if !state.Unreadable(err) {
 			break
@@ -95,16 +98,18 @@ func (r *reader) read(ctx context.Context, from int64) error {
 
 // follow reads on until done reports true, which it asks first and then after each read.
 func (r *reader) follow(ctx context.Context, done func() bool) error {
-	for good := time.Now(); !done(); {
+	lastRead := time.Now()
+	for !done() {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pollEvery):
 		}
-		switch err := r.read(ctx, r.seq+1); {
+		err := r.read(ctx, r.seq+1)
+		switch {
 		case err == nil:
-			good = time.Now()
-		case state.Unreadable(err), time.Since(good) > outageLimit:
+			lastRead = time.Now()
+		case state.Unreadable(err), time.Since(lastRead) > outageLimit:
 			return err
 		}
 	}
@@ -113,7 +118,9 @@ func (r *reader) follow(ctx context.Context, done func() bool) error {
 
 // waiting lists the requests that no worker has taken.
 func (r *reader) waiting() []state.MailItem {
-	return slices.DeleteFunc(slices.Clone(r.mailbox), func(m state.MailItem) bool { return !isRequest(m.ID) || r.State.HasTaken(m.ID) })
+	return slices.DeleteFunc(slices.Clone(r.mailbox), func(m state.MailItem) bool {
+		return !isRequest(m.ID) || r.State.HasTaken(m.ID)
+	})
 }
 
 // exists reports whether anything was asked here that has not been forgotten.
@@ -142,8 +149,8 @@ func (r *reader) find(ctx context.Context, mail string) (*execution.Execution, e
 	return r.Execution(mail), nil
 }
 
-// cursor is an execution, and the reader that keeps it up to date.
-type cursor struct {
+// tracker is an execution, and the reader that keeps it up to date.
+type tracker struct {
 	*reader
 	x *execution.Execution
 }
@@ -151,7 +158,7 @@ type cursor struct {
 var errForgotten = refuse(http.StatusNotFound, "forgotten", "The execution has been forgotten.")
 
 // until follows the execution, also from the mailbox into the log.
-func (c *cursor) until(ctx context.Context, done func() bool) error {
+func (c *tracker) until(ctx context.Context, done func() bool) error {
 	var gone error
 	err := c.follow(ctx, func() bool {
 		x := c.Execution(c.x.Mail)
@@ -170,10 +177,10 @@ func (c *cursor) until(ctx context.Context, done func() bool) error {
 	return cmp.Or(err, gone)
 }
 
-func (c *cursor) publicID() string { return c.executionID(c.x.Mail) }
+func (c *tracker) publicID() string { return c.executionID(c.x.Mail) }
 
 // locate finds the execution that an id names.
-func (e *exchange) locate(id string) (*cursor, error) {
+func (e *exchange) locate(id string) (*tracker, error) {
 	at, mail, err := e.execution(id)
 	if err != nil {
 		return nil, err
@@ -193,8 +200,8 @@ func (e *exchange) locate(id string) (*cursor, error) {
 }
 
 // identify names the execution in the answer's headers.
-func (e *exchange) identify(r *reader, x *execution.Execution) *cursor {
-	c := &cursor{reader: r, x: x}
+func (e *exchange) identify(r *reader, x *execution.Execution) *tracker {
+	c := &tracker{reader: r, x: x}
 	e.w.Header().Set(executionHeader, c.publicID())
 	e.w.Header().Set(conversationHeader, r.name)
 	return c

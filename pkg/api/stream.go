@@ -50,11 +50,13 @@ func (s *streamWriter) keepAlive() {
 }
 
 // stream sends an execution's frames from number next on, until it stops running.
-func (e *exchange) stream(c *cursor, feed *sse.Feed, next int) error {
-	if feed.Update(c.x); next > feed.Len() {
+func (e *exchange) stream(c *tracker, feed *sse.Feed, next int) error {
+	feed.Update(c.x)
+	if next > feed.Len() {
 		return badRequest("The stream cannot start at frame %d, since the execution has %d so far.", next, feed.Len())
 	}
-	out, broken := e.beginStream(), false
+	out := e.beginStream()
+	broken := false
 	err := c.until(e.ctx, func() bool {
 		var frames []sse.Frame
 		feed.Update(c.x)
@@ -67,13 +69,13 @@ func (e *exchange) stream(c *cursor, feed *sse.Feed, next int) error {
 		return broken || out.gone || c.x.Status != execution.Running
 	})
 	switch {
-	case err == nil && broken:
+	case err == nil && broken: // The last frame has told the client to reconnect.
 	case err == nil:
 		out.printf("data: [DONE]\n\n")
 	case errors.Is(err, errForgotten):
 		p := e.explain(err)
 		out.printf("data: %s\n\n", feed.Failure(p.code, p.detail))
-	default: // A stock client takes a stream that merely ends for a whole answer.
+	default: // A stock client takes a stream that merely ends for a complete answer.
 		why := "This connection has reached its time limit."
 		if e.ctx.Err() == nil {
 			why = e.explain(err).detail
@@ -86,6 +88,7 @@ func (e *exchange) stream(c *cursor, feed *sse.Feed, next int) error {
 // startIndex is the number of the first frame that the caller wants. With both headers the later one counts, since a
 // client that reconnects by itself also repeats those of its first request.
 func (e *exchange) startIndex() (next int, err error) {
+	// The first header names the next frame and the second the last one received, so the index is what to add.
 	for after, name := range []string{"X-Stream-Start-Index", "Last-Event-ID"} {
 		text := e.r.Header.Get(name)
 		if text == "" {
@@ -94,7 +97,8 @@ func (e *exchange) startIndex() (next int, err error) {
 		n, err := strconv.ParseUint(text, 10, 30)
 		if errors.Is(err, strconv.ErrRange) {
 			return 0, badRequest("%s is past the end of the stream.", name)
-		} else if err != nil {
+		}
+		if err != nil {
 			return 0, badRequest("%s is %.40q, and must be a frame's number: a whole number from 0.", name, text)
 		}
 		next = max(next, int(n)+after)

@@ -37,16 +37,22 @@ func (c *Client) Stop(ctx context.Context, id string) (mailID string, err error)
 		return "", err
 	}
 	m := conversation.Mail{Kind: mail.KindStop}
-	busy := len(s.Inbox) > 0 || slices.ContainsFunc(items, func(item state.MailItem) bool { return !s.HasTaken(item.ID) }) ||
-		slices.ContainsFunc(s.Waits.List, func(w *wait.Wait) bool { return w.End == nil })
+	// A stop leaves alone what was asked after it was sent, and this machine's clock may be behind.
 	for _, t := range s.Turns {
-		busy = busy || t.Phase != conversation.PhaseEnded
-		m.SentAt = max(m.SentAt, t.AskedAt) // A stop spares what was asked later, and this machine's clock may be behind.
+		m.SentAt = max(m.SentAt, t.AskedAt)
 	}
-	if !busy {
+	if !busy(s, items) {
 		return "", errorf(ErrRefused, "nothing is running in %s", name)
 	}
 	return c.send(ctx, name, m)
+}
+
+// busy reports whether a stop would find anything to end.
+func busy(s *conversation.State, mailbox []state.MailItem) bool {
+	unread := slices.ContainsFunc(mailbox, func(item state.MailItem) bool { return !s.HasTaken(item.ID) })
+	waiting := slices.ContainsFunc(s.Waits.List, func(w *wait.Wait) bool { return w.End == nil })
+	working := slices.ContainsFunc(s.Turns, func(t *conversation.Turn) bool { return t.Phase != conversation.PhaseEnded })
+	return unread || len(s.Inbox) > 0 || waiting || working
 }
 
 // Resume lets a blocked or failed turn go on from its failed step, or runs a thread's stopped one again. Turn
@@ -57,7 +63,8 @@ func (c *Client) Resume(ctx context.Context, id string, turn int) (mailID string
 		return "", err
 	}
 	for _, t := range slices.Backward(s.Turns) {
-		if t.ID == cmp.Or(turn, t.ID) && resumable(name, t) && (turn != 0 || t.Ending != conversation.Stopped) {
+		wanted := t.ID == turn || turn == 0 && t.Ending != conversation.Stopped
+		if wanted && resumable(name, t) {
 			return c.send(ctx, name, conversation.Mail{Kind: mail.KindResume, Turn: t.ID})
 		}
 	}
@@ -65,7 +72,8 @@ func (c *Client) Resume(ctx context.Context, id string, turn int) (mailID string
 	case s.Origin.Parent != "":
 		return "", errorf(ErrRefused, "%s is a sub-agent, which only its parent can resume; that is %s", name, s.Origin.Parent)
 	case !name.IsThread() && t != nil && t.Ending == conversation.Stopped:
-		return "", errorf(ErrRefused, "turn %d of %s was stopped, and only a turn in a Slack thread can be run again; ask anew", turn, name)
+		return "", errorf(ErrRefused, "turn %d of %s was stopped, and only a turn in a Slack thread can be run again; ask anew",
+			turn, name)
 	case turn != 0:
 		return "", errorf(ErrRefused, "turn %d of %s is not waiting to be started again; `baton show` lists the turns", turn, name)
 	case !name.IsThread():
@@ -114,7 +122,8 @@ func (c *Client) load(ctx context.Context, id string) (conversation.ID, *convers
 	replica, err := state.Load(ctx, c.store, name)
 	if state.Unreadable(err) {
 		return "", nil, unreadable(name, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", nil, err
 	}
 	return name, &replica.State, nil

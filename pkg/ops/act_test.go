@@ -31,9 +31,9 @@ func TestStopEndsATurnWhateverThisMachinesClockSays(t *testing.T) {
 
 func TestBlockedConversationsAreListedAndResumed(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		fine := r.settled("hello")
-		r.broke.Store(true)
-		id := r.settled("hello")
+		fine := r.mentionAndWait("hello")
+		r.outOfQuota.Store(true)
+		id := r.mentionAndWait("hello")
 		r.wantWhy(id, "blocked: quota_limited (")
 		list := func(f Filter) (ids []string) {
 			for _, c := range must(r.Conversations(r.ctx, f)) {
@@ -45,7 +45,7 @@ func TestBlockedConversationsAreListedAndResumed(t *testing.T) {
 		r.equal(list(Filter{}), "["+id+" "+fine+"]")
 		r.equal(list(Filter{Agent: "other"}), "[]")
 		r.wantError(ErrInvalid)(r.Conversations(r.ctx, Filter{Stages: []string{"stuck"}}))
-		r.broke.Store(false)
+		r.outOfQuota.Store(false)
 		must(r.Resume(r.ctx, id, 0))
 		r.Settle()
 		r.wantWhy(id, "It answered.")
@@ -55,7 +55,7 @@ func TestBlockedConversationsAreListedAndResumed(t *testing.T) {
 func TestDecisionsAreAudited(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
 		began, input := time.Now(), `{"note":"`+strings.Repeat("x", 3000)+`"}`
-		first := r.settled("call guarded " + input)
+		first := r.mentionAndWait("call guarded " + input)
 		r.wantWhy(first, "approval of guarded by U1 (wait 1")
 		for _, s := range r.timeline(first).Spans {
 			if s.Kind == "wait" && s.Text != input {
@@ -90,11 +90,11 @@ func TestDecisionsAreAudited(t *testing.T) {
 
 func TestUsageCountsEachCallOnce(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		r.settled("too early") // With no script, the demo model takes three calls.
+		r.mentionAndWait("too early") // With no script, the demo model takes three calls.
 		time.Sleep(time.Hour)
 		since := time.Now()
 		r.mention("C2", "U2", "hello")
-		r.settled(`call spawn_agent {"task": "look"}`)
+		r.mentionAndWait(`call spawn_agent {"task": "look"}`)
 		u := must(r.Usage(r.ctx, Period{Since: since}))
 		r.equal([]any{u.Conversations, u.Total.Calls, u.Total.Cost.InputTokens}, "[3 8 8000]")
 		r.equal(u.People, "[{U1 u1 5 {5000 500 0 0 0.01 false false}} {U2 u2 3 {3000 300 0 0 0.006 false false}}]")
@@ -105,7 +105,7 @@ func TestUsageCountsEachCallOnce(t *testing.T) {
 
 func TestExportAndForgetCoverSubAgents(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		id := r.settled(`call spawn_agent {"task": "a secret task"}`)
+		id := r.mentionAndWait(`call spawn_agent {"task": "a secret task"}`)
 		export := func(id string) string {
 			var out bytes.Buffer
 			r.equal(r.Export(r.ctx, id, &out), "<nil>")
@@ -125,7 +125,7 @@ func TestExportAndForgetCoverSubAgents(t *testing.T) {
 	})
 }
 
-func (r *rig) spoil(id string, seq int64, body string) {
+func (r *rig) damage(id string, seq int64, body string) {
 	record := must(r.Store.Log(r.ctx, conversation.ID(id), seq))[0]
 	record.Body = []byte(body)
 	r.Store.(*memstore.Store).Overwrite(conversation.ID(id), record)
@@ -133,11 +133,11 @@ func (r *rig) spoil(id string, seq int64, body string) {
 
 func TestADamagedConversationIsExplainedAndRepaired(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		id := r.settled("call pay {}")
+		id := r.mentionAndWait("call pay {}")
 		r.wantError(ErrRefused)(r.Diagnose(r.ctx, id))
-		r.spoil(id, 3, `{"v":2}`)
+		r.damage(id, 3, `{"v":2}`)
 		r.equal(must(r.Diagnose(r.ctx, id)).Newer, "true")
-		r.spoil(id, 3, "\xff")
+		r.damage(id, 3, "\xff")
 		r.wantWhy(id, "entry 3: corrupt")
 		r.wantError(ErrRefused)(r.Stop(r.ctx, id))
 		r.equal(must(r.Usage(r.ctx, Period{Since: time.Now().Add(-day)})).Unreadable, "["+id+"]")
@@ -152,7 +152,7 @@ func TestADamagedConversationIsExplainedAndRepaired(t *testing.T) {
 
 func TestSchedules(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		thread := r.settled(`call schedule_create {"prompt": "call pay {}", "every": "6h"}`)
+		thread := r.mentionAndWait(`call schedule_create {"prompt": "call pay {}", "every": "6h"}`)
 		only := func() Schedule { return must(r.Schedules(r.ctx))[0] }
 		change := func(action string) {
 			must(r.ChangeSchedule(r.ctx, only().ID, action))
@@ -165,7 +165,7 @@ func TestSchedules(t *testing.T) {
 		time.Sleep(day)
 		r.equal([]any{only().Owner, only().Paused, only().LastResult, r.runs.Load()}, "[U1 true reported 1]")
 
-		r.spoil(only().ID, 2, "{") // The run and the pause are lost, and it must not start running again by itself.
+		r.damage(only().ID, 2, "{") // The run and the pause are lost, and it must not start running again by itself.
 		must(r.Repair(r.ctx, must(r.Diagnose(r.ctx, only().ID))))
 		time.Sleep(day)
 		r.equal([]any{only().Paused, r.runs.Load()}, "[true 1]")
@@ -179,13 +179,14 @@ func TestSchedules(t *testing.T) {
 
 func TestAskStreamsAndTakesBackWhatACrashLost(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		r.dawdles.Store(true)
+		r.writesSlowly.Store(true)
 		r.killOnce(func(c *world.Call) bool { return c.Logs("turn_answered") })
 		id, mail, err := r.Ask(r.ctx, Request{Text: "call guarded {}"})
 		r.equal(err, "<nil>")
 		text, pieces, discards := "", 0, 0
 		reply := must(r.Follow(r.ctx, id, mail, func(u Update) (err error) {
-			if text += u.Text; u.Text != "" {
+			text += u.Text
+			if u.Text != "" {
 				pieces++
 			} else if u.Discard {
 				text, discards = "", discards+1
@@ -198,11 +199,13 @@ func TestAskStreamsAndTakesBackWhatACrashLost(t *testing.T) {
 			t.Errorf("%d pieces and %d discards made %q, for %+v", pieces, discards, text, reply)
 		}
 
-		r.broke.Store(true)
+		r.outOfQuota.Store(true)
 		_, mail, _ = r.Ask(r.ctx, Request{Text: "more", Conversation: id})
 		reply = must(r.Follow(r.ctx, id, mail, func(Update) error { return nil }))
 		r.equal([]any{reply.Turn.ID, reply.Turn.Stage, reply.Text}, "[2 blocked ]")
-		for _, bad := range []Request{{Text: " "}, {Text: "\xff"}, {Text: strings.Repeat("x", MaxRequest+1)}, {Text: "hi", Conversation: "slack:C1:1.1"}} {
+		for _, bad := range []Request{
+			{Text: " "}, {Text: "\xff"}, {Text: strings.Repeat("x", MaxRequest+1)}, {Text: "hi", Conversation: "slack:C1:1.1"},
+		} {
 			_, _, err := r.Ask(r.ctx, bad)
 			r.wantError(ErrInvalid)(nil, err)
 		}

@@ -12,7 +12,8 @@ func (c *Client) SetAPIKey(ctx context.Context, name, value string) error {
 	if err := c.checkAPIKey(name); err != nil {
 		return err
 	}
-	if value = strings.TrimSpace(value); !regexp.MustCompile(`^[!-~]{16,512}$`).MatchString(value) {
+	value = strings.TrimSpace(value)
+	if !regexp.MustCompile(`^[!-~]{16,512}$`).MatchString(value) {
 		return errorf(ErrInvalid, "an API key has 16 to 512 ASCII characters and no spaces; make one with `openssl rand -hex 32`")
 	}
 	return c.changeSecrets(ctx, c.apiSecret, func(values map[string]string) error {

@@ -37,7 +37,8 @@ func (c *Client) Ask(ctx context.Context, r Request) (id, mailID string, err err
 		return "", "", errorf(ErrInvalid, "the request is not UTF-8 text")
 	case r.Conversation == "":
 	case !strings.HasPrefix(r.Conversation, askPrefix):
-		return "", "", errorf(ErrInvalid, "only a conversation that `baton ask` opened can be continued, and its id begins with %s", askPrefix)
+		return "", "", errorf(ErrInvalid, "only a conversation that `baton ask` opened can be continued, and its id begins with %s",
+			askPrefix)
 	default:
 		if name, _, err = c.load(ctx, r.Conversation); err != nil {
 			return "", "", err

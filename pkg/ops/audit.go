@@ -42,7 +42,7 @@ type AuditFilter struct {
 // Audit returns audit records, oldest first. It reads all those of each day in the period. A worker writes a turn's
 // records when the turn rests or ends, or once there are 50.
 func (c *Client) Audit(ctx context.Context, f AuditFilter) ([]AuditRecord, error) {
-	p, err := f.closed(c.now())
+	p, err := f.checked(c.now())
 	if err != nil {
 		return nil, err
 	}
@@ -50,16 +50,21 @@ func (c *Client) Audit(ctx context.Context, f AuditFilter) ([]AuditRecord, error
 		return nil, errorf(ErrInvalid, "the period is longer than %d days; read it in parts", maxAuditDays)
 	}
 	first := p.Since.Truncate(day)
-	days, found := int(p.Until.Sub(first)/day)+1, []AuditRecord{}
+	days := int(p.Until.Sub(first)/day) + 1
+	found := []AuditRecord{}
 	for i := range days {
 		records, err := ledger.ReadAudit(ctx, c.store, first.Add(time.Duration(i)*day))
 		if err != nil {
 			return nil, err
 		}
 		for _, r := range records {
-			if p.has(r.At) && (f.Person == "" || r.Requester == f.Person || r.By == f.Person) && (f.Tool == "" || r.Tool == f.Tool) {
+			byPerson := f.Person == "" || r.Requester == f.Person || r.By == f.Person
+			ofTool := f.Tool == "" || r.Tool == f.Tool
+			if p.has(r.At) && byPerson && ofTool {
 				found = append(found, AuditRecord{
-					r.At.UTC(), string(r.Conversation), r.Agent, r.Turn, r.Kind, r.Requester, r.Channel, r.Tool, r.Input, r.By, r.Outcome, r.Detail,
+					At: r.At.UTC(), Conversation: string(r.Conversation), Agent: r.Agent, Turn: r.Turn, Kind: r.Kind,
+					Requester: r.Requester, Channel: r.Channel, Tool: r.Tool, Input: r.Input,
+					By: r.By, Outcome: r.Outcome, Detail: r.Detail,
 				})
 			}
 		}

@@ -58,13 +58,18 @@ type Emulated struct {
 
 // OpenEmulated returns a client for a local stack. That has no secrets to set, and [Local] is its doctor.
 func OpenEmulated(e Emulated) *Client {
-	c := &Client{aws: e.AWS, stack: Stack{Name: "local", Region: e.AWS.Region}, table: e.Table, queue: e.QueueURL, bucket: e.Bucket, emulated: &e}
+	c := &Client{
+		aws: e.AWS, stack: Stack{Name: "local", Region: e.AWS.Region},
+		table: e.Table, queue: e.QueueURL, bucket: e.Bucket, emulated: &e,
+	}
 	c.connect()
 	return c
 }
 
 func (c *Client) connect() {
-	c.store, c.wakes, c.now = state.NewAWS(c.aws, c.table, c.bucket), wake.NewSQS(c.aws, c.queue), time.Now
+	c.store = state.NewAWS(c.aws, c.table, c.bucket)
+	c.wakes = wake.NewSQS(c.aws, c.queue)
+	c.now = time.Now
 }
 
 // Open finds a stack that was deployed from Baton's template.
@@ -75,13 +80,15 @@ func Open(ctx context.Context, cfg aws.Config, stack string) (*Client, error) {
 	out, err := cloudformation.NewFromConfig(cfg).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &stack})
 	switch {
 	case errorCode(err) == "ValidationError" || err == nil && len(out.Stacks) == 0:
-		return nil, fmt.Errorf("there is no stack %q in %s; check the name, AWS_REGION and AWS_PROFILE, or run `make deploy`", stack, cfg.Region)
+		return nil, fmt.Errorf("there is no stack %q in %s; check the name, AWS_REGION and AWS_PROFILE, or run `make deploy`",
+			stack, cfg.Region)
 	case err != nil:
 		return nil, fmt.Errorf("look up stack %q: %w; check your AWS credentials", stack, err)
 	}
 	found := out.Stacks[0]
 	c := &Client{aws: cfg, parameters: map[string]string{}, stack: Stack{
-		Name: aws.ToString(found.StackName), Region: cfg.Region, Status: string(found.StackStatus), DeployedAt: aws.ToTime(found.CreationTime),
+		Name: aws.ToString(found.StackName), Region: cfg.Region,
+		Status: string(found.StackStatus), DeployedAt: aws.ToTime(found.CreationTime),
 	}}
 	if found.LastUpdatedTime != nil {
 		c.stack.DeployedAt = *found.LastUpdatedTime
@@ -110,12 +117,14 @@ func (c *Client) readOutputs(outputs map[string]string) error {
 		{"WorkerSecretArn", &c.workerSecret}, {"WakeSecretArn", &c.wakeSecret}, {"WorkerFunction", &c.worker},
 		{"HeartbeatLogGroup", &c.heartbeatLogs},
 	} {
-		if *o.field = outputs[o.name]; *o.field == "" {
+		*o.field = outputs[o.name]
+		if *o.field == "" {
 			return fmt.Errorf("stack %q (%s) has no output %s; let its deployment finish, or check that it is Baton's",
 				c.stack.Name, c.stack.Status, o.name)
 		}
 	}
-	c.stack.APIURL, c.apiSecret = strings.TrimSuffix(outputs["ApiUrl"], "/"), outputs["ApiSecretArn"]
+	c.stack.APIURL = strings.TrimSuffix(outputs["ApiUrl"], "/")
+	c.apiSecret = outputs["ApiSecretArn"]
 	c.stack.IngressURL = strings.TrimSuffix(c.stack.IngressURL, "/")
 	return nil
 }

@@ -17,37 +17,40 @@ import (
 	"github.com/baton-agent/baton/pkg/model"
 )
 
-// event is what a [walk] calls, with the state before the event.
-func (t *story) event(s *conversation.State, e *conversation.Entry, ev conversation.Event) {
-	if e.Epoch != t.epoch {
-		t.nextSlice(s, e)
+// event adds an event to the timeline. s is the state before it.
+func (b *timelineBuilder) event(s *conversation.State, e *conversation.Entry, ev conversation.Event) {
+	if e.Epoch != b.epoch {
+		b.nextSlice(s, e)
 	}
-	t.at = e.At.UTC()
-	t.keepTurns(s, ev)
-	t.mailEvent(ev)
-	t.stepEvent(s, ev)
-	t.waitEvent(ev)
-	t.noteEvent(ev)
+	b.at = e.At.UTC()
+	b.keepTurns(s, ev)
+	b.mailEvent(ev)
+	b.stepEvent(s, ev)
+	b.waitEvent(ev)
+	b.noteEvent(ev)
 }
 
 // nextSlice ends a slice at its last entry. How it ended shows only in how the next one begins.
-func (t *story) nextSlice(s *conversation.State, e *conversation.Entry) {
+func (b *timelineBuilder) nextSlice(s *conversation.State, e *conversation.Entry) {
 	name, outcome := "wake", "released"
 	fence, fenced := e.Events[0].(*conversation.Fenced)
-	switch turn := s.CurrentOrNewest(); {
+	turn := s.CurrentOrNewest()
+	running := turn != nil && turn.Phase == conversation.PhaseRunning
+	leftWorkToDo := running && turn.Attempt.RetryAt == 0 && s.Intake.Work.RetryAt == 0
+	switch {
 	case fenced && fence.Crash:
 		name, outcome = "takeover", "lost"
 	case fenced:
 		outcome = "backed off"
-	case turn != nil && turn.Phase == conversation.PhaseRunning && turn.Attempt.RetryAt == 0 && s.Intake.Work.RetryAt == 0:
+	case leftWorkToDo:
 		name, outcome = "hand-over", "handed over"
 	}
-	t.end("slice", 0, outcome, "")
-	t.epoch, t.at = e.Epoch, e.At.UTC()
+	b.end("slice", 0, outcome, "")
+	b.epoch, b.at = e.Epoch, e.At.UTC()
 	if fenced {
-		t.endAll("lost", "model", "tool")
+		b.endAll("lost", "model", "tool")
 	}
-	t.begin(0, Span{Kind: "slice", Name: name})
+	b.begin(0, Span{Kind: "slice", Name: name})
 }
 
 func mailSpan(m conversation.Mail) Span {
@@ -68,53 +71,55 @@ func mailSpan(m conversation.Mail) Span {
 	return s
 }
 
-func (t *story) mailEvent(ev conversation.Event) {
+func (b *timelineBuilder) mailEvent(ev conversation.Event) {
 	switch ev := ev.(type) {
 	case *conversation.MailTaken:
-		s := t.begin(ev.ID, mailSpan(ev.Mail))
-		s.End, s.Outcome = t.at, "taken"
+		s := b.begin(ev.ID, mailSpan(ev.Mail))
+		s.End, s.Outcome = b.at, "taken"
 	case *intake.Triaged:
-		s := t.span("mail", ev.Mail)
+		s := b.span("mail", ev.Mail)
 		s.Cost, s.Detail = cost(ev.Spend), brief(ev.Reason)
 	case *intake.Routed:
-		s := t.span("mail", ev.Mail)
+		s := b.span("mail", ev.Mail)
 		s.Turn, s.Outcome, s.Detail = ev.Turn, string(ev.Route), cmp.Or(brief(ev.Reason), s.Detail)
 	case *conversation.Ignored:
-		s := t.span("mail", ev.Mail)
+		s := b.span("mail", ev.Mail)
 		s.Outcome, s.Detail = "ignored", brief(ev.Reason)
 	}
 }
 
-func (t *story) stepEvent(s *conversation.State, ev conversation.Event) {
+func (b *timelineBuilder) stepEvent(s *conversation.State, ev conversation.Event) {
 	switch ev := ev.(type) {
 	case *conversation.ModelStarted:
-		t.end("model", 0, "lost", "")
-		if span := t.begin(0, Span{Kind: "model", Name: ev.Model, Turn: ev.Turn}); ev.Compacting > 0 {
+		b.end("model", 0, "lost", "")
+		span := b.begin(0, Span{Kind: "model", Name: ev.Model, Turn: ev.Turn})
+		if ev.Compacting > 0 {
 			span.Text = fmt.Sprintf("summarise %d messages", ev.Compacting)
 		}
 	case *conversation.ModelEnded:
-		t.end("model", 0, "ok", model.Text(ev.Parts)).Cost = cost(ev.Spend)
+		b.end("model", 0, "ok", model.Text(ev.Parts)).Cost = cost(ev.Spend)
 	case *transcript.Compacted:
-		t.end("model", 0, "ok", ev.Summary).Cost = cost(ev.Spend)
+		b.end("model", 0, "ok", ev.Summary).Cost = cost(ev.Spend)
 	case *conversation.ModelFailed:
 		reason := strings.TrimSuffix(string(ev.Failure.Code)+": "+ev.Failure.Detail, ": ")
-		t.end("model", 0, "failed", reason).Cost = cost(ev.Spend)
+		b.end("model", 0, "failed", reason).Cost = cost(ev.Spend)
 	case *conversation.StepCut:
 		if ev.Call == 0 {
-			t.end("model", 0, "cut", "").Cost = cost(ev.Spend)
+			b.end("model", 0, "cut", "").Cost = cost(ev.Spend)
 		}
-		t.end("tool", ev.Call, "cut", "")
+		b.end("tool", ev.Call, "cut", "")
 	case *conversation.TurnEnded:
-		if t.span("model", 0).Turn == ev.Turn {
-			t.end("model", 0, "cancelled", "").Cost = cost(ev.Spend)
+		if b.span("model", 0).Turn == ev.Turn {
+			b.end("model", 0, "cancelled", "").Cost = cost(ev.Spend)
 		}
 	case *conversation.ToolStarted:
 		call := openCall(s, ev.Turn, ev.Call)
-		if span := t.begin(ev.Call, Span{Kind: "tool", Name: call.Call.Name, Turn: ev.Turn, Text: call.Call.Input}); ev.Check {
+		span := b.begin(ev.Call, Span{Kind: "tool", Name: call.Call.Name, Turn: ev.Turn, Text: call.Call.Input})
+		if ev.Check {
 			span.Text = "check whether it was done: " + span.Text
 		}
 	case *conversation.ToolEnded:
-		t.toolEnded(openCall(s, ev.Turn, ev.Call), ev)
+		b.toolEnded(openCall(s, ev.Turn, ev.Call), ev)
 	}
 }
 
@@ -127,21 +132,21 @@ func openCall(s *conversation.State, turn, id int) conversation.Call {
 	return conversation.Call{}
 }
 
-func (t *story) toolEnded(call conversation.Call, ev *conversation.ToolEnded) {
+func (b *timelineBuilder) toolEnded(call conversation.Call, ev *conversation.ToolEnded) {
 	outcome := call.Outcome(&ev.Result)
 	switch {
-	case ev.Result.Wait != 0 && call.Replay == "": // Its wait tells the story.
+	case ev.Result.Wait != 0 && call.Replay == "": // The wait's own span shows this call.
 		return
 	case ev.Result.Wait != 0:
 		outcome = "pending"
 	}
-	if _, open := t.open[spanKey{"tool", ev.Call}]; !open {
-		t.begin(ev.Call, Span{Kind: "tool", Name: call.Call.Name, Turn: ev.Turn, Text: call.Call.Input})
+	if _, open := b.open[spanKey{"tool", ev.Call}]; !open {
+		b.begin(ev.Call, Span{Kind: "tool", Name: call.Call.Name, Turn: ev.Turn, Text: call.Call.Input})
 	}
-	t.end("tool", ev.Call, outcome, ev.Result.Text)
+	b.end("tool", ev.Call, outcome, ev.Result.Text)
 }
 
-func (t *story) beginWait(w wait.Wait) *Span {
+func (b *timelineBuilder) beginWait(w wait.Wait) *Span {
 	text := w.Input()
 	if signIn := wait.As[wait.SignIn](&w); signIn != nil {
 		text = signIn.Server
@@ -149,79 +154,81 @@ func (t *story) beginWait(w wait.Wait) *Span {
 	for _, q := range w.Questions() {
 		text = strings.TrimSpace(text + "\n" + q.Question)
 	}
-	return t.begin(w.ID, Span{
-		Kind: "wait", Name: string(w.Kind()), Turn: w.Turn, Wait: w.ID, Tool: w.Tool, Text: text, Child: string(w.ChildID()), Deadline: moment(w.Deadline),
+	return b.begin(w.ID, Span{
+		Kind: "wait", Name: string(w.Kind()), Turn: w.Turn, Wait: w.ID, Tool: w.Tool, Text: text,
+		Child: string(w.ChildID()), Deadline: moment(w.Deadline),
 	})
 }
 
-func (t *story) waitEvent(ev conversation.Event) {
+func (b *timelineBuilder) waitEvent(ev conversation.Event) {
 	switch ev := ev.(type) {
 	case *wait.Opened:
-		t.beginWait(ev.Wait)
+		b.beginWait(ev.Wait)
 	case *wait.Ended:
-		s := t.end("wait", ev.Wait, string(ev.Ending), ev.Text)
+		s := b.end("wait", ev.Wait, string(ev.Ending), ev.Text)
 		s.By, s.Cost = ev.By, cost(ev.Spend)
 	case *outbox.PostQueued:
 		if ev.Edits() != 0 {
 			return
 		}
 		kind, text := ev.Describe()
-		t.begin(ev.ID, Span{Kind: "post", Name: kind, Turn: ev.Turn, Text: text})
+		b.begin(ev.ID, Span{Kind: "post", Name: kind, Turn: ev.Turn, Text: text})
 	case *outbox.PostDelayed:
-		t.span("post", ev.Post).Detail = "delayed: " + ev.Reason
+		b.span("post", ev.Post).Detail = "delayed: " + ev.Reason
 	case *outbox.PostEnded:
 		if ev.Reason != "" {
-			t.end("post", ev.Post, "given up", ev.Reason)
+			b.end("post", ev.Post, "given up", ev.Reason)
 		}
-		t.end("post", ev.Post, "posted", t.span("post", ev.Post).Detail)
+		b.end("post", ev.Post, "posted", b.span("post", ev.Post).Detail)
 	}
 }
 
-func (t *story) noteEvent(ev conversation.Event) {
+func (b *timelineBuilder) noteEvent(ev conversation.Event) {
 	switch ev := ev.(type) {
 	case *conversation.RetryScheduled:
-		t.note(ev.Turn, "retry", "after "+ev.At.UTC().Sub(t.at).String())
+		b.note(ev.Turn, "retry", "after "+ev.At.UTC().Sub(b.at).String())
 	case *conversation.TurnBlocked:
-		t.note(ev.Turn, "blocked", ev.Failure.Words())
+		b.note(ev.Turn, "blocked", ev.Failure.Words())
 	case *plan.Stuck:
-		t.note(ev.Turn, "blocked", ev.Failure.Words())
+		b.note(ev.Turn, "blocked", ev.Failure.Words())
 	case *conversation.TurnResumed:
-		t.note(ev.Turn, "resumed", "").By = ev.By
+		b.note(ev.Turn, "resumed", "").By = ev.By
 	case *conversation.TurnEnded:
-		if note := t.note(ev.Turn, string(ev.Ending), ev.AbortReason); ev.Failure != nil {
+		note := b.note(ev.Turn, string(ev.Ending), ev.AbortReason)
+		if ev.Failure != nil {
 			note.Detail = ev.Failure.Words()
 		}
 	case *intake.Delayed:
-		t.note(0, "delayed", ev.Reason).Cost = cost(ev.Spend)
+		b.note(0, "delayed", ev.Reason).Cost = cost(ev.Spend)
 	case *intake.Admitted:
 		if reason := cmp.Or(ev.Hold.Reason, ev.Reason); reason != "" {
-			t.note(0, "delayed", reason)
+			b.note(0, "delayed", reason)
 		}
 	case *conversation.TurnHeld:
 		if ev.Hold.Active() {
-			t.note(ev.Turn, "delayed", ev.Hold.Reason)
+			b.note(ev.Turn, "delayed", ev.Hold.Reason)
 		}
 	case *conversation.AgentChanged:
-		t.note(0, "agent", ev.Agent)
+		b.note(0, "agent", ev.Agent)
 	case *plan.StageMoved:
-		t.note(0, "stage", fmt.Sprintf("%s: %s", ev.Stage, ev.State))
+		b.note(0, "stage", fmt.Sprintf("%s: %s", ev.Stage, ev.State))
 	case *schedule.Changed:
-		t.note(0, "schedule", strings.TrimSpace(string(ev.Action)+" "+ev.Reason)).By = ev.By
+		b.note(0, "schedule", strings.TrimSpace(string(ev.Action)+" "+ev.Reason)).By = ev.By
 	case *schedule.RunEnded:
-		t.note(0, "run", strings.TrimSpace(fmt.Sprintf("%d: %s %s", ev.Run, ev.Result, ev.Reason)))
+		b.note(0, "run", strings.TrimSpace(fmt.Sprintf("%d: %s %s", ev.Run, ev.Result, ev.Reason)))
 	case *outbox.Swept:
 		if ev.Removed > 0 {
-			t.note(0, "swept", fmt.Sprintf("duplicate posts deleted: %d", ev.Removed))
+			b.note(0, "swept", fmt.Sprintf("duplicate posts deleted: %d", ev.Removed))
 		}
 	case *conversation.Repaired:
-		t.note(0, "repaired", fmt.Sprintf("given up: %d entries, %d pieces of mail", ev.Entries, len(ev.Mail)))
+		b.note(0, "repaired", fmt.Sprintf("given up: %d entries, %d pieces of mail", ev.Entries, len(ev.Mail)))
 	case *job.Ended:
 		if ev.GivenUp != nil {
-			t.note(0, "given up", givenUpWords(*ev.GivenUp))
+			b.note(0, "given up", givenUpWords(*ev.GivenUp))
 		}
 	case *conversation.Erased:
 		if !ev.Failed {
-			t.note(0, "forgotten", "")
+			b.note(0, "forgotten", "")
 		}
 	}
 }

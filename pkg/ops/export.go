@@ -23,7 +23,8 @@ func (c *Client) family(ctx context.Context, root conversation.ID) ([]conversati
 			return nil, err
 		}
 		replay := &state.Replay{Blobs: c.store, OnEvent: func(_ *conversation.State, _ *conversation.Entry, ev conversation.Event) {
-			if opened, ok := ev.(*wait.Opened); ok && opened.ChildID() != "" && !slices.Contains(family, opened.ChildID()) {
+			opened, ok := ev.(*wait.Opened)
+			if ok && opened.ChildID() != "" && !slices.Contains(family, opened.ChildID()) {
 				family = append(family, opened.ChildID())
 			}
 		}}
@@ -93,7 +94,8 @@ func (c *Client) exportOne(ctx context.Context, id conversation.ID, w io.Writer)
 	written := map[string]bool{}
 	write := func(line exported, p state.Payload) {
 		if err == nil && (len(p.Body) > 0 || p.Blob != "") {
-			line.Conversation, written[p.Blob] = id, true
+			line.Conversation = id
+			written[p.Blob] = true
 			err = c.exportLine(ctx, line, p, w)
 		}
 	}
@@ -113,7 +115,8 @@ func (c *Client) exportOne(ctx context.Context, id conversation.ID, w io.Writer)
 
 func (c *Client) exportLine(ctx context.Context, line exported, p state.Payload, w io.Writer) (err error) {
 	if p.Blob != "" {
-		if p.Body, err = c.store.GetBlob(ctx, p.Blob); errors.Is(err, state.ErrNotFound) {
+		p.Body, err = c.store.GetBlob(ctx, p.Blob)
+		if errors.Is(err, state.ErrNotFound) {
 			line.Missing = p.Blob
 		} else if err != nil {
 			return err

@@ -18,7 +18,7 @@ import (
 const (
 	// The log is read again after pollFirst, and while nothing is new less and less often, down to pollLast.
 	pollFirst, pollLast = 50 * time.Millisecond, time.Second
-	// stallCheck is how often a silence is looked into.
+	// stallCheck is how often Follow checks why the log has stopped growing.
 	stallCheck = 3 * time.Second
 	// stallLimit gives the heartbeat two chances to make up for a lost wake.
 	stallLimit = 2*time.Minute + 10*time.Second
@@ -51,9 +51,10 @@ func (c *Client) Follow(ctx context.Context, id, mail string, on func(Update) er
 	if err != nil {
 		return Reply{}, err
 	}
-	f := &follower{story: newStory(), mail: mail}
+	f := &follower{timelineBuilder: newTimelineBuilder(), mail: mail}
 	replay := &state.Replay{Blobs: c.store, OnEvent: f.event}
-	from, heard, checked := max(head.Checkpoint-timelineEntries, 0), c.now(), c.now()
+	from := max(head.Checkpoint-timelineEntries, 0)
+	heard, checked := c.now(), c.now()
 	for pause := pollFirst; ; pause = min(pause+pause/4, pollLast) {
 		records, err := c.store.Log(ctx, name, from)
 		if err == nil {
@@ -76,7 +77,9 @@ func (c *Client) Follow(ctx context.Context, id, mail string, on func(Update) er
 			return Reply{}, err
 		}
 		if len(records) > 0 {
-			from, pause, heard, checked = replay.Seq+1, pollFirst, c.now(), c.now()
+			from = replay.Seq + 1
+			pause = pollFirst
+			heard, checked = c.now(), c.now()
 		} else if c.now().Sub(checked) >= stallCheck {
 			if err := c.stalled(ctx, name, &replay.State, f.turn, c.now().Sub(heard)); err != nil {
 				return Reply{}, err
@@ -99,7 +102,9 @@ func (c *Client) stalled(ctx context.Context, id conversation.ID, s *conversatio
 	}
 	overdue := turn == 0 || head.Due != 0 && c.now().Sub(head.Due.UTC()) >= stallLimit
 	held := head.BackoffUntil != 0 || overdue && silence >= stallLimit
-	if t := s.Turn(turn); !held && head.Holder == "" && t != nil && t.Phase != conversation.PhaseWaiting {
+	t := s.Turn(turn)
+	lacksWorker := head.Holder == "" && t != nil && t.Phase != conversation.PhaseWaiting
+	if !held && lacksWorker {
 		if held, err = c.store.Paused(ctx, s.Agent); err != nil {
 			return err
 		}
@@ -107,19 +112,19 @@ func (c *Client) stalled(ctx context.Context, id conversation.ID, s *conversatio
 	if !held {
 		return nil
 	}
-	t, err := c.Timeline(ctx, string(id))
+	timeline, err := c.Timeline(ctx, string(id))
 	switch {
 	case err != nil:
 		return err
-	case t.Unreadable != "":
-		return errorf(ErrRefused, "%s", t.Why)
+	case timeline.Unreadable != "":
+		return errorf(ErrRefused, "%s", timeline.Why)
 	}
-	return errorf(ErrStalled, "%s", t.Why)
+	return errorf(ErrStalled, "%s", timeline.Why)
 }
 
-// follower picks one turn's news out of a story.
+// follower picks one turn's updates out of a timeline as it is built.
 type follower struct {
-	*story
+	*timelineBuilder
 	mail string
 	turn int
 	// answer is the turn's answer so far, and wrote what has been passed on of the present model call.
@@ -129,7 +134,7 @@ type follower struct {
 
 func (f *follower) event(s *conversation.State, e *conversation.Entry, ev conversation.Event) {
 	f.touched = nil
-	f.story.event(s, e, ev)
+	f.timelineBuilder.event(s, e, ev)
 	switch ev := ev.(type) {
 	case *intake.Routed:
 		if ev.Mail == f.mail {
@@ -139,7 +144,7 @@ func (f *follower) event(s *conversation.State, e *conversation.Entry, ev conver
 		f.wrote = ""
 	case *conversation.Wrote:
 		f.write(ev.Turn, ev.Text)
-	case *conversation.ModelEnded: // The last batch is not logged apart.
+	case *conversation.ModelEnded: // The last piece of text has no event of its own.
 		if rest, ok := strings.CutPrefix(model.Text(ev.Parts), f.wrote); ok && ev.Stop != model.Refused {
 			f.write(ev.Turn, rest)
 		}
@@ -157,7 +162,9 @@ func (f *follower) event(s *conversation.State, e *conversation.Entry, ev conver
 		}
 	}
 	for _, i := range slices.Compact(f.touched) {
-		if span := f.Spans[i]; f.turn != 0 && span.Turn == f.turn && slices.Contains([]string{"tool", "wait", "note"}, span.Kind) {
+		span := f.Spans[i]
+		inTurn := f.turn != 0 && span.Turn == f.turn
+		if inTurn && slices.Contains([]string{"tool", "wait", "note"}, span.Kind) {
 			f.updates = append(f.updates, Update{Span: &span})
 		}
 	}
@@ -165,7 +172,8 @@ func (f *follower) event(s *conversation.State, e *conversation.Entry, ev conver
 
 func (f *follower) write(turn int, text string) {
 	if turn == f.turn && text != "" {
-		f.wrote, f.updates = f.wrote+text, append(f.updates, Update{Text: text})
+		f.wrote += text
+		f.updates = append(f.updates, Update{Text: text})
 	}
 }
 
@@ -187,7 +195,8 @@ func (f *follower) flush(on func(Update) error) error {
 
 // dropped returns an error if the request has been taken, and no turn has it or will get it.
 func (f *follower) dropped(s *conversation.State) error {
-	if !s.HasTaken(f.mail) || s.Turn(f.turn) != nil || slices.ContainsFunc(s.Inbox, func(p *intake.Item) bool { return p.ID == f.mail }) {
+	inInbox := slices.ContainsFunc(s.Inbox, func(p *intake.Item) bool { return p.ID == f.mail })
+	if !s.HasTaken(f.mail) || s.Turn(f.turn) != nil || inInbox {
 		return nil
 	}
 	if reason := f.span("mail", f.mail).Detail; f.turn == 0 && reason != "" {

@@ -44,7 +44,7 @@ func TestFollowEndsWhenNoAnswerIsComing(t *testing.T) {
 		"ignored after a repair": {func(r *rig) (string, string) {
 			id, _ := r.ask("", "hello")
 			time.Sleep(time.Second)
-			r.spoil(id, 2, "{")
+			r.damage(id, 2, "{")
 			must(r.Repair(r.ctx, must(r.Diagnose(r.ctx, id))))
 			time.Sleep(time.Second)
 			return r.ask(id, "again")
@@ -52,7 +52,7 @@ func TestFollowEndsWhenNoAnswerIsComing(t *testing.T) {
 		"unreadable log": {func(r *rig) (string, string) {
 			id, mail := r.ask("", "hello")
 			r.Settle()
-			r.spoil(id, 1, "{")
+			r.damage(id, 1, "{")
 			return id, mail
 		}, ErrRefused, "baton repair"},
 		"unreadable mail": {func(r *rig) (string, string) {

@@ -63,8 +63,9 @@ type Release struct {
 func (c *Client) doctor() doctor.Stack {
 	return doctor.Stack{
 		AWS: c.aws, Name: c.stack.Name, Status: c.stack.Status, Parameters: c.parameters, IngressURL: c.stack.IngressURL,
-		Table: c.table, Bucket: c.bucket, Queue: c.queue, DeadLetters: c.deadLetters, Worker: c.worker, HeartbeatLogs: c.heartbeatLogs,
-		APIURL: c.stack.APIURL, APIKeys: func(ctx context.Context) (map[string]string, error) { return c.readSecrets(ctx, c.apiSecret) },
+		Table: c.table, Bucket: c.bucket, Queue: c.queue, DeadLetters: c.deadLetters,
+		Worker: c.worker, HeartbeatLogs: c.heartbeatLogs, APIURL: c.stack.APIURL,
+		APIKeys: func(ctx context.Context) (map[string]string, error) { return c.readSecrets(ctx, c.apiSecret) },
 		SigningSecret: func(ctx context.Context) (string, error) {
 			values, err := c.readSecrets(ctx, c.ingressSecret)
 			return strings.TrimSpace(values[secrets.SlackSigningSecret]), err

@@ -53,7 +53,10 @@ func (c *Client) Conversations(ctx context.Context, f Filter) ([]Conversation, e
 	if f.Limit < 0 || f.Limit > maxListed {
 		return nil, errorf(ErrInvalid, "the limit is %d; it must be from 1 to %d", f.Limit, maxListed)
 	}
-	q := state.Search{Limit: cmp.Or(f.Limit, defaultListed), Match: func(row state.Listed) bool { return f.Agent == "" || row.Agent == f.Agent }}
+	q := state.Search{
+		Limit: cmp.Or(f.Limit, defaultListed),
+		Match: func(row state.Listed) bool { return f.Agent == "" || row.Agent == f.Agent },
+	}
 	if f.Since.Unix() > 0 {
 		q.Since = conversation.At(f.Since)
 	}

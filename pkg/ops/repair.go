@@ -24,7 +24,7 @@ type Damage struct {
 	Bug bool `json:"bug,omitempty"`
 }
 
-// Diagnose says what [Client.Repair] would give up, and changes nothing. With nothing to mend, it returns [ErrRefused].
+// Diagnose says what [Client.Repair] would give up, and changes nothing. With nothing to repair, it returns [ErrRefused].
 func (c *Client) Diagnose(ctx context.Context, id string) (Damage, error) {
 	name, head, err := c.find(ctx, id)
 	if err != nil {

@@ -31,11 +31,11 @@ type rig struct {
 	*Client
 	t   *testing.T
 	ctx context.Context
-	// broke makes the model fail for want of quota. runs counts tool calls, each of which takes two seconds.
-	broke atomic.Bool
-	runs  atomic.Int32
-	// dawdles makes the model take its time over each piece of text.
-	dawdles atomic.Bool
+	// outOfQuota makes the model fail for want of quota. runs counts tool calls, each of which takes two seconds.
+	outOfQuota atomic.Bool
+	runs       atomic.Int32
+	// writesSlowly makes the model take its time over each piece of text.
+	writesSlowly atomic.Bool
 }
 
 func run(t *testing.T, opts world.Options, test func(r *rig)) {
@@ -61,11 +61,12 @@ func run(t *testing.T, opts world.Options, test func(r *rig)) {
 }
 
 func (r *rig) generate(ctx context.Context, req *model.Request, write func(string)) (*model.Response, error) {
-	if r.broke.Load() {
+	if r.outOfQuota.Load() {
 		return nil, &model.Error{Code: model.QuotaLimited, Err: errors.New("no credit")}
 	}
 	resp, err := batontest.DemoModel().Generate(ctx, req, func(text string) {
-		if write(text); r.dawdles.Load() {
+		write(text)
+		if r.writesSlowly.Load() {
 			world.Sleep(ctx, 200*time.Millisecond)
 		}
 	})
@@ -88,8 +89,8 @@ func (r *rig) mention(channel, user, text string) (id string) {
 	return string(conversation.Thread{Channel: channel, TS: ts}.ID())
 }
 
-// settled is mention, and waits until all is done.
-func (r *rig) settled(text string) (id string) {
+// mentionAndWait starts a thread, and waits until all is done.
+func (r *rig) mentionAndWait(text string) (id string) {
 	id = r.mention("C1", "U1", text)
 	r.Settle()
 	return id

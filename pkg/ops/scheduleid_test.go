@@ -13,7 +13,7 @@ import (
 
 func TestTheIDThatAScheduleToolPrintsIsAccepted(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		thread, _ := conversation.ID(r.settled(`call schedule_create {"prompt": "hello", "every": "6h"}`)).Thread()
+		thread, _ := conversation.ID(r.mentionAndWait(`call schedule_create {"prompt": "hello", "every": "6h"}`)).Thread()
 		confirmation := r.Slack.BotPosts(thread.Channel, thread.TS)
 		printed := ""
 		for _, post := range confirmation {

@@ -39,7 +39,8 @@ func (c *Client) Schedules(ctx context.Context) ([]Schedule, error) {
 	all := make([]Schedule, len(listings))
 	for i, l := range listings {
 		all[i] = Schedule{
-			ID: string(l.ID), Agent: l.Agent, Owner: l.Owner, Prompt: l.Prompt, Channel: l.Channel, Next: moment(l.Next), Paused: l.Paused,
+			ID: string(l.ID), Agent: l.Agent, Owner: l.Owner, Prompt: l.Prompt, Channel: l.Channel,
+			Next: moment(l.Next), Paused: l.Paused,
 			LastRun: moment(l.Last.At), LastResult: string(l.Last.Result), LastReason: l.Last.Reason,
 		}
 		if when, err := timetable.Parse(l.When, c.now()); err == nil {

@@ -36,19 +36,21 @@ func (c *Client) SetSecret(ctx context.Context, name, value string) (function st
 	if err := CheckSecretName(name); err != nil {
 		return "", err
 	}
-	switch value = strings.TrimSpace(value); {
+	value = strings.TrimSpace(value)
+	switch {
 	case value == "":
 		return "", errorf(ErrInvalid, "the value is empty; to remove a secret, run `baton secrets unset %s`", name)
 	case !utf8.ValidString(value):
 		return "", errorf(ErrInvalid, "the value is not UTF-8 text")
 	case name == secrets.SlackBotToken && !strings.HasPrefix(value, "xoxb-"):
-		return "", errorf(ErrInvalid, "a bot token starts with xoxb-; copy Bot User OAuth Token from the Slack app's OAuth & Permissions page")
+		return "", errorf(ErrInvalid, "a bot token starts with xoxb-; "+
+			"copy Bot User OAuth Token from the Slack app's OAuth & Permissions page")
 	case name == secrets.TokenKey && len(value) < secrets.MinTokenKey:
 		return "", errorf(ErrInvalid, "the key that encrypts people's tokens needs at least %d random characters", secrets.MinTokenKey)
 	case name == secrets.SlackSigningSecret && (strings.HasPrefix(value, "xox") || strings.HasPrefix(value, "xapp-")):
 		return "", errorf(ErrInvalid, "that is a token; copy Signing Secret from the Slack app's Basic Information page")
 	}
-	function, id := c.home(name)
+	function, id := c.readerOf(name)
 	return function, c.changeSecrets(ctx, id, func(values map[string]string) error {
 		values[name] = value
 		return nil
@@ -60,7 +62,7 @@ func (c *Client) UnsetSecret(ctx context.Context, name string) error {
 	if err := CheckSecretName(name); err != nil {
 		return err
 	}
-	_, id := c.home(name)
+	_, id := c.readerOf(name)
 	return c.unset(ctx, id, name)
 }
 
@@ -78,12 +80,14 @@ func (c *Client) unset(ctx context.Context, id, name string) error {
 // which should be at least five minutes away: until then a function may still sign with it.
 func (c *Client) RotateWakeKey(ctx context.Context) error {
 	return c.changeSecrets(ctx, c.wakeSecret, func(values map[string]string) error {
-		values[secrets.PreviousWakeKey], values[secrets.WakeKey] = values[secrets.WakeKey], rand.Text()+rand.Text()
+		values[secrets.PreviousWakeKey] = values[secrets.WakeKey]
+		values[secrets.WakeKey] = rand.Text() + rand.Text()
 		return nil
 	})
 }
 
-func (c *Client) home(name string) (function, id string) {
+// readerOf returns the function that needs a secret, and the id under which that function's secrets are stored.
+func (c *Client) readerOf(name string) (function, id string) {
 	if name == secrets.SlackSigningSecret {
 		return "ingress", c.ingressSecret
 	}
@@ -95,7 +99,8 @@ func (c *Client) readSecrets(ctx context.Context, id string) (map[string]string,
 	out, err := secretsmanager.NewFromConfig(c.aws).GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &id})
 	if errorCode(err) == "ResourceNotFoundException" { // The template gives a secret no value.
 		return values, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", id, err)
 	}
 	// The parser's own error could quote the value.
@@ -120,7 +125,9 @@ func (c *Client) changeSecrets(ctx context.Context, id string, change func(map[s
 	if len(data) > maxSecretBytes {
 		return errors.New("a function's secrets may total 64 KiB, and this would pass that; nothing was changed")
 	}
-	_, err = secretsmanager.NewFromConfig(c.aws).PutSecretValue(ctx, &secretsmanager.PutSecretValueInput{SecretId: &id, SecretString: new(string(data))})
+	_, err = secretsmanager.NewFromConfig(c.aws).PutSecretValue(ctx, &secretsmanager.PutSecretValueInput{
+		SecretId: &id, SecretString: new(string(data)),
+	})
 	if err != nil {
 		return fmt.Errorf("write %s: %w", id, err)
 	}

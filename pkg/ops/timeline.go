@@ -8,7 +8,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/state"
 )
 
-// Timeline is a conversation's story, from its log. Its texts are people's, models' and tools': show them as text.
+// Timeline is what happened in a conversation, from its log. Its texts are people's, models' and tools': show them as text.
 type Timeline struct {
 	Conversation
 	// Why says in a sentence or two why the conversation stands where it does.
@@ -151,47 +151,51 @@ func (c *Client) Timeline(ctx context.Context, id string) (*Timeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	story := newStory()
-	story.Partial = head.Checkpoint > timelineEntries+1
-	replay := &state.Replay{Blobs: c.store, OnEvent: story.event, OnDamage: story.broken}
+	b := newTimelineBuilder()
+	b.Partial = head.Checkpoint > timelineEntries+1
+	replay := &state.Replay{Blobs: c.store, OnEvent: b.event, OnDamage: b.broken}
 	if err := replay.Run(ctx, records); err != nil {
 		return nil, err
 	}
 	now := conversation.At(c.now())
-	story.ID, story.Working = string(name), head.Holder != "" && head.BackoffUntil == 0 && head.LeaseEnd > now
+	b.ID = string(name)
+	b.Working = head.Holder != "" && head.BackoffUntil == 0 && head.LeaseEnd > now
 	if replay.Damage != nil {
-		story.Unreadable = replay.Damage.Error()
+		b.Unreadable = replay.Damage.Error()
 	}
-	unread, err := c.unreadMail(ctx, story, &replay.State, items)
+	unread, err := c.unreadMail(ctx, b, &replay.State, items)
 	if err != nil {
 		return nil, err
 	}
-	story.finish(&replay.State, head)
-	story.Spans = append(story.Spans, unread...)
+	b.finish(&replay.State, head)
+	b.Spans = append(b.Spans, unread...)
 	paused := false
-	if story.Agent != "" {
-		if paused, err = c.store.Paused(ctx, story.Agent); err != nil {
+	if b.Agent != "" {
+		if paused, err = c.store.Paused(ctx, b.Agent); err != nil {
 			return nil, err
 		}
 	}
-	story.Why = story.why(&replay.State, head, paused) + jobsWhy(&replay.State)
-	return &story.Timeline, nil
+	b.Why = b.why(&replay.State, head, paused) + jobsWhy(&replay.State)
+	return &b.Timeline, nil
 }
 
-// unreadMail returns what no worker has taken, and tells the story of any that cannot be read.
-func (c *Client) unreadMail(ctx context.Context, story *story, s *conversation.State, items []state.MailItem) (spans []Span, _ error) {
+// unreadMail returns what no worker has taken. It notes in the timeline if any cannot be read.
+func (c *Client) unreadMail(ctx context.Context, b *timelineBuilder, s *conversation.State, items []state.MailItem) ([]Span, error) {
+	var spans []Span
 	for _, item := range items {
 		if s.HasTaken(item.ID) {
 			continue
 		}
-		switch m, err := item.Mail(ctx, c.store); {
+		m, err := item.Mail(ctx, c.store)
+		switch {
 		case state.Unreadable(err):
-			story.Unreadable = err.Error()
+			b.Unreadable = err.Error()
 		case err != nil:
 			return nil, err
 		default:
 			span := mailSpan(m)
-			span.Start, span.End, span.Outcome = moment(m.SentAt), moment(m.SentAt), outcomeUnread
+			span.Start, span.End = moment(m.SentAt), moment(m.SentAt)
+			span.Outcome = outcomeUnread
 			spans = append(spans, span)
 		}
 	}

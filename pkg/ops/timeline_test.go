@@ -15,7 +15,8 @@ func TestTimelineShowsATakeover(t *testing.T) {
 		r.killOnce(func(c *world.Call) bool { return c.Logs("tool_ended") })
 		id := r.mention("C1", "U1", `call pay {"to": "x"}`)
 		time.Sleep(time.Second)
-		if r.wantWhy(id, "It is running pay"); !r.timeline(id).Working {
+		r.wantWhy(id, "It is running pay")
+		if !r.timeline(id).Working {
 			t.Error("no worker is shown at work")
 		}
 		time.Sleep(time.Minute)
@@ -35,14 +36,14 @@ func TestTimelineShowsATakeover(t *testing.T) {
 
 func TestTimelineShowsAHandOver(t *testing.T) {
 	run(t, world.Options{Timeout: 10 * time.Second}, func(r *rig) {
-		id := r.settled("slowly 4s call pay {} call pay {}")
+		id := r.mentionAndWait("slowly 4s call pay {} call pay {}")
 		r.wantSpans(id, "slice", "wake handed over", "hand-over handed over", "hand-over released")
 	})
 }
 
 func TestTimelineKeepsTheTurnsThatTheStateDrops(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		id := r.settled("first")
+		id := r.mentionAndWait("first")
 		thread, _ := conversation.ID(id).Thread()
 		for i := range 24 {
 			_, events := r.Slack.Mention(thread.Channel, thread.TS, "U1", fmt.Sprint("next ", i))
@@ -56,7 +57,7 @@ func TestTimelineKeepsTheTurnsThatTheStateDrops(t *testing.T) {
 
 func TestWhyItDidNotAnswer(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		id := r.settled("hello")
+		id := r.mentionAndWait("hello")
 		thread, _ := conversation.ID(id).Thread()
 		_, events := r.Slack.Say(thread.Channel, thread.TS, "U1", "and you?")
 		r.Deliver(events...)

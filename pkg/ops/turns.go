@@ -11,8 +11,8 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/schedule"
 )
 
-// keepTurns copies the turns before an event that may drop old ones from the state.
-func (t *story) keepTurns(s *conversation.State, ev conversation.Event) {
+// keepTurns copies the turns before an event that may drop old ones from the state. A nil event always copies them.
+func (b *timelineBuilder) keepTurns(s *conversation.State, ev conversation.Event) {
 	switch ev.(type) {
 	case nil, *intake.Routed, *conversation.MailTaken, *conversation.TurnRerun, *schedule.RunPrepared, *conversation.Checkpoint:
 	default:
@@ -20,29 +20,30 @@ func (t *story) keepTurns(s *conversation.State, ev conversation.Event) {
 	}
 	for _, from := range s.Turns {
 		turn := Turn{
-			ID: from.ID, Actor: from.Actor.ID, Name: from.Actor.Name, Request: brief(from.RequestText()), Stage: string(from.Lifecycle().Activity),
-			Ending: string(from.Ending), Why: turnWhy(s, from), Failure: failure(cmp.Or(from.Failure, from.Stuck)),
+			ID: from.ID, Actor: from.Actor.ID, Name: from.Actor.Name, Request: brief(from.RequestText()),
+			Stage: string(from.Lifecycle().Activity), Ending: string(from.Ending),
+			Why: turnWhy(s, from), Failure: failure(cmp.Or(from.Failure, from.Stuck)),
 			Start: moment(from.OpenedAt), Steps: from.Steps, Cost: cost(from.Spend),
 		}
 		if from.Phase == conversation.PhaseEnded {
 			turn.End = moment(from.UpdatedAt)
 		}
-		t.turns[turn.ID] = turn
+		b.turns[turn.ID] = turn
 	}
 }
 
 // finishTurns lists the turns. Only those that the last state still has can be resumed.
-func (t *story) finishTurns(s *conversation.State) {
-	t.keepTurns(s, nil)
-	for _, id := range slices.Sorted(maps.Keys(t.turns)) {
-		turn := t.turns[id]
-		if kept := s.Turn(id); kept != nil && t.Unreadable == "" {
-			turn.Resumable = resumable(conversation.ID(t.ID), kept)
+func (b *timelineBuilder) finishTurns(s *conversation.State) {
+	b.keepTurns(s, nil)
+	for _, id := range slices.Sorted(maps.Keys(b.turns)) {
+		turn := b.turns[id]
+		if kept := s.Turn(id); kept != nil && b.Unreadable == "" {
+			turn.Resumable = resumable(conversation.ID(b.ID), kept)
 		}
-		t.Turns = append(t.Turns, turn)
+		b.Turns = append(b.Turns, turn)
 	}
 	if turn := s.ListedTurn(); turn != nil {
-		t.Turn, t.Failure = turn.ID, t.turns[turn.ID].Failure
+		b.Turn, b.Failure = turn.ID, b.turns[turn.ID].Failure
 	}
 }
 

@@ -10,7 +10,8 @@ import (
 
 func (r *rig) wantListed(stage, id string) {
 	r.t.Helper()
-	if list := must(r.Conversations(r.ctx, Filter{Stages: []string{stage}})); len(list) != 1 || list[0].ID != id || r.timeline(id).Stage != stage {
+	list := must(r.Conversations(r.ctx, Filter{Stages: []string{stage}}))
+	if len(list) != 1 || list[0].ID != id || r.timeline(id).Stage != stage {
 		r.t.Errorf("%s has %v, and the timeline says %s; want %s", stage, list, r.timeline(id).Stage, id)
 	}
 }
@@ -33,7 +34,7 @@ func (r *rig) resumable(id string) (turns []int) {
 
 func TestANewerAnswerDoesNotHideUnfinishedWork(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		waiting := r.settled("call guarded {}")
+		waiting := r.mentionAndWait("call guarded {}")
 		r.reply(waiting, "U2", "hello")
 		r.wantListed("waiting", waiting)
 		r.wantWhy(waiting, "It answered. Turn 1 is waiting for approval of guarded")
@@ -43,10 +44,10 @@ func TestANewerAnswerDoesNotHideUnfinishedWork(t *testing.T) {
 		r.wantListed("interrupted", waiting)
 		r.wantWhy(waiting, "It answered. Turn 1 was stopped by an operator.")
 
-		r.broke.Store(true)
+		r.outOfQuota.Store(true)
 		blocked, _ := r.ask("", "hello")
 		r.Settle()
-		r.broke.Store(false)
+		r.outOfQuota.Store(false)
 		r.ask(blocked, "again")
 		r.Settle()
 		r.wantListed("blocked", blocked)

@@ -27,8 +27,8 @@ type Period struct {
 	Progress func(done, total int)
 }
 
-// closed checks the period, and fills in its defaults.
-func (p Period) closed(now time.Time) (Period, error) {
+// checked returns the period with its defaults filled in, or an error if it is empty.
+func (p Period) checked(now time.Time) (Period, error) {
 	if p.Until.IsZero() {
 		p.Until = now.Add(time.Minute) // A worker's clock may be ahead of this machine's.
 	}
@@ -36,7 +36,8 @@ func (p Period) closed(now time.Time) (Period, error) {
 		p.Progress = func(int, int) {}
 	}
 	if !p.Since.Before(p.Until) {
-		return p, errorf(ErrInvalid, "the period is empty: it starts at %s and ends at %s", p.Since.Format(time.RFC3339), p.Until.Format(time.RFC3339))
+		return p, errorf(ErrInvalid, "the period is empty: it starts at %s and ends at %s",
+			p.Since.Format(time.RFC3339), p.Until.Format(time.RFC3339))
 	}
 	return p, nil
 }
@@ -75,7 +76,7 @@ type charge struct {
 // Usage adds up the model calls that ended in a period. It reads the whole log of each conversation that has been
 // active since the period began. So it misses forgotten conversations, and calls that were lost to a crash.
 func (c *Client) Usage(ctx context.Context, p Period) (*Usage, error) {
-	p, err := p.closed(c.now())
+	p, err := p.checked(c.now())
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +91,7 @@ func (c *Client) Usage(ctx context.Context, p Period) (*Usage, error) {
 	group.SetLimit(parallelReads)
 	for _, id := range ids {
 		group.Go(func() error {
-			charges, whole, err := c.charges(ctx, id, p)
+			charges, complete, err := c.charges(ctx, id, p)
 			mu.Lock()
 			defer mu.Unlock()
 			for _, ch := range charges {
@@ -99,7 +100,8 @@ func (c *Client) Usage(ctx context.Context, p Period) (*Usage, error) {
 				agents.add(ch.agent, "", ch.spend)
 				total.add("", "", ch.spend)
 			}
-			if u.Conversations++; !whole {
+			u.Conversations++
+			if !complete {
 				u.Unreadable = append(u.Unreadable, string(id))
 			}
 			p.Progress(u.Conversations, len(ids))
@@ -134,13 +136,13 @@ func (c *Client) activeSince(ctx context.Context, since time.Time) (ids []conver
 }
 
 // charges counts a sub-agent's calls in its own conversation, where they have the requester's name too.
-func (c *Client) charges(ctx context.Context, id conversation.ID, p Period) (charges []charge, whole bool, err error) {
+func (c *Client) charges(ctx context.Context, id conversation.ID, p Period) (charges []charge, complete bool, err error) {
 	records, err := c.store.Log(ctx, id, 0)
 	if err != nil {
 		return nil, false, err
 	}
-	whole = true
-	replay := &state.Replay{Blobs: c.store, OnDamage: func(error) { whole = false }}
+	complete = true
+	replay := &state.Replay{Blobs: c.store, OnDamage: func(error) { complete = false }}
 	replay.OnEvent = func(s *conversation.State, e *conversation.Entry, ev conversation.Event) {
 		ch, turn := charge{agent: s.Agent}, 0
 		switch ev := ev.(type) {
@@ -169,7 +171,7 @@ func (c *Client) charges(ctx context.Context, id conversation.ID, p Period) (cha
 		}
 	}
 	err = replay.Run(ctx, records)
-	return charges, whole, err
+	return charges, complete, err
 }
 
 // awaitingTriage returns the sender of the oldest message that triage has yet to judge.
@@ -192,7 +194,11 @@ func (t table) add(id, name string, s conversation.Spend) {
 func (t table) rows() []Used {
 	rows := slices.AppendSeq([]Used{}, maps.Values(t))
 	slices.SortFunc(rows, func(a, b Used) int {
-		return cmp.Or(cmp.Compare(b.Cost.Dollars, a.Cost.Dollars), cmp.Compare(b.Cost.InputTokens, a.Cost.InputTokens), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(
+			cmp.Compare(b.Cost.Dollars, a.Cost.Dollars),
+			cmp.Compare(b.Cost.InputTokens, a.Cost.InputTokens),
+			cmp.Compare(a.ID, b.ID),
+		)
 	})
 	return rows
 }

@@ -43,8 +43,8 @@ func (r *rig) usage() *Usage { return must(r.Usage(r.ctx, Period{Since: time.Now
 
 func TestUsageCountsCallsThatDidNotEnd(t *testing.T) {
 	runUnfinished(t, "agents: {default: {limits: {tokens: 20000}}}", time.Minute, func(r *rig) {
-		broken := r.settled("go")
-		cut := r.settled("please hang")
+		broken := r.mentionAndWait("go")
+		cut := r.mentionAndWait("please hang")
 		stopped := r.mention("C1", "U1", "please hang")
 		time.Sleep(10 * time.Second)
 		must(r.Stop(r.ctx, stopped))
@@ -67,7 +67,7 @@ func TestUsageCountsCallsThatDidNotEnd(t *testing.T) {
 
 func TestUsageCountsTriageThatWasCut(t *testing.T) {
 	runUnfinished(t, "agents: {default: {models: [demo]}}\nslack: {triage_model: auto}", 3*time.Second, func(r *rig) {
-		thread, _ := conversation.ID(r.settled("go")).Thread()
+		thread, _ := conversation.ID(r.mentionAndWait("go")).Thread()
 		_, events := r.Slack.Say(thread.Channel, thread.TS, "U2", "please hang")
 		r.Deliver(events...)
 		r.Settle()
@@ -78,7 +78,7 @@ func TestUsageCountsTriageThatWasCut(t *testing.T) {
 
 func TestUsageMarksAnAssumedPrice(t *testing.T) {
 	runUnfinished(t, "agents: {default: {models: [anthropic/unheard-of], limits: {dollars: 1}}}", 0, func(r *rig) {
-		r.settled("go")
+		r.mentionAndWait("go")
 		r.equal(fmt.Sprintf("%+v", r.usage().Total.Cost),
 			"{InputTokens:50000 OutputTokens:0 CacheReadTokens:0 CacheWriteTokens:0 Dollars:1.5 Unpriced:false Assumed:true}")
 	})

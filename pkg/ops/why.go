@@ -17,7 +17,7 @@ import (
 
 func stamp(t conversation.Time) string { return t.UTC().Format(time.RFC3339) }
 
-// olderWhy tells of a turn that sets the stage although it is not the newest.
+// olderWhy explains an older turn, if that is the one that gives the conversation its activity.
 func olderWhy(s *conversation.State) string {
 	t := s.ListedTurn()
 	if t == s.CurrentOrNewest() {
@@ -30,40 +30,36 @@ func olderWhy(s *conversation.State) string {
 }
 
 // why answers "why did it not answer?". What holds up the whole conversation comes first, then the newest message.
-func (t *story) why(s *conversation.State, head state.Head, paused bool) string {
-	var last Span
-	unread := false
-	for _, span := range t.Spans {
-		unread = unread || span.Outcome == outcomeUnread
-		// An edit that adds a mention has a turn, and takes its message's place.
-		if span.Kind == "mail" && (span.Name == string(mail.KindMessage) || span.Name == string(mail.KindEdit) && span.Turn != 0) {
-			last = span
-		}
-	}
+func (b *timelineBuilder) why(s *conversation.State, head state.Head, paused bool) string {
+	last := b.lastMessage()
+	unread := slices.ContainsFunc(b.Spans, func(span Span) bool { return span.Outcome == outcomeUnread })
 	turn := s.CurrentOrNewest()
 	held := slices.IndexFunc(s.Inbox, func(p *intake.Item) bool { return p.Hold.Active() && p.Reading == nil })
 	busy := slices.ContainsFunc(s.Turns, func(t *conversation.Turn) bool {
 		return t.Phase == conversation.PhaseQueued || t.Phase == conversation.PhaseRunning
 	})
+	// Another person's held message does not explain a turn that is under way.
+	heldUp := held >= 0 && (!busy || s.Inbox[held].Message == nil || s.Inbox[held].From == turn.Actor.ID)
+	skippedLast := last.Turn == 0 && last.Detail != "" && (turn == nil || turn.Phase == conversation.PhaseEnded)
 	switch {
-	case t.Unreadable != "":
-		return fmt.Sprintf("No worker can read it: %s. Deploy the release that wrote it, or run `baton repair`.", t.Unreadable)
+	case b.Unreadable != "":
+		return fmt.Sprintf("No worker can read it: %s. Deploy the release that wrote it, or run `baton repair`.", b.Unreadable)
 	case head.ReadFault() != nil:
 		return faultWhy(head)
 	case head.BackoffUntil != 0:
 		return fmt.Sprintf("Workers have backed off after %d attempts without progress, until %s. The worker's log says why.",
 			head.Attempts, stamp(head.BackoffUntil))
 	case paused && (busy || unread || len(s.Inbox) > 0):
-		return fmt.Sprintf("The agent %s is paused. `baton unpause %[1]s` lets it go on.", t.Agent)
-	case head.Holder != "" && !t.Working:
+		return fmt.Sprintf("The agent %s is paused. `baton unpause %[1]s` lets it go on.", b.Agent)
+	case head.Holder != "" && !b.Working:
 		return "Its worker was lost, and the next one has not taken over yet. If this lasts, run `baton doctor`."
-	case unread && !t.Working:
+	case unread && !b.Working:
 		return "Mail has arrived that no worker has taken yet. If this lasts, run `baton doctor`."
-	case held >= 0 && (!busy || s.Inbox[held].Message == nil || s.Inbox[held].From == turn.Actor.ID):
+	case heldUp:
 		return heldWhy(s.Inbox[held])
 	case len(s.Inbox) > 0 && !busy:
 		return "It is reading the last message."
-	case last.Turn == 0 && last.Detail != "" && (turn == nil || turn.Phase == conversation.PhaseEnded):
+	case skippedLast:
 		return "It did not answer the last message: " + strings.TrimSuffix(last.Detail, ".") + "." + olderWhy(s)
 	case last.Turn == 0 && s.Muted && !busy:
 		return "It was asked to keep out of the thread, until someone mentions it."
@@ -79,12 +75,24 @@ func (t *story) why(s *conversation.State, head state.Head, paused bool) string 
 	return "Nothing has been asked of it."
 }
 
+// lastMessage returns the newest message's span. An edit that added a mention has a turn, and counts as a message.
+func (b *timelineBuilder) lastMessage() Span {
+	for _, span := range slices.Backward(b.Spans) {
+		isRequestByEdit := span.Name == string(mail.KindEdit) && span.Turn != 0
+		if span.Kind == "mail" && (span.Name == string(mail.KindMessage) || isRequestByEdit) {
+			return span
+		}
+	}
+	return Span{}
+}
+
 func heldWhy(p *intake.Item) string {
 	what := "a stop or a click"
 	if p.Message != nil {
 		what = "a message"
 	}
-	return fmt.Sprintf("Slack could not say who sent %s (%s, %s). It is asked again at %s.", what, p.From, p.Hold.Reason, stamp(p.Hold.RetryAt))
+	return fmt.Sprintf("Slack could not say who sent %s (%s, %s). It is asked again at %s.",
+		what, p.From, p.Hold.Reason, stamp(p.Hold.RetryAt))
 }
 
 func faultWhy(head state.Head) string {
@@ -98,7 +106,7 @@ func faultWhy(head state.Head) string {
 
 func scheduleWhy(s *conversation.State) (why string) {
 	if runs := s.Schedule.Runs; len(runs) > 0 {
-		// A run may have no turn, or have answered in vain. If its turn has told the story, that is enough.
+		// A run may have had no turn, or an answer that could not be posted. Otherwise its turn gives the reason.
 		last := runs[len(runs)-1]
 		if t := s.Turn(last.Turn); last.Reason != "" && (t == nil || t.Ending == conversation.Answered) {
 			why = fmt.Sprintf("Its last run ended as %s: %s. ", last.Result, strings.TrimSuffix(brief(last.Reason), "."))
@@ -114,6 +122,13 @@ func scheduleWhy(s *conversation.State) (why string) {
 	return strings.TrimSpace(why)
 }
 
+var stopReasons = map[string]string{
+	"operator":  " by an operator",
+	"withdrawn": ", since the requester withdrew the request",
+	"deleted":   ", since the request was deleted",
+	"expired":   ", since it was still waiting when the next run came due",
+}
+
 func turnWhy(s *conversation.State, t *conversation.Turn) string {
 	f := cmp.Or(t.Failure, t.Stuck)
 	switch {
@@ -124,10 +139,7 @@ func turnWhy(s *conversation.State, t *conversation.Turn) string {
 	case t.AbortReason == "deleted" && t.Actor.Via == ident.ViaSchedule:
 		return "It was stopped, since its schedule was deleted."
 	case t.Ending == conversation.Stopped:
-		return "It was stopped" + map[string]string{
-			"operator": " by an operator", "withdrawn": ", since the requester withdrew the request", "deleted": ", since the request was deleted",
-			"expired": ", since it was still waiting when the next run came due",
-		}[t.AbortReason] + "."
+		return "It was stopped" + stopReasons[t.AbortReason] + "."
 	case f != nil && t.Ending == conversation.Undeliverable:
 		return "Slack would not take its answer: " + f.Detail + "."
 	case f != nil:
@@ -135,7 +147,8 @@ func turnWhy(s *conversation.State, t *conversation.Turn) string {
 	case t.Phase == conversation.PhaseWaiting:
 		return waitWhy(s, t)
 	case t.Hold.Active():
-		return fmt.Sprintf("It is waiting for Slack to say whether its person and channel are still admitted (%s). The next try is at %s.",
+		return fmt.Sprintf("It is waiting for Slack to say whether its person and channel are still admitted (%s). "+
+			"The next try is at %s.",
 			t.Hold.Reason, stamp(t.Hold.RetryAt))
 	case t.Attempt.RetryAt != 0:
 		return "The model call failed, and is tried again at " + stamp(t.Attempt.RetryAt) + "."

@@ -11,8 +11,8 @@ import (
 
 func TestAFailureNamesItsCodeOnce(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		r.broke.Store(true)
-		id := r.settled("hello")
+		r.outOfQuota.Store(true)
+		id := r.mentionAndWait("hello")
 		r.wantWhy(id, "It is blocked: quota_limited (no credit).")
 		var details []string
 		for _, s := range r.timeline(id).Spans {
@@ -26,7 +26,7 @@ func TestAFailureNamesItsCodeOnce(t *testing.T) {
 
 func TestWhyAfterAnEditThatAddsTheMention(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		id := r.settled("hello")
+		id := r.mentionAndWait("hello")
 		thread, _ := conversation.ID(id).Thread()
 		ts, events := r.Slack.Say(thread.Channel, thread.TS, "U1", "and you?")
 		r.Deliver(events...)
@@ -40,7 +40,7 @@ func TestWhyAfterAnEditThatAddsTheMention(t *testing.T) {
 
 func TestWhyAfterTheRequestIsDeleted(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		id := r.settled("hello")
+		id := r.mentionAndWait("hello")
 		thread, _ := conversation.ID(id).Thread()
 		ts, events := r.Slack.Mention(thread.Channel, thread.TS, "U1", "slowly 20s")
 		r.Deliver(events...)
@@ -53,7 +53,7 @@ func TestWhyAfterTheRequestIsDeleted(t *testing.T) {
 
 func TestWhyAScheduleThatHasRunIsSilent(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		r.settled(`call schedule_create {"prompt": "call guarded {}", "every": "6h"}`)
+		r.mentionAndWait(`call schedule_create {"prompt": "call guarded {}", "every": "6h"}`)
 		id := must(r.Schedules(r.ctx))[0].ID
 		time.Sleep(12*time.Hour + time.Minute)
 		r.equal(r.timeline(id).Turns[0].Why, "It was stopped, since it was still waiting when the next run came due.")
@@ -68,7 +68,7 @@ func TestWhyAScheduleThatHasRunIsSilent(t *testing.T) {
 
 func TestWhyAScheduleAnsweredInVain(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		thread, _ := conversation.ID(r.settled(`call schedule_create {"prompt": "hello", "every": "6h"}`)).Thread()
+		thread, _ := conversation.ID(r.mentionAndWait(`call schedule_create {"prompt": "hello", "every": "6h"}`)).Thread()
 		r.Slack.Archive(thread.Channel)
 		time.Sleep(7 * time.Hour)
 		r.wantWhy(must(r.Schedules(r.ctx))[0].ID, "Its last run ended as failed: ")

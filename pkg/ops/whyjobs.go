@@ -8,17 +8,17 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/job"
 )
 
-// jobsWhy tells of what a conversation cannot get done elsewhere. Each of its sentences starts with a space.
+// jobsWhy explains the jobs that are failing or were given up. Each of its sentences starts with a space.
 func jobsWhy(s *conversation.State) (why string) {
 	if s.Erasing && s.EraseAt != 0 {
 		why += " Its past could not be erased yet, and new mail waits for that. The next try is at " + stamp(s.EraseAt) + "."
 	}
 	if s.AuditBackoff.Failing() {
-		why += troubleWords(fmt.Sprintf("audit records (%d)", len(s.Audit)), job.ToAudit, s.AuditBackoff)
+		why += backoffWords(fmt.Sprintf("audit records (%d)", len(s.Audit)), job.ToAudit, s.AuditBackoff)
 	}
 	failing := slices.DeleteFunc(slices.Clone(s.Jobs.Queue), func(e job.Job) bool { return !e.Backoff.Failing() })
 	if len(failing) > 0 {
-		why += troubleWords(failing[0].What(), failing[0].Destination(), failing[0].Backoff)
+		why += backoffWords(failing[0].What(), failing[0].Destination(), failing[0].Backoff)
 	}
 	if len(failing) > 1 {
 		why += fmt.Sprintf(" Other destinations that are failing: %d.", len(failing)-1)
@@ -32,8 +32,9 @@ func jobsWhy(s *conversation.State) (why string) {
 	return why
 }
 
-func troubleWords(what, to string, t job.Backoff) string {
-	return fmt.Sprintf(" Since %s it has failed to send %s to %s: %s. The next try is at %s.", stamp(t.Since), what, to, t.Reason, stamp(t.At))
+func backoffWords(what, to string, b job.Backoff) string {
+	return fmt.Sprintf(" Since %s it has failed to send %s to %s: %s. The next try is at %s.",
+		stamp(b.Since), what, to, b.Reason, stamp(b.At))
 }
 
 func givenUpWords(lost job.GivenUp) string {

@@ -237,7 +237,7 @@ func (p program) replay(id string, headers ...string) *answer {
 	return p.do(http.MethodGet, runs+"/"+id+"/stream", "", headers...)
 }
 
-func (p program) summary(id string) (s execution.Standing) {
+func (p program) summary(id string) (s execution.Progress) {
 	p.t.Helper()
 	must(p.t, json.Unmarshal([]byte(p.do(http.MethodGet, runs+"/"+id, "").json(http.StatusOK)), &s))
 	return s

@@ -115,7 +115,7 @@ func (c *caller) run(ctx context.Context) {
 		c.at(upTo(dice, 5*time.Second), func(ctx context.Context) { c.get(ctx, dice, http.MethodPost, "/cancel", "", new(any)) })
 	}
 	for resumes := 0; c.follow(ctx); {
-		var s execution.Standing
+		var s execution.Progress
 		switch {
 		case !c.get(ctx, c.own, http.MethodGet, "", "", &s):
 			return
@@ -204,7 +204,7 @@ func (c *caller) decideTwice(ctx context.Context, call string) {
 }
 
 // conclude holds the text that the program has pieced together against the log.
-func (c *caller) conclude(ctx context.Context, s execution.Standing) {
+func (c *caller) conclude(ctx context.Context, s execution.Progress) {
 	if !c.follow(ctx) { // It may have ended since the stream did.
 		return
 	}

@@ -21,7 +21,8 @@ func MailOfCall(callID string) string {
 }
 
 func asJSON(input string) json.RawMessage {
-	if input = cmp.Or(strings.TrimSpace(input), "{}"); json.Valid([]byte(input)) {
+	input = cmp.Or(strings.TrimSpace(input), "{}")
+	if json.Valid([]byte(input)) {
 		return json.RawMessage(input)
 	}
 	quoted, _ := json.Marshal(input) // A string always encodes.

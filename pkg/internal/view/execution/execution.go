@@ -29,19 +29,19 @@ type Execution struct {
 	// Mail is the id of the request.
 	Mail                 string
 	CreatedAt, UpdatedAt conversation.Time
-	Standing
+	Progress
 	// Turn is the turn as the log last had it. Its id is zero until the request has been routed.
 	Turn  conversation.Turn
 	Facts []Fact
 
 	approvals []*Approval
 	writer    writer
-	// settled is how many facts there were at the end of the last entry.
-	settled int
+	// published is how many facts there were at the end of the last entry.
+	published int
 }
 
-// Standing is what a client is told of an execution's progress.
-type Standing struct {
+// Progress is what a client is told about where an execution stands.
+type Progress struct {
 	Status    Status                 `json:"status"`
 	Lifecycle conversation.Lifecycle `json:"lifecycle"`
 	Failure   *Failure               `json:"failure"`
@@ -87,12 +87,12 @@ type Approval struct {
 func Requested(m conversation.Mail) *Execution {
 	return &Execution{
 		Mail: m.ID, CreatedAt: m.SentAt, UpdatedAt: m.SentAt,
-		Standing: Standing{Status: Running, Lifecycle: conversation.Lifecycle{Activity: status.Preparing}, Pending: []Call{}},
+		Progress: Progress{Status: Running, Lifecycle: conversation.Lifecycle{Activity: status.Preparing}, Pending: []Call{}},
 	}
 }
 
 // Ended reports whether the execution has completed or failed.
-func (s Standing) Ended() bool { return s.Status == Completed || s.Status == Failed }
+func (s Progress) Ended() bool { return s.Status == Completed || s.Status == Failed }
 
 // Approval returns the approval of a call, or nil.
 func (x *Execution) Approval(callID string) *Approval {
@@ -102,11 +102,12 @@ func (x *Execution) Approval(callID string) *Approval {
 	return nil
 }
 
-// standing reads the turn.
-func (x *Execution) standing() Standing {
+// progress works out where the execution stands from its turn.
+func (x *Execution) progress() Progress {
 	t := &x.Turn
-	s := Standing{Status: Running, Lifecycle: t.Lifecycle(), Failure: FailureOf(t), Pending: []Call{}, Usage: Usage{
-		Input: t.Spend.Input, Output: t.Spend.Output, CacheRead: t.Spend.CacheRead, CacheWrite: t.Spend.CacheWrite, Dollars: t.Spend.Dollars,
+	s := Progress{Status: Running, Lifecycle: t.Lifecycle(), Failure: FailureOf(t), Pending: []Call{}, Usage: Usage{
+		Input: t.Spend.Input, Output: t.Spend.Output,
+		CacheRead: t.Spend.CacheRead, CacheWrite: t.Spend.CacheWrite, Dollars: t.Spend.Dollars,
 	}}
 	for _, a := range x.approvals {
 		if a.End == nil {
@@ -141,14 +142,17 @@ func FailureOf(t *conversation.Turn) *Failure {
 	}
 	class := f.Class()
 	return &Failure{
-		Code: string(f.Code), Kind: class.Kind, Recoverability: class.Recoverability, Disposition: class.Disposition, Message: f.Words(), Ref: f.Ref,
+		Code: string(f.Code), Kind: class.Kind, Recoverability: class.Recoverability, Disposition: class.Disposition,
+		Message: f.Words(), Ref: f.Ref,
 	}
 }
 
-// settle ends an entry. A client sees no status that lasted less than one.
-func (x *Execution) settle() {
-	was, news := x.Standing, x.Facts[x.settled:]
-	x.Standing, x.UpdatedAt = x.standing(), max(x.UpdatedAt, x.Turn.UpdatedAt)
+// endEntry updates the status once all of an entry is folded, so a client never sees one that lasted only part of it.
+func (x *Execution) endEntry() {
+	was := x.Progress
+	news := x.Facts[x.published:]
+	x.Progress = x.progress()
+	x.UpdatedAt = max(x.UpdatedAt, x.Turn.UpdatedAt)
 	for i, f := range news {
 		if r, ok := f.(Retracted); ok && x.Failure != nil && x.Failure.Disposition == failure.TerminalKilled {
 			r.Final = true
@@ -156,10 +160,12 @@ func (x *Execution) settle() {
 		}
 	}
 	same := x.Status == was.Status && x.Lifecycle == was.Lifecycle && (x.Failure == nil) == (was.Failure == nil)
-	if !same || len(news) > 0 && x.Status != Running { // Every leg of a stream ends by saying why.
-		x.add(Moved{Standing: x.Standing, Truncated: x.writer.truncated})
+	// A stream ends when the execution stops running, and its last fact must say why.
+	endsStream := len(news) > 0 && x.Status != Running
+	if !same || endsStream {
+		x.add(Moved{Progress: x.Progress, Truncated: x.writer.truncated})
 	}
-	x.settled = len(x.Facts)
+	x.published = len(x.Facts)
 }
 
 func (x *Execution) add(f Fact) { x.Facts = append(x.Facts, f) }

@@ -66,7 +66,7 @@ type Returned struct {
 
 // Moved is a change of status or lifecycle.
 type Moved struct {
-	Standing
+	Progress
 	// Truncated is set if the model's length limit cut the last response off.
 	Truncated bool `json:"-"`
 }

@@ -51,13 +51,15 @@ func (x *Execution) write(text string) {
 
 func (x *Execution) finishPart() part {
 	p := x.writer.open
-	if x.writer.open = (part{}); p.n != 0 {
+	x.writer.open = part{}
+	if p.n != 0 {
 		x.add(Finished{Part: p.n})
 	}
 	return p
 }
 
-// batch holds text back for as long as it may be a word to the runtime.
+// batch adds streamed text. It holds the text back while it may still turn out to be a marker meant for Baton, such
+// as the one for giving no reply.
 func (x *Execution) batch(text string) {
 	w := &x.writer
 	if w.open.n != 0 {
@@ -66,12 +68,13 @@ func (x *Execution) batch(text string) {
 	}
 	w.logged += text
 	word := strings.Trim(w.logged, "*_`. \t\r\n")
-	if !strings.HasPrefix(conversation.NoReply, word) && !strings.HasPrefix(conversation.ReplaceDraft, word) && !forRuntime(w.logged) {
+	mayBecomeMarker := strings.HasPrefix(conversation.NoReply, word) || strings.HasPrefix(conversation.ReplaceDraft, word)
+	if !mayBecomeMarker && !isMarker(w.logged) {
 		x.write(w.logged)
 	}
 }
 
-func forRuntime(text string) bool {
+func isMarker(text string) bool {
 	text = strings.TrimSpace(text)
 	return strings.HasPrefix(text, conversation.ReplaceDraft) || strings.Trim(text, "*_`. ") == conversation.NoReply
 }
@@ -93,10 +96,12 @@ func (x *Execution) discard() {
 	x.writer.logged, x.writer.open = "", part{}
 }
 
-// respond adds what the batches lacked.
+// respond ends a model call, and adds whatever of its text was not streamed.
 func (x *Execution) respond(ev *conversation.ModelEnded, calls bool) {
-	w, text := &x.writer, model.Text(ev.Parts)
-	if w.truncated = ev.Stop == model.Truncated; ev.Stop == model.Refused || forRuntime(text) {
+	w := &x.writer
+	text := model.Text(ev.Parts)
+	w.truncated = ev.Stop == model.Truncated
+	if ev.Stop == model.Refused || isMarker(text) {
 		text = ""
 	}
 	rest, ok := after(text, w.open.text)
@@ -104,14 +109,16 @@ func (x *Execution) respond(ev *conversation.ModelEnded, calls bool) {
 		x.discard()
 	}
 	x.write(rest)
-	if p := x.finishPart(); p.n != 0 && !calls {
+	p := x.finishPart()
+	if p.n != 0 && !calls {
 		w.draft = append(w.draft, p)
 	}
 }
 
-// answer has the last word: the runtime may have dropped a draft, or added words of its own.
+// answer makes what was sent agree with the turn's answer. Baton may have dropped a draft, or added words of its own.
 func (x *Execution) answer(text string) {
-	w, sent := &x.writer, ""
+	w := &x.writer
+	sent := ""
 	for _, p := range w.draft {
 		sent += p.text
 	}
@@ -127,13 +134,15 @@ func (x *Execution) answer(text string) {
 // after returns what text has beyond sent, or all of it and false if it does not begin so. White space does not
 // count, since parts are joined and trimmed on their way into an answer.
 func after(text, sent string) (rest string, ok bool) {
-	if rest, ok = strings.CutPrefix(text, sent); ok {
+	rest, ok = strings.CutPrefix(text, sent)
+	if ok {
 		return rest, true
 	}
 	rest = text
 	for _, r := range sent {
 		if !unicode.IsSpace(r) {
-			if rest, ok = strings.CutPrefix(strings.TrimLeftFunc(rest, unicode.IsSpace), string(r)); !ok {
+			rest, ok = strings.CutPrefix(strings.TrimLeftFunc(rest, unicode.IsSpace), string(r))
+			if !ok {
 				return text, false
 			}
 		}

@@ -26,7 +26,7 @@ type View struct {
 	refused map[string]string
 }
 
-// Event is a fact and its place: the entry, and its number among that entry's facts.
+// Event is a fact and its position: the entry, and its number among that entry's facts.
 type Event struct {
 	Seq  int64
 	N    int
@@ -66,11 +66,13 @@ func (v *View) Fold(seq int64, e *conversation.Entry) error {
 	}
 	first := len(v.History)
 	for _, x := range v.Executions {
-		if x.Turn.Phase == "" || x.Ended() && x.Turn.Phase == conversation.PhaseEnded && x.settled == len(x.Facts) {
+		notRouted := x.Turn.Phase == ""
+		nothingNew := x.Ended() && x.Turn.Phase == conversation.PhaseEnded && x.published == len(x.Facts)
+		if notRouted || nothingNew {
 			continue
 		}
-		from := x.settled
-		x.settle()
+		from := x.published
+		x.endEntry()
 		for _, f := range x.Facts[from:] {
 			v.History = append(v.History, Event{Seq: seq, N: len(v.History) - first, Mail: x.Mail, Fact: f})
 		}
@@ -91,7 +93,9 @@ func (v *View) restart(s *conversation.State, gap bool) {
 	}
 	repaired := s.LostEntries > 0 || s.Faulted
 	for _, x := range v.Executions {
-		if !x.Ended() && (gap && !repaired || repaired && s.Turn(x.Turn.ID) == nil) {
+		lostInGap := gap && !repaired
+		droppedByRepair := repaired && s.Turn(x.Turn.ID) == nil
+		if !x.Ended() && (lostInGap || droppedByRepair) {
 			v.lose(x)
 		}
 	}
@@ -130,7 +134,8 @@ func (v *View) after(event conversation.Event, gap bool) {
 		if ev.Kind == mail.KindMessage && ev.Message.Execution != nil {
 			x := Requested(ev.Mail)
 			x.add(Asked{At: ev.SentAt, Text: ev.Message.Text})
-			v.Executions, v.byMail[ev.ID] = append(v.Executions, x), x
+			v.Executions = append(v.Executions, x)
+			v.byMail[ev.ID] = x
 			if ev.MaybeRepeat {
 				v.lose(x)
 			}
@@ -186,7 +191,7 @@ func (v *View) afterStep(event conversation.Event) {
 	}
 }
 
-// Since returns the history after a place.
+// Since returns the history after a position.
 func (v *View) Since(seq int64, n int) []Event {
 	i, _ := slices.BinarySearchFunc(v.History, 0, func(e Event, _ int) int {
 		if e.Seq < seq || e.Seq == seq && e.N <= n {

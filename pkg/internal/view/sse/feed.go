@@ -34,14 +34,15 @@ type slot struct {
 	data []byte
 	// part is the part of the text that the frame belongs to, if any.
 	part int
-	// void is set once a reader that comes later is not to have it.
+	// void is set if the frame has been taken back, so that later readers are not sent it.
 	void bool
 }
 
-// retraction is the error at frame at, for a reader that has any of the discarded frames from frame from on.
+// retraction records that frames were taken back. from is the first of them, and at is the error frame for a reader
+// that already has one.
 type retraction struct{ from, at int }
 
-// pause is the end of a leg: the frame after it, and the calls that were undecided then.
+// pause is a point at which the execution was suspended: the next frame, and the calls that were undecided then.
 type pause struct {
 	next    int
 	pending []execution.Call
@@ -67,7 +68,8 @@ func (f *Feed) Len() int { return len(f.slots) }
 // Update renders the facts that are new since the last call.
 func (f *Feed) Update(x *execution.Execution) {
 	for ; f.facts < len(x.Facts); f.facts++ {
-		fact, part := x.Facts[f.facts], 0
+		fact := x.Facts[f.facts]
+		part := 0
 		switch fact := fact.(type) {
 		case execution.Wrote:
 			part = fact.Part
@@ -99,7 +101,8 @@ func (f *Feed) retract(r execution.Retracted) {
 	from := f.Len()
 	for i := range f.slots {
 		if slices.Contains(r.Parts, f.slots[i].part) {
-			f.slots[i].void, from = true, min(from, i)
+			f.slots[i].void = true
+			from = min(from, i)
 		}
 	}
 	if !r.Final { // Otherwise the failure follows, and says more.
@@ -113,7 +116,8 @@ func (f *Feed) move(m execution.Moved) {
 	if f.failure != 0 {
 		f.slots[f.failure].void = true
 	}
-	if f.failure = 0; m.Failure != nil {
+	f.failure = 0
+	if m.Failure != nil {
 		f.failure = f.Len()
 		f.add(f.format.failure(m.Failure.Code, m.Failure.Message), slot{})
 	}
@@ -122,8 +126,8 @@ func (f *Feed) move(m execution.Moved) {
 	}
 }
 
-// From returns the frames for a reader that has all it is to have before frame next. If some of that has been
-// discarded, it returns only the error that says so, and broken.
+// From returns the frames from number next on. If the reader already has frames that were taken back,
+// it returns only the error that says so, and broken.
 func (f *Feed) From(next int) (frames []Frame, broken bool) {
 	for _, r := range f.retractions {
 		if r.from < next && next <= r.at {

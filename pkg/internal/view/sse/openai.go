@@ -24,7 +24,8 @@ func (o *OpenAI) chunks(f execution.Fact) []object {
 		return []object{o.chunk(object{"role": model.Assistant, "content": ""}, nil)}
 	case execution.Wrote:
 		if f.Piece == 0 {
-			if o.parts = append(o.parts, f.Part); len(o.parts) > 1 {
+			o.parts = append(o.parts, f.Part)
+			if len(o.parts) > 1 {
 				f.Text = "\n\n" + f.Text
 			}
 		}
@@ -40,7 +41,7 @@ func (o *OpenAI) chunks(f execution.Fact) []object {
 			chunk = o.chunk(object{}, finishReason(f))
 			chunk["usage"] = usage(f.Usage)
 		}
-		chunk["baton"] = f.Standing
+		chunk["baton"] = f.Progress
 		return []object{chunk}
 	}
 	return nil
@@ -66,7 +67,7 @@ func (o *OpenAI) Completion(x *execution.Execution) any {
 			"index": 0, "finish_reason": finishReason(last), "logprobs": nil,
 			"message": object{"role": model.Assistant, "content": x.Turn.Reply, "refusal": nil},
 		}},
-		"usage": usage(x.Usage), "baton": x.Standing,
+		"usage": usage(x.Usage), "baton": x.Progress,
 	}
 }
 

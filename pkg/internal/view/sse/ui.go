@@ -27,7 +27,9 @@ func (u UI) chunks(f execution.Fact) []object {
 	case execution.Finished:
 		return []object{{"type": "text-end", "id": partID(f.Part)}}
 	case execution.Called: // providerExecuted keeps the client from running it.
-		return []object{{"type": "tool-input-available", "toolCallId": f.ID, "toolName": f.Name, "input": f.Input, "providerExecuted": true}}
+		return []object{{
+			"type": "tool-input-available", "toolCallId": f.ID, "toolName": f.Name, "input": f.Input, "providerExecuted": true,
+		}}
 	case execution.Gated:
 		return []object{{"type": "tool-approval-request", "approvalId": f.CallID, "toolCallId": f.CallID}}
 	case execution.Decided:
@@ -46,7 +48,7 @@ func (u UI) chunks(f execution.Fact) []object {
 }
 
 func moved(m execution.Moved) []object {
-	chunks := []object{{"type": "data-lifecycle", "data": m.Standing, "transient": true}}
+	chunks := []object{{"type": "data-lifecycle", "data": m.Progress, "transient": true}}
 	switch {
 	case m.Status == execution.Running, m.Failure != nil:
 		return chunks

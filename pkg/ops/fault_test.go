@@ -14,7 +14,7 @@ import (
 
 func TestABugIsShownAndRepaired(t *testing.T) {
 	run(t, world.Options{}, func(r *rig) {
-		id := r.settled("hello")
+		id := r.mentionAndWait("hello")
 		planOfNoTurn := &wait.Wait{
 			Detail: &wait.Plan{Stages: plan.Stages{{ID: "a"}}}, Deadline: conversation.At(time.Now().Add(time.Hour)),
 		}
