@@ -140,7 +140,7 @@ func (e *exchange) complete() error {
 		return e.stream(c, sse.NewFeed(e.openAI(c)), 0)
 	}
 	e.w.Header().Set(retryHeader, "false")
-	err := c.until(e.ctx, func() bool { return c.x.Status != execution.Running })
+	err = c.until(e.ctx, func() bool { return c.x.Status != execution.Running })
 	switch {
 	case errors.Is(e.ctx.Err(), context.DeadlineExceeded) && err != nil:
 		return refuse(http.StatusGatewayTimeout, "still_running",

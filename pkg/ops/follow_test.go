@@ -58,7 +58,8 @@ func TestFollowEndsWhenNoAnswerIsComing(t *testing.T) {
 		"unreadable mail": {func(r *rig) (string, string) {
 			id, _ := r.ask("", "hello")
 			r.Settle()
-			r.equal(r.Store.PutMail(r.ctx, conversation.ID(id), state.MailItem{ID: "bad", Payload: state.Payload{Body: []byte("{")}}), "<nil>")
+			bad := state.MailItem{ID: "bad", Payload: state.Payload{Body: []byte("{")}}
+			r.equal(r.Store.PutMail(r.ctx, conversation.ID(id), bad), "<nil>")
 			return r.ask(id, "again")
 		}, ErrRefused, "baton repair"},
 		"forgotten": {func(r *rig) (string, string) {

@@ -13,7 +13,6 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
 )
 
-
 // agentRecheck is how often a schedule's blocked run looks for its agent, since nobody may be there to press Retry.
 const agentRecheck = time.Hour
 

@@ -14,8 +14,8 @@ import (
 const (
 	// seenFor is how long a mail id is remembered. It outlasts the latest retry of any sender.
 	seenFor = 48 * time.Hour
-	// checkpointSlack keeps short conversations from checkpointing at all.
-	checkpointSlack = 32 << 10
+	// checkpointMargin keeps short conversations from checkpointing at all.
+	checkpointMargin = 32 << 10
 	// measureEvery is how far the log grows between two measurements of the state, each of which encodes all of it.
 	measureEvery = 4 << 10
 )
@@ -58,7 +58,7 @@ func (e *Entry) IsCheckpoint() bool {
 // before and after are the size of that part of the log without its newest entry and with it. mailbox is the mail that
 // was there when last read.
 func (s *State) Checkpoint(before, after int, mailbox []Mail, now Time) *Checkpoint {
-	if after < checkpointSlack || before/measureEvery == after/measureEvery {
+	if after < checkpointMargin || before/measureEvery == after/measureEvery {
 		return nil
 	}
 	c := &Checkpoint{State: *s.clone()}
@@ -69,9 +69,9 @@ func (s *State) Checkpoint(before, after int, mailbox []Mail, now Time) *Checkpo
 	}
 	// Remembered ids get less room to grow than the rest, or an old conversation would read twice as much for them.
 	idBytes := mail.SeenBytes * len(c.State.Seen)
-	limit := 2*(len(stored)-idBytes) + idBytes*9/8 + checkpointSlack
+	limit := 2*(len(stored)-idBytes) + idBytes*9/8 + checkpointMargin
 	if t := s.current(); t != nil && len(t.Calls) > 0 { // The state is smaller between rounds, which is worth a short wait.
-		limit += checkpointSlack
+		limit += checkpointMargin
 	}
 	if after < limit {
 		return nil

@@ -157,7 +157,7 @@ func selectorPath(expr ast.Expr) []string {
 }
 
 // slackSigns matches Slack's name, its markup for mentions, links and escapes, and the rules for its ids. The word
-// "slack" at the end of a longer name, as in clockSlack, is the ordinary one.
+// "slack" at the end of a longer name, as in clockSkew, is the ordinary one.
 var slackSigns = regexp.MustCompile(`(?i:\bslack|mrkdwn)|[a-z]Slack[A-Z]|` +
 	`<[@#!]|<https?:|&(lt|gt|amp);|` +
 	`\[[A-Z]{1,4}\]\[A-Z|ABCDEFG|HasPrefix\(.*, "[BCDGSUW]"\)`)
@@ -186,7 +186,7 @@ func TestSignsOfSlackAreFound(t *testing.T) {
 		`strings.NewReplacer("<", "&lt;")`: true,
 		`strings.HasPrefix(id, "S")`:       true,
 		`MustCompile("^[UW][A-Z0-9]+$")`:   true,
-		"const clockSlack = time.Second":   false,
+		"const clockSkew = time.Second":   false,
 		"if a < b && !ok {":                false,
 	} {
 		if got := slackSigns.MatchString(line); got != want {

@@ -66,7 +66,8 @@ func checkBackOff(f fixture) {
 	f.ok(f.Announce(f.ctx, id, 90))
 	f.ok(f.acquire("a", 100))
 	f.ok(f.BackOff(f.ctx, id, state.Update{Holder: "a", Due: 900, Fault: "f"}))
-	f.same(got(f.Acquire(f.ctx, id, "b", 101, 111)), state.Head{Mail: 1, Epoch: 1, Holder: "a", Attempts: 1, Due: 900, BackoffUntil: 900, Fault: "f"})
+	f.same(got(f.Acquire(f.ctx, id, "b", 101, 111)),
+		state.Head{Mail: 1, Epoch: 1, Holder: "a", Attempts: 1, Due: 900, BackoffUntil: 900, Fault: "f"})
 	f.same(f.head().Fault, "")
 	f.same(f.head().BackoffUntil, conversation.Time(0))
 	f.is(f.BackOff(f.ctx, id, state.Update{Holder: "a", Due: 900}), state.ErrConflict)
@@ -125,7 +126,9 @@ func checkMail(f fixture) {
 }
 
 func record(seq int64, body string) state.Record {
-	return state.Record{Seq: seq, Epoch: 3, WriteID: fmt.Sprint("w", seq), Checkpoint: seq == 10, Payload: state.Payload{Body: []byte(body)}}
+	return state.Record{
+		Seq: seq, Epoch: 3, WriteID: fmt.Sprint("w", seq), Checkpoint: seq == 10, Payload: state.Payload{Body: []byte(body)},
+	}
 }
 
 func checkLog(f fixture) {
@@ -227,7 +230,9 @@ func checkRows(f fixture) {
 func checkRecent(f fixture) {
 	var rows []state.Listed
 	for i := range 6 {
-		hints := state.Hints{Agent: fmt.Sprint("agent", i%2), Activity: status.Activities[i%3], Audience: "C1", ActiveAt: conversation.Time(100 - i)}
+		hints := state.Hints{
+			Agent: fmt.Sprint("agent", i%2), Activity: status.Activities[i%3], Audience: "C1", ActiveAt: conversation.Time(100 - i),
+		}
 		rows = append(rows, state.Listed{ID: conversation.ID(fmt.Sprintf("slack:C1:%d.1", i)), Hints: hints})
 		f.ok(f.Announce(f.ctx, rows[i].ID, 1))
 		got(f.Acquire(f.ctx, rows[i].ID, "a", 1, 2))

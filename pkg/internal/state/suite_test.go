@@ -75,7 +75,8 @@ func onAWS(cfg aws.Config) func(*testing.T) fixture {
 		client := sqs.NewFromConfig(cfg)
 		return fixture{Store: state.NewAWS(cfg, r.Table, r.Bucket), queue: wake.NewSQS(cfg, r.QueueURL), receive: func() (string, string) {
 			for range 60 {
-				out, err := client.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{QueueUrl: &r.QueueURL, WaitTimeSeconds: 1, MaxNumberOfMessages: 1})
+				input := &sqs.ReceiveMessageInput{QueueUrl: &r.QueueURL, WaitTimeSeconds: 1, MaxNumberOfMessages: 1}
+				out, err := client.ReceiveMessage(t.Context(), input)
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -15,8 +15,8 @@ import (
 // ChatLabel is the option that every question has. It lets the person talk it over instead of answering.
 const ChatLabel = "Chat about this"
 
-// clockSlack is how far a surface's clock may be behind ours, when it matters whether a message came after a question.
-const clockSlack = 250 * time.Millisecond
+// clockSkew is how far a surface's clock may be behind ours, when it matters whether a message came after a question.
+const clockSkew = 250 * time.Millisecond
 
 // Question is one thing that the model asks.
 type Question struct {
@@ -92,7 +92,7 @@ func toggle(labels []string, label string) []string {
 // QuestionFor returns the oldest question that a message from a person could be the answer to, or nil.
 func (s *State) QuestionFor(person string, sentAt clock.Time) *Wait {
 	return s.FindOpen(func(w *Wait) bool {
-		inTime := w.OpenedAt <= sentAt.Add(clockSlack) && sentAt <= w.Deadline
+		inTime := w.OpenedAt <= sentAt.Add(clockSkew) && sentAt <= w.Deadline
 		return w.Kind() == KindQuestion && slices.Contains(w.Approvers, person) && inTime
 	})
 }

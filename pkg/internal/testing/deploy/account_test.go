@@ -55,12 +55,14 @@ func newAccount(d *deployment) *account {
 	mux.HandleFunc("GET /2016-08-19/account-settings", a.settings)
 	mux.HandleFunc("GET /2015-03-31/event-source-mappings", a.triggers)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).EnableFullDuplex() // Or a quick answer closes the request's body under the proxy, which cuts it short.
+		// Otherwise a quick answer closes the request's body while the proxy still reads it.
+		_ = http.NewResponseController(w).EnableFullDuplex()
 		switch target := r.Header.Get("X-Amz-Target"); {
 		case strings.Contains(r.Header.Get("Authorization"), "/cloudformation/"):
 			a.describeStack(w, r)
 		case strings.Contains(r.Header.Get("Authorization"), "/sts/") && r.FormValue("Action") == "GetCallerIdentity":
-			fmt.Fprintf(w, "<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>%s</Arn></GetCallerIdentityResult></GetCallerIdentityResponse>", operator)
+			fmt.Fprintf(w, "<GetCallerIdentityResponse><GetCallerIdentityResult><Arn>%s</Arn>"+
+				"</GetCallerIdentityResult></GetCallerIdentityResponse>", operator)
 		case strings.HasSuffix(target, ".FilterLogEvents"):
 			a.filterLogs(w, r)
 		case strings.HasPrefix(target, "secretsmanager."):
@@ -99,7 +101,8 @@ func (a *account) hideMissing(resp *http.Response) error {
 // describeStack gives the template's own outputs and parameters.
 func (a *account) describeStack(w http.ResponseWriter, r *http.Request) {
 	if r.FormValue("Action") != "DescribeStacks" || r.FormValue("StackName") != stackName {
-		http.Error(w, "<ErrorResponse><Error><Code>ValidationError</Code><Message>does not exist</Message></Error></ErrorResponse>", http.StatusBadRequest)
+		http.Error(w, "<ErrorResponse><Error><Code>ValidationError</Code><Message>does not exist</Message></Error></ErrorResponse>",
+			http.StatusBadRequest)
 		return
 	}
 	var outputs, parameters strings.Builder
@@ -121,7 +124,9 @@ func (a *account) describeStack(w http.ResponseWriter, r *http.Request) {
 
 func (a *account) functionURL(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	req := events.LambdaFunctionURLRequest{RawPath: r.URL.Path, RawQueryString: r.URL.RawQuery, Body: string(body), Headers: map[string]string{}}
+	req := events.LambdaFunctionURLRequest{
+		RawPath: r.URL.Path, RawQueryString: r.URL.RawQuery, Body: string(body), Headers: map[string]string{},
+	}
 	req.RequestContext.HTTP.Method = r.Method
 	for name := range r.Header {
 		req.Headers[strings.ToLower(name)] = r.Header.Get(name)

@@ -45,7 +45,8 @@ func (d *deployment) callAPI(method, path, body string) *http.Response {
 // overAPI sends a request that is too large for an item, so that the bucket is used too.
 func overAPI(d *deployment) {
 	d.check(d.withAPI().ops().SetAPIKey(d.t.Context(), "ACME_KEY", apiKey))
-	resp := d.callAPI(http.MethodPost, "/run/api/executions", fmt.Sprintf(`{"messages": [{"role": "user", "content": %q}]}`, strings.Repeat(private, 9000)))
+	resp := d.callAPI(http.MethodPost, "/run/api/executions",
+		fmt.Sprintf(`{"messages": [{"role": "user", "content": %q}]}`, strings.Repeat(private, 9000)))
 	defer resp.Body.Close()
 	d.work()
 	if got := string(must(io.ReadAll(resp.Body))(d.t)); !strings.Contains(got, answer) || !strings.HasSuffix(got, "data: [DONE]\n\n") {

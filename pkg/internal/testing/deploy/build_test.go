@@ -84,7 +84,8 @@ func TestConformanceBuild(t *testing.T) {
 		t.Fatalf("%v\n%s", err, printed)
 	}
 	for _, f := range functions {
-		checkArtifacts(t, filepath.Join(dir, f), "github.com/baton-agent/baton/functions/"+strings.ToLower(f), readFile(t, "infra/agent.yaml"))
+		main := "github.com/baton-agent/baton/functions/" + strings.ToLower(f)
+		checkArtifacts(t, filepath.Join(dir, f), main, readFile(t, "infra/agent.yaml"))
 	}
 	if !strings.Contains(string(must(os.ReadFile(filepath.Join(dir, "Worker", "bootstrap")))(t)), "v1.2.3-stamped") {
 		t.Error("the worker does not know its version")
@@ -126,7 +127,8 @@ func TestConformanceBadConfigIsNotDeployed(t *testing.T) {
 	config := filepath.Join(t.TempDir(), "agent.yaml")
 	write(t, config, "agents: {default: {modles: []}}")
 	dir, printed, err := makeDeploy(t, nil, "CONFIG="+config)
-	if _, called := os.Stat(filepath.Join(dir, "calls")); err == nil || called == nil || !strings.Contains(printed, `did you mean "models"?`) {
+	_, called := os.Stat(filepath.Join(dir, "calls"))
+	if err == nil || called == nil || !strings.Contains(printed, `did you mean "models"?`) {
 		t.Errorf("make returned %v, sam was called: %t\n%s", err, called == nil, printed)
 	}
 }

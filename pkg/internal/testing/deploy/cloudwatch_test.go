@@ -155,7 +155,9 @@ func (a alarm) evaluate(t *testing.T, e ast.Expr, values map[string]float64) flo
 		t.Fatalf("%s uses %s, which may have no data, without FILL", a.name, e.Name)
 	case *ast.BinaryExpr:
 		x, y := eval(e.X), eval(e.Y)
-		results := map[token.Token]float64{token.ADD: x + y, token.GTR: truth[x > y], token.GEQ: truth[x >= y], token.LAND: truth[x != 0 && y != 0]}
+		results := map[token.Token]float64{
+			token.ADD: x + y, token.GTR: truth[x > y], token.GEQ: truth[x >= y], token.LAND: truth[x != 0 && y != 0],
+		}
 		if n, ok := results[e.Op]; ok {
 			return n
 		}

@@ -192,7 +192,8 @@ func (d *deployment) generate(_ context.Context, req *model.Request, _ func(stri
 	}
 	part := model.Part{Text: answer}
 	offered := slices.ContainsFunc(req.Tools, func(t model.Tool) bool { return t.Name == "locate" })
-	if last := req.Messages[len(req.Messages)-1]; offered && last.Parts[0].Result == nil && !strings.Contains(model.Text(last.Parts), "<outcome") {
+	last := req.Messages[len(req.Messages)-1]
+	if offered && last.Parts[0].Result == nil && !strings.Contains(model.Text(last.Parts), "<outcome") {
 		part = model.Part{Call: &model.Call{ID: rand.Text(), Name: "locate", Input: "{}"}}
 	}
 	if slices.ContainsFunc(req.Tools, func(t model.Tool) bool { return t.Name == "crm_connect" }) {
@@ -203,7 +204,8 @@ func (d *deployment) generate(_ context.Context, req *model.Request, _ func(stri
 
 // send delivers an event once, and returns ingress's status.
 func (d *deployment) send(e batontest.SlackEvent) int {
-	resp := must(http.DefaultClient.Do(must(d.slack.Request(d.t.Context(), d.account.url, e, 0))(d.t)))(d.t) //nolint:bodyclose // Just below.
+	req := must(d.slack.Request(d.t.Context(), d.account.url, e, 0))(d.t)
+	resp := must(http.DefaultClient.Do(req))(d.t) //nolint:bodyclose // Just below.
 	defer resp.Body.Close()
 	return resp.StatusCode
 }
@@ -243,7 +245,8 @@ func (d *deployment) work() {
 	}
 	end := d.now().Add(15 * time.Minute)
 	for range maxWakes {
-		d.waiting = append(d.waiting, must(client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: &queue, MaxNumberOfMessages: 10}))(d.t).Messages...)
+		out := must(client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: &queue, MaxNumberOfMessages: 10}))(d.t)
+		d.waiting = append(d.waiting, out.Messages...)
 		slices.SortStableFunc(d.waiting, func(a, b sqstypes.Message) int { return due(a).Compare(due(b)) })
 		if len(d.waiting) == 0 || due(d.waiting[0]).After(end) {
 			return
@@ -251,7 +254,8 @@ func (d *deployment) work() {
 		m := d.waiting[0]
 		d.waiting = d.waiting[1:]
 		d.advanceTo(due(m))
-		batch := must(json.Marshal(events.SQSEvent{Records: []events.SQSMessage{{MessageId: *m.MessageId, ReceiptHandle: *m.ReceiptHandle, Body: *m.Body}}}))(d.t)
+		record := events.SQSMessage{MessageId: *m.MessageId, ReceiptHandle: *m.ReceiptHandle, Body: *m.Body}
+		batch := must(json.Marshal(events.SQSEvent{Records: []events.SQSMessage{record}}))(d.t)
 		h := must(worker.New(d.platform("Worker"), worker.Tool(d.tool)))(d.t)
 		if resp := must(h.Invoke(invocation(ctx), batch))(d.t); string(resp) != `{"batchItemFailures":[]}` {
 			d.t.Fatalf("the worker answered %s. The functions wrote:\n%s", resp, &d.output)

@@ -82,7 +82,8 @@ func deploy(t *testing.T, cfg aws.Config, tp template, stack string) map[string]
 		Parameters: []cftypes.Parameter{{ParameterKey: new("DeployApi"), ParameterValue: new("true")}},
 	}))(t)
 	outputs := map[string]string{}
-	for _, o := range must(client.DescribeStacks(t.Context(), &cloudformation.DescribeStacksInput{StackName: &stack}))(t).Stacks[0].Outputs {
+	described := must(client.DescribeStacks(t.Context(), &cloudformation.DescribeStacksInput{StackName: &stack}))(t)
+	for _, o := range described.Stacks[0].Outputs {
 		outputs[*o.OutputKey] = aws.ToString(o.OutputValue)
 	}
 	return outputs
@@ -112,7 +113,8 @@ func TestConformanceStack(t *testing.T) {
 	cfg := moto.Start(t, "VALIDATE_LAMBDA_S3=false")
 	outputs := deploy(t, cfg, tp, "baton")
 	deployed := batontest.Resources{
-		Table: outputs["TableName"], QueueURL: outputs["QueueUrl"], DeadLetterURL: outputs["DeadLetterQueueUrl"], Bucket: outputs["BucketName"],
+		Table: outputs["TableName"], QueueURL: outputs["QueueUrl"],
+		DeadLetterURL: outputs["DeadLetterQueueUrl"], Bucket: outputs["BucketName"],
 	}
 
 	t.Run("a conversation runs on it", func(t *testing.T) {
@@ -165,7 +167,8 @@ func shape(t *testing.T, cfg aws.Config, r batontest.Resources) map[string]strin
 			var redrive value
 			must(0, json.Unmarshal([]byte(policy), &redrive.v))(t)
 			got[name+" receives"] = redrive.at("maxReceiveCount").String()
-			got[name+" reaches dead letters"] = text(strings.HasSuffix(redrive.at("deadLetterTargetArn").String(), ":"+filepath.Base(r.DeadLetterURL)))
+			target := redrive.at("deadLetterTargetArn").String()
+			got[name+" reaches dead letters"] = text(strings.HasSuffix(target, ":"+filepath.Base(r.DeadLetterURL)))
 		}
 	}
 	return got

@@ -25,7 +25,8 @@ func (d *deployment) withServer(policies string) *mcptest.Server {
 	server := mcptest.Start(d.t, nil)
 	server.Add("lookup", "", mcptest.Echo)
 	server.Add("restart", "", mcptest.Echo)
-	d.configure(baseConfig + fmt.Sprintf("    mcp:\n      ops: {url: %q, headers: {X-Token: \"${OPS_TOKEN}\"}, tools: %s}\n", server.HTTP.URL, policies))
+	d.configure(baseConfig + fmt.Sprintf("    mcp:\n      ops: {url: %q, headers: {X-Token: \"${OPS_TOKEN}\"}, tools: %s}\n",
+		server.HTTP.URL, policies))
 	d.setSecret("OPS_TOKEN", private+"-token")
 	return server
 }
@@ -43,7 +44,8 @@ var ailments = []struct {
 		d.check(d.ops().UnsetSecret(d.t.Context(), "SLACK_BOT_TOKEN"))
 		d.check(d.ops().UnsetSecret(d.t.Context(), "SLACK_SIGNING_SECRET"))
 	}, []string{
-		"failed slack token: baton secrets set SLACK_BOT_TOKEN --stack baton-test", "failed ingress: baton secrets set SLACK_SIGNING_SECRET --stack baton-test",
+		"failed slack token: baton secrets set SLACK_BOT_TOKEN --stack baton-test",
+		"failed ingress: baton secrets set SLACK_SIGNING_SECRET --stack baton-test",
 	}},
 	{"a bad config", func(d *deployment) { d.configure("agents: {default: {modles: []}}") },
 		[]string{`failed config, secrets, Slack, models, tools: did you mean "models"?`, "failed ingress: 502"}},
@@ -69,13 +71,16 @@ var ailments = []struct {
 	}, []string{"failed mcp default/ops: url and token", "warning policies default: not checked for ops"}},
 	{"a misspelt policy", func(d *deployment) { d.withServer("{lokup: {approval: never}}") },
 		[]string{`failed policies default: Did you mean "lookup"?`}},
-	{"a server whose tools are all denied", func(d *deployment) { d.withServer("{}, deny: ['*']") }, []string{"warning mcp default/ops: none of its tools"}},
+	{"a server whose tools are all denied", func(d *deployment) { d.withServer("{}, deny: ['*']") },
+		[]string{"warning mcp default/ops: none of its tools"}},
 	{"nothing, with a server that people sign in to", func(d *deployment) { d.withSignIn(oauthtest.Options{}) }, nil},
 	{"an issuer that registers no clients", func(d *deployment) { d.withSignIn(oauthtest.Options{PresetRedirect: d.account.url}) },
 		[]string{"failed mcp default/crm: set oauth.client_id", "warning policies default: not checked for crm"}},
-	{"a paused agent", func(d *deployment) { d.check(d.ops().Pause(d.t.Context(), "default")) }, []string{"warning agent default: baton unpause default"}},
+	{"a paused agent", func(d *deployment) { d.check(d.ops().Pause(d.t.Context(), "default")) },
+		[]string{"warning agent default: baton unpause default"}},
 	{"a deleted table", func(d *deployment) {
-		must(dynamodb.NewFromConfig(d.emulator).DeleteTable(d.t.Context(), &dynamodb.DeleteTableInput{TableName: new(d.names["<Table>"])}))(d.t)
+		input := &dynamodb.DeleteTableInput{TableName: new(d.names["<Table>"])}
+		must(dynamodb.NewFromConfig(d.emulator).DeleteTable(d.t.Context(), input))(d.t)
 	}, []string{"failed agent default: it is gone", "failed table: it is gone"}},
 	{"a disabled trigger", func(d *deployment) { d.account.trigger = "Disabled" }, []string{"failed queue: --uuid trigger-1 --enabled"}},
 	{"no trigger", func(d *deployment) { d.account.trigger = "" }, []string{"failed queue: does not trigger"}},
@@ -115,11 +120,13 @@ func TestDoctor(t *testing.T) {
 				head, words, _ := strings.Cut(want, ": ")
 				return head == f.Status+" "+f.Check && f.Fix != "" && strings.Contains(f.Detail+" "+f.Fix, words)
 			}
-			if got := slices.DeleteFunc(all, func(f ops.Finding) bool { return f.Status == ops.OK }); !slices.EqualFunc(got, ailment.want, matches) {
+			got := slices.DeleteFunc(all, func(f ops.Finding) bool { return f.Status == ops.OK })
+			if !slices.EqualFunc(got, ailment.want, matches) {
 				t.Errorf("got %q\nwant %q", got, ailment.want)
 			}
 			checkAllowed(t, d.calls.list())
-			if fired := d.tp.firing(t, parseMetrics(t, d.output.String(), stackName))[page]; len(fired) > 0 && ailment.name != "no heartbeat" {
+			fired := d.tp.firing(t, parseMetrics(t, d.output.String(), stackName))[page]
+			if len(fired) > 0 && ailment.name != "no heartbeat" {
 				t.Errorf("the check itself pages: %v", fired)
 			}
 		})
@@ -176,7 +183,8 @@ func TestSecretsGoToTheirOwnFunction(t *testing.T) {
 		"<IngressSecret>": `{"SLACK_SIGNING_SECRET":"` + batontest.SlackSigningSecret + `"}`,
 		"<WorkerSecret>":  `{"OPS_TOKEN":"pasted","SLACK_BOT_TOKEN":"` + batontest.SlackToken + `"}`,
 	} {
-		out := must(secretsmanager.NewFromConfig(d.emulator).GetSecretValue(t.Context(), &secretsmanager.GetSecretValueInput{SecretId: new(d.names[ref])}))(t)
+		input := &secretsmanager.GetSecretValueInput{SecretId: new(d.names[ref])}
+		out := must(secretsmanager.NewFromConfig(d.emulator).GetSecretValue(t.Context(), input))(t)
 		if diff := cmp.Diff(want, *out.SecretString); diff != "" {
 			t.Errorf("%s:\n%s", ref, diff)
 		}

@@ -114,7 +114,10 @@ func resources(action string, in reflect.Value, names map[string]string) []strin
 	case field("ModelId") != "": // A profile needs itself, the project, and its model in whichever region serves the call.
 		_, foundation, _ := strings.Cut(field("ModelId"), ".")
 		const own = "arn:aws:bedrock:us-east-1:123456789012:"
-		return []string{own + "inference-profile/" + field("ModelId"), own + "project/default", "arn:aws:bedrock:us-west-2::foundation-model/" + foundation}
+		return []string{
+			own + "inference-profile/" + field("ModelId"), own + "project/default",
+			"arn:aws:bedrock:us-west-2::foundation-model/" + foundation,
+		}
 	}
 	for ref, name := range names {
 		if name == field("SecretId") {

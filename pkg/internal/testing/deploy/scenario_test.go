@@ -47,8 +47,10 @@ var scenarios = []scenario{
 	{name: "a schedule has nowhere to post", ticket: []string{"ScheduleFailures"}, run: (*deployment).runSchedule},
 
 	{name: "the Slack token is revoked", page: []string{"SlackAuth"}, run: revoked},
-	{name: "the model is down", page: []string{"ModelOutage"}, ticket: []string{"TurnsBlocked"}, run: failTurns(3, model.ProviderUnavailable)},
-	{name: "model access is withdrawn", page: []string{"ModelOutage"}, ticket: []string{"TurnsFailed"}, run: failTurns(3, model.ForbiddenConfig)},
+	{name: "the model is down", page: []string{"ModelOutage"}, ticket: []string{"TurnsBlocked"},
+		run: failTurns(3, model.ProviderUnavailable)},
+	{name: "model access is withdrawn", page: []string{"ModelOutage"}, ticket: []string{"TurnsFailed"},
+		run: failTurns(3, model.ForbiddenConfig)},
 	{name: "one turn is blocked", ticket: []string{"TurnsBlocked"}, run: failTurns(1, model.ProviderUnavailable)},
 	{name: "one turn fails", ticket: []string{"TurnsFailed"}, run: failTurns(1, model.Unknown)},
 	{name: "some turns fail while most are answered", ticket: []string{"TurnsFailed"}, run: func(d *deployment) {
@@ -90,7 +92,8 @@ var scenarios = []scenario{
 	{name: "a job fails until it is given up", ticket: []string{"JobsFailing", "JobsGivenUp"}, run: impossibleJob},
 	{name: "a rollback meets newer mail", ticket: []string{"UnreadableConversations"}, run: func(d *deployment) {
 		id := conversation.Thread{Channel: channel, TS: d.ask(1)[0]}.ID()
-		d.check(d.store().PutMail(d.t.Context(), id, state.MailItem{ID: "x", Payload: state.Payload{Body: []byte(`{"id": "x", "kind": "newer"}`)}}))
+		newer := state.MailItem{ID: "x", Payload: state.Payload{Body: []byte(`{"id": "x", "kind": "newer"}`)}}
+		d.check(d.store().PutMail(d.t.Context(), id, newer))
 		d.work()
 	}},
 }
@@ -128,7 +131,8 @@ func healthy(d *deployment) {
 	}
 	d.runTimers()
 	days := d.tp.at("Parameters", "RetentionDays", "Default").number()
-	if text, blobs := kept(); strings.Contains(text, private) || blobs != 0 || time.Duration(d.ahead.Load()).Round(24*time.Hour).Hours() != days*24 {
+	text, blobs := kept()
+	if strings.Contains(text, private) || blobs != 0 || time.Duration(d.ahead.Load()).Round(24*time.Hour).Hours() != days*24 {
 		d.t.Errorf("after %s the conversation has %d objects and the log %q", time.Duration(d.ahead.Load()), blobs, text)
 	}
 }

@@ -38,7 +38,8 @@ func signedIn(d *deployment) {
 	d.send(must(d.slack.Click(d.slack.Home("U1"), "U1", "Unlink crm"))(d.t)[0])
 	d.work()
 	if len(server.Refreshes()) != 1 || len(server.Grants()) != 0 || strings.Contains(d.output.String(), oauthtest.Secret) {
-		d.t.Errorf("the issuer saw the refreshes %v, and has the grants %v. The functions wrote:\n%s", server.Refreshes(), server.Grants(), &d.output)
+		d.t.Errorf("the issuer saw the refreshes %v, and has the grants %v. The functions wrote:\n%s",
+			server.Refreshes(), server.Grants(), &d.output)
 	}
 }
 

@@ -57,7 +57,8 @@ func TestOnlyPollersThatLambdaTakesPassTheRules(t *testing.T) {
 		provisioned, capped := source.at("ProvisionedPollerConfig"), source.at("ScalingConfig").v != nil
 		if passes != want {
 			t.Errorf("WorkerPollers=%s passes the rules: %t", pollers, passes)
-		} else if passes && (capped == (provisioned.v != nil) || provisioned.at("MaximumPollers").number() < provisioned.at("MinimumPollers").number()) {
+		} else if passes && (capped == (provisioned.v != nil) ||
+			provisioned.at("MaximumPollers").number() < provisioned.at("MinimumPollers").number()) {
 			t.Errorf("WorkerPollers=%s gives an event source that Lambda refuses: %s", pollers, source)
 		}
 	}
@@ -144,7 +145,8 @@ func TestOptionsReachEverythingTheyCover(t *testing.T) {
 	for parameter, want := range map[string][]string{
 		"KmsKeyArn": {
 			"ApiRole", "ApiSecret",
-			"Bucket", "DeadLetterQueue", "HeartbeatRole", "IngressRole", "IngressSecret", "Queue", "Table", "TokenSecret", "WakeSecret", "WorkerRole", "WorkerSecret",
+			"Bucket", "DeadLetterQueue", "HeartbeatRole", "IngressRole", "IngressSecret", "Queue",
+			"Table", "TokenSecret", "WakeSecret", "WorkerRole", "WorkerSecret",
 		},
 		"PermissionsBoundaryArn": full.ofType("AWS::IAM::Role"),
 		"WorkerPolicyArns":       {"WorkerRole"},
@@ -152,7 +154,9 @@ func TestOptionsReachEverythingTheyCover(t *testing.T) {
 		"WorkerSecurityGroupIds": {"Worker"},
 	} {
 		first, _, _ := strings.Cut(everyOption[parameter], ",")
-		got := slices.DeleteFunc(full.at("Resources").keys(), func(id string) bool { return !strings.Contains(full.properties(id).String(), first) })
+		got := slices.DeleteFunc(full.at("Resources").keys(), func(id string) bool {
+			return !strings.Contains(full.properties(id).String(), first)
+		})
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("resources that use %s:\n%s", parameter, diff)
 		}
@@ -161,7 +165,8 @@ func TestOptionsReachEverythingTheyCover(t *testing.T) {
 		t.Error("the worker cannot join its VPC")
 	}
 	for _, role := range plain.ofType("AWS::IAM::Role") {
-		if extra := regexp.MustCompile(`ec2:|kms:|ManagedPolicyArns|PermissionsBoundary`).FindString(plain.properties(role).String()); extra != "" {
+		extra := regexp.MustCompile(`ec2:|kms:|ManagedPolicyArns|PermissionsBoundary`).FindString(plain.properties(role).String())
+		if extra != "" {
 			t.Errorf("%s has %s by default", role, extra)
 		}
 	}
@@ -173,7 +178,8 @@ func TestTheGuideListsEveryParameter(t *testing.T) {
 	for _, name := range tp.at("Parameters").keys() {
 		want[name] = tp.at("Parameters", name, "Default").String()
 	}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z][a-z]\\w+)` \\| ?(\\d*|false) \\|").FindAllStringSubmatch(readFile(t, "specs/deploy.md"), -1) {
+	rows := regexp.MustCompile("(?m)^\\| `([A-Z][a-z]\\w+)` \\| ?(\\d*|false) \\|")
+	for _, row := range rows.FindAllStringSubmatch(readFile(t, "specs/deploy.md"), -1) {
 		got[row[1]] = row[2]
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -205,7 +211,8 @@ func TestTheRunbookHasEveryAlarm(t *testing.T) {
 
 func TestTheSecurityPageExplainsEveryScope(t *testing.T) {
 	var got []webapi.Scope
-	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+:[\\w.]+)` \\| (.+) \\|$").FindAllStringSubmatch(readFile(t, "specs/security.md"), -1) {
+	rows := regexp.MustCompile("(?m)^\\| `(\\w+:[\\w.]+)` \\| (.+) \\|$")
+	for _, row := range rows.FindAllStringSubmatch(readFile(t, "specs/security.md"), -1) {
 		got = append(got, webapi.Scope{Name: row[1], Reason: row[2]})
 	}
 	if diff := cmp.Diff(webapi.Scopes, got); diff != "" {

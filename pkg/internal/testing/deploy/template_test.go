@@ -93,7 +93,8 @@ func loadTemplate(t *testing.T, parameters map[string]string) template {
 		t.Fatal(err)
 	}
 	r := &resolver{t: t, refs: map[string]any{
-		"AWS::StackName": "<stack>", "AWS::Region": "us-east-1", "AWS::AccountId": "123456789012", "AWS::Partition": "aws", "AWS::NoValue": nil,
+		"AWS::StackName": "<stack>", "AWS::Region": "us-east-1", "AWS::AccountId": "123456789012",
+		"AWS::Partition": "aws", "AWS::NoValue": nil,
 	}}
 	top := doc.Content[0].Content
 	section := func(name string) value {
@@ -157,7 +158,9 @@ func (r *resolver) resolve(n *yaml.Node) any {
 			text = args[0].(string)
 			maps.Copy(r.refs, args[1].(map[string]any))
 		}
-		return regexp.MustCompile(`\$\{[^}]+\}`).ReplaceAllStringFunc(text, func(s string) string { return fmt.Sprint(r.ref(s[2 : len(s)-1])) })
+		return regexp.MustCompile(`\$\{[^}]+\}`).ReplaceAllStringFunc(text, func(s string) string {
+			return fmt.Sprint(r.ref(s[2 : len(s)-1]))
+		})
 	case "!Join":
 		return strings.Join(value{args[1]}.strings(), args[0].(string))
 	case "!Equals":

@@ -72,7 +72,8 @@ func Start(t testing.TB, env ...string) aws.Config {
 			one.Lock()
 			defer one.Unlock()
 		}
-		_ = http.NewResponseController(w).EnableFullDuplex() // Or a quick answer closes the request's body under the proxy, which cuts it short.
+		// Otherwise a quick answer closes the request's body while the proxy still reads it.
+		_ = http.NewResponseController(w).EnableFullDuplex()
 		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)

@@ -45,7 +45,8 @@ type caller struct {
 func (s *sim) execute() {
 	s.Deploy(apiConfig())
 	for n := range 1 + s.dice.IntN(3) {
-		steps := pick(s.dice, "", "", "pay", "pay,look ship", "guarded", "guarded", "guarded,guarded pay", "spawn_agent", "run_plan", "long", "look poison")
+		steps := pick(s.dice, "", "", "pay", "pay,look ship", "guarded", "guarded", "guarded,guarded pay",
+			"spawn_agent", "run_plan", "long", "look poison")
 		c := &caller{
 			sim: s, own: rand.New(rand.NewPCG(s.seed, uint64(n+2))), name: pick(s.dice, "a", "a", "b"),
 			task: fmt.Sprintf("task-7%d [%s]", n, steps), key: fmt.Sprint(n), frames: map[string]string{},

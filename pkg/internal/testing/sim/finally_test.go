@@ -66,7 +66,8 @@ func (o *oracle) checkSpend(id conversation.ID, st *story) {
 		if origin.Parent == "" {
 			continue
 		}
-		if parent := o.story(origin.Parent).state.Turn(origin.Turn); t.Spend != origin.Reported || parent != nil && parent.Spend.Output <= t.Spend.Output {
+		parent := o.story(origin.Parent).state.Turn(origin.Turn)
+		if t.Spend != origin.Reported || parent != nil && parent.Spend.Output <= t.Spend.Output {
 			o.failf("what %s spent was not counted in %s", id, origin.Parent)
 		}
 	}
@@ -121,7 +122,8 @@ func (o *oracle) checkDecoration(th conversation.Thread, st *story) {
 		switch checked := slices.Contains(m.Reactions, render.Reaction(status.Answered)); {
 		case slices.Contains(m.Reactions, render.Reaction(status.Working)):
 			o.failf("message %s still has its eyes", m.TS)
-		case route != nil && !st.revised("m:"+m.TS) && !checked && route.Route != intake.RouteWait && st.endings[route.Turn] == conversation.Answered:
+		case route != nil && !st.revised("m:"+m.TS) && !checked &&
+			route.Route != intake.RouteWait && st.endings[route.Turn] == conversation.Answered:
 			o.failf("message %s was answered, and has no check mark", m.TS)
 		case slices.ContainsFunc(m.Buttons, func(b batontest.SlackButton) bool { return strings.HasPrefix(b.Action, wait.ActionDecide) }):
 			o.failf("the card %s still has its buttons", m.TS)

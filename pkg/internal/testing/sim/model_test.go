@@ -60,7 +60,9 @@ func (m scripted) Generate(ctx context.Context, req *model.Request, write func(s
 	}
 	task, steps := progress(req)
 	// The reasoning names the request, so that the log shows which requests have been answered.
-	resp := &model.Response{Stop: model.Finished, Usage: model.Usage{Output: 1}, Parts: []model.Part{{Reasoning: &model.Reasoning{Opaque: fingerprint(req)}}}}
+	resp := &model.Response{
+		Stop: model.Finished, Usage: model.Usage{Output: 1}, Parts: []model.Part{{Reasoning: &model.Reasoning{Opaque: fingerprint(req)}}},
+	}
 	switch text := "Done with " + task; {
 	case len(steps) == 0:
 		resp.Parts = append(resp.Parts, model.Part{Text: text})
@@ -68,7 +70,8 @@ func (m scripted) Generate(ctx context.Context, req *model.Request, write func(s
 		resp.Parts = append(resp.Parts, model.Part{Text: strings.Repeat(text+strings.Repeat("x", render.MaxText*6/10)+"\n\n", 2)})
 	default:
 		for i, name := range strings.Split(steps[0], ",") {
-			resp.Parts = append(resp.Parts, model.Part{Call: &model.Call{ID: fmt.Sprint("c", i), Name: name, Input: m.s.arguments(name, task)}})
+			call := &model.Call{ID: fmt.Sprint("c", i), Name: name, Input: m.s.arguments(name, task)}
+			resp.Parts = append(resp.Parts, model.Part{Call: call})
 		}
 	}
 	return resp, nil
@@ -86,7 +89,8 @@ func (s *sim) arguments(name, task string) string {
 	case "spawn_agent":
 		return fmt.Sprintf(`{"task": "%s0 [pay,guarded]"}`, task)
 	case "run_plan":
-		return fmt.Sprintf(`{"stages": [{"id": "a", "task": "%[1]s0 [pay]"}, {"id": "b", "task": "%[1]s1 []", "after": ["a"], "gate": true}]}`, task)
+		return fmt.Sprintf(`{"stages": [{"id": "a", "task": "%[1]s0 [pay]"}, `+
+			`{"id": "b", "task": "%[1]s1 []", "after": ["a"], "gate": true}]}`, task)
 	case "schedule_create":
 		return fmt.Sprintf(`{"prompt": "%s0 [pay,guarded]", "at": %q}`, task, time.Now().Add(40*time.Second).Format(time.RFC3339))
 	}
@@ -155,14 +159,16 @@ func (s *sim) tools() []tool.Tool {
 	guarded := define("guarded", tool.ReplayNever, 10)
 	guarded.Approval = tool.ApprovalAlways
 	return []tool.Tool{
-		define("pay", tool.ReplayNever, 10), define("look", tool.ReplaySafe, 10), define("dump", tool.ReplaySafe, 66000), ship, guarded, s.deploy(),
+		define("pay", tool.ReplayNever, 10), define("look", tool.ReplaySafe, 10), define("dump", tool.ReplaySafe, 66000),
+		ship, guarded, s.deploy(),
 	}
 }
 
 // deploy is a background tool whose system calls back twice, perhaps before the tool has returned, or else never.
 func (s *sim) deploy() tool.Tool {
 	return tool.Definition{
-		Name: "deploy", Description: "deploy", Schema: json.RawMessage(`{"type":"object"}`), Approval: tool.ApprovalNever, Background: 20 * time.Minute,
+		Name: "deploy", Description: "deploy", Schema: json.RawMessage(`{"type":"object"}`),
+		Approval: tool.ApprovalNever, Background: 20 * time.Minute,
 		Run: func(ctx context.Context, call tool.Call, _ json.RawMessage) (tool.Result, error) {
 			s.ran("deploy", call, false)
 			dice := s.diceFor(call.IdempotencyKey)
@@ -170,7 +176,8 @@ func (s *sim) deploy() tool.Tool {
 				s.at(upTo(dice, pick(dice, 50*time.Millisecond, 50*time.Millisecond, 2*time.Minute)), func(ctx context.Context) {
 					req, _ := http.NewRequestWithContext(ctx, http.MethodPost, call.CallbackURL, strings.NewReader("deployed"))
 					if resp, err := s.Client().Do(req); err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK {
-						s.accept(conversation.ID(call.Conversation), "cb:"+call.IdempotencyKey[strings.IndexByte(call.IdempotencyKey, '-')+1:])
+						suffix := call.IdempotencyKey[strings.IndexByte(call.IdempotencyKey, '-')+1:]
+						s.accept(conversation.ID(call.Conversation), "cb:"+suffix)
 					}
 				})
 			}

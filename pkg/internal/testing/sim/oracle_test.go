@@ -94,7 +94,8 @@ func (o *oracle) story(id conversation.ID) *story {
 	if o.stories[id] == nil {
 		o.stories[id] = &story{
 			taken: map[string]conversation.Mail{}, routes: map[string]*intake.Routed{},
-			endings: map[int]conversation.Ending{}, delivered: map[int]bool{}, approved: map[string]bool{}, calls: map[int]int{}, unspoken: map[int]bool{},
+			endings: map[int]conversation.Ending{}, delivered: map[int]bool{}, approved: map[string]bool{},
+			calls: map[int]int{}, unspoken: map[int]bool{},
 			clickedAt: map[int]conversation.Time{}, startedAt: map[int]conversation.Time{}, takenUnder: map[string]*config.Config{},
 			asOps: map[int]bool{},
 		}
@@ -177,7 +178,8 @@ func (o *oracle) before(c *world.Call) {
 func (o *oracle) after(c *world.Call) {
 	defer o.lock()()
 	if o.tracing {
-		o.trace = append(o.trace, fmt.Sprintf("%14s %-12s %s %s %v %.700s", time.Since(o.began), c.Process.Name, c.Op, c.ID, c.Err, c.Record.Body))
+		o.trace = append(o.trace, fmt.Sprintf("%14s %-12s %s %s %v %.700s",
+			time.Since(o.began), c.Process.Name, c.Op, c.ID, c.Err, c.Record.Body))
 	}
 	if c.Err != nil || c.ID == "" {
 		return
@@ -295,7 +297,8 @@ func (st *story) revised(mail string) bool {
 // checkDue requires that some worker will come for whatever is unfinished.
 func (o *oracle) checkDue(id conversation.ID) {
 	st := o.story(id)
-	unfinished := len(st.state.Inbox)+len(st.state.Outbox.Posts)+len(st.state.Jobs.Queue)+len(st.state.Audit) > 0 || st.state.Schedule.Next != 0 && !st.state.Schedule.Paused ||
+	unfinished := len(st.state.Inbox)+len(st.state.Outbox.Posts)+len(st.state.Jobs.Queue)+len(st.state.Audit) > 0 ||
+		st.state.Schedule.Next != 0 && !st.state.Schedule.Paused ||
 		slices.ContainsFunc(st.state.Waits.List, func(w *wait.Wait) bool { return w.End == nil }) ||
 		slices.ContainsFunc(st.state.Turns, func(t *conversation.Turn) bool {
 			return t.Phase != conversation.PhaseEnded && t.Phase != conversation.PhaseBlocked || t.Lifecycle().NextRetryAt != 0

@@ -46,7 +46,8 @@ func (s *sim) populate() {
 		}
 		if s.dice.IntN(4) == 0 {
 			steps = slices.Insert(steps, s.dice.IntN(len(steps)+1),
-				pick(s.dice, "guarded", "guarded,guarded", "guarded,deploy", "deploy", "ask_user", "spawn_agent", "run_plan", "schedule_create"))
+				pick(s.dice, "guarded", "guarded,guarded", "guarded,deploy", "deploy", "ask_user",
+					"spawn_agent", "run_plan", "schedule_create"))
 		}
 		if s.dice.IntN(10) == 0 {
 			steps = append(steps, pick(s.dice, "long", "long", "long", "dump", "poison"))

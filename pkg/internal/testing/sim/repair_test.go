@@ -81,7 +81,8 @@ func (w *wreck) strike(ctx context.Context) {
 	records, _ := w.store.Log(ctx, id, 0)
 	records = records[dice.IntN(len(records)):]
 	for _, r := range records[:pick(dice, 1, 1, len(records))] {
-		r.Payload = pick(dice, state.Payload{Body: r.Body[:len(r.Body)/2]}, state.Payload{Blob: "gone"}, state.Payload{Body: []byte(`{"v":99}`)})
+		r.Payload = pick(dice,
+			state.Payload{Body: r.Body[:len(r.Body)/2]}, state.Payload{Blob: "gone"}, state.Payload{Body: []byte(`{"v":99}`)})
 		w.store.Overwrite(id, r)
 	}
 	for world.Sleep(ctx, upTo(dice, pick(dice, time.Second, time.Minute))) {
@@ -104,7 +105,8 @@ func (w *wreck) after(c *world.Call) {
 	if entry, _, err := c.Record.Entry(context.Background(), w.store); c.Op == "store.Append" && c.Err == nil && err == nil {
 		unlock := w.lock()
 		for _, ev := range entry.Events {
-			if taken, ok := ev.(*conversation.MailTaken); ok && (taken.MaybeRepeat || slices.Contains(harmless, taken.Kind)) && c.ID == w.damaged.Load() {
+			taken, ok := ev.(*conversation.MailTaken)
+			if ok && (taken.MaybeRepeat || slices.Contains(harmless, taken.Kind)) && c.ID == w.damaged.Load() {
 				delete(w.story(c.ID).taken, taken.ID)
 			}
 		}

@@ -30,8 +30,10 @@ type signIns struct {
 }
 
 var signInConfig = sync.OnceValue(func() *config.Config {
-	c, err := config.Parse("agent.yaml", []byte(`agents: {default: {limits: {steps: 40, wait: 2h}, tools: {"*": {expires: 30m}}, mcp: {crm: {
-		url: "https://crm.test/mcp", auth: oauth, oauth: {expires: 30m}, tools: {whoami: {approval: never, replay: safe}, write: {approval: never}}}}}}`))
+	c, err := config.Parse("agent.yaml", []byte(`agents: {default: {
+		limits: {steps: 40, wait: 2h}, tools: {"*": {expires: 30m}}, mcp: {crm: {
+		url: "https://crm.test/mcp", auth: oauth, oauth: {expires: 30m},
+		tools: {whoami: {approval: never, replay: safe}, write: {approval: never}}}}}}`))
 	if err != nil {
 		panic(err)
 	}

@@ -174,10 +174,12 @@ func TestSeeds(t *testing.T) {
 var mustSee = []string{
 	"fenced", "checkpoint", "compacted", "erased", "step_cut", "post_delayed", "retry_scheduled", "turn_blocked", "turn_resumed",
 	"drafted", "ending answered", "ending stopped", "ending failed", "unknown outcome", "duplicate removed", "blob",
-	"route steer", "route context", "route revise", "triaged", "painted", "picked", "called_back", "stage_moved", "report_posted", "run_ended",
+	"route steer", "route context", "route revise", "triaged", "painted", "picked",
+	"called_back", "stage_moved", "report_posted", "run_ended",
 	"wait approved", "wait denied", "wait expired", "wait withdrawn", "wait background", "wait child", "wait plan",
 	"wait sign_in", "call as a person", "token refreshed", "account unlinked",
-	"change: remove an agent", "change: rename an agent", "change: rename it in the channel", "change: bar a person", "change: bar a channel",
+	"change: remove an agent", "change: rename an agent", "change: rename it in the channel",
+	"change: bar a person", "change: bar a channel",
 	"change: make a guest", "change: make a channel private", "change: share a channel", "change: fail a look-up",
 	"blocked: agent_removed", "failed: not_admitted", "turn_held", "another channel read",
 }

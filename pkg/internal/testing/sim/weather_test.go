@@ -88,8 +88,10 @@ func (s *sim) fault(c *world.Call) (f world.Fault) {
 	switch outage := time.Since(w.outage); {
 	case service == "model":
 		if by(w.model) {
-			f.Err = &model.Error{RetryAfter: pick(dice, 0, 0, a(), 10*time.Minute), Code: pick(dice, model.RateLimited, model.ProviderUnavailable,
-				model.ProviderUnavailable, model.ProviderUnavailable, model.QuotaLimited, model.Unknown, model.InvalidAPIKey, model.ContextOverflow)}
+			f.Err = &model.Error{RetryAfter: pick(dice, 0, 0, a(), 10*time.Minute), Code: pick(dice,
+				model.RateLimited, model.ProviderUnavailable,
+				model.ProviderUnavailable, model.ProviderUnavailable,
+				model.QuotaLimited, model.Unknown, model.InvalidAPIKey, model.ContextOverflow)}
 		}
 	case service == "store" && outage > 0 && outage < w.outageFor, by(w.fail):
 		f.Err = world.ErrInjected

@@ -53,7 +53,9 @@ func (w *World) APIClient() *http.Client {
 				}
 			}) {
 				to.CloseWithError(errKilled)
-				answer <- &http.Response{StatusCode: http.StatusBadGateway, Header: http.Header{}, Body: io.NopCloser(&bytes.Buffer{}), Request: r}
+				answer <- &http.Response{
+					StatusCode: http.StatusBadGateway, Header: http.Header{}, Body: io.NopCloser(&bytes.Buffer{}), Request: r,
+				}
 			}
 			_ = to.Close()
 		})

@@ -107,7 +107,9 @@ func URLRequest(r *http.Request) events.LambdaFunctionURLRequest {
 	if r.Body != nil {
 		body, _ = io.ReadAll(r.Body) // It is in memory.
 	}
-	req := events.LambdaFunctionURLRequest{RawPath: r.URL.EscapedPath(), RawQueryString: r.URL.RawQuery, Body: string(body), Headers: map[string]string{}}
+	req := events.LambdaFunctionURLRequest{
+		RawPath: r.URL.EscapedPath(), RawQueryString: r.URL.RawQuery, Body: string(body), Headers: map[string]string{},
+	}
 	req.RequestContext.HTTP.Method, req.RequestContext.DomainName = r.Method, r.URL.Host
 	for name, values := range r.Header {
 		req.Headers[strings.ToLower(name)] = strings.Join(values, ",")
@@ -133,7 +135,9 @@ func (w *World) Client() *http.Client {
 			for name, value := range resp.Headers {
 				header.Set(name, value)
 			}
-			return &http.Response{StatusCode: resp.StatusCode, Header: header, Body: io.NopCloser(strings.NewReader(resp.Body)), Request: r}, nil
+			return &http.Response{
+				StatusCode: resp.StatusCode, Header: header, Body: io.NopCloser(strings.NewReader(resp.Body)), Request: r,
+			}, nil
 		case <-r.Context().Done():
 			return nil, r.Context().Err()
 		}

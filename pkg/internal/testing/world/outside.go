@@ -68,7 +68,8 @@ func (n network) RoundTrip(r *http.Request) (*http.Response, error) {
 		_ = r.Body.Close()
 	}
 	w := n.p.world
-	call := Call{Op: "http." + r.URL.Host, Key: strconv.FormatUint(hash(r.Method, r.URL.String(), r.Header.Get("Authorization"), string(body)), 36)}
+	key := hash(r.Method, r.URL.String(), r.Header.Get("Authorization"), string(body))
+	call := Call{Op: "http." + r.URL.Host, Key: strconv.FormatUint(key, 36)}
 	transport := http.RoundTripper(Serve(w.opts.Hosts[r.URL.Host]))
 	if r.URL.Host == "slack.test" {
 		call.Op, transport = "slack."+path.Base(r.URL.Path), w.Slack.Client().Transport

@@ -30,7 +30,9 @@ func (s store) Announce(c ctx, id id, now conversation.Time) error {
 }
 
 func (s store) Acquire(c ctx, id id, holder string, now, until conversation.Time) (state.Head, error) {
-	return gate(c, s.p, Call{Op: "store.Acquire", ID: id}, func(c ctx) (state.Head, error) { return s.real.Acquire(c, id, holder, now, until) })
+	return gate(c, s.p, Call{Op: "store.Acquire", ID: id}, func(c ctx) (state.Head, error) {
+		return s.real.Acquire(c, id, holder, now, until)
+	})
 }
 
 func (s store) Renew(c ctx, id id, u state.Update) error {
@@ -113,7 +115,9 @@ func (s store) Tally(c ctx, name string) (state.Tally, error) {
 }
 
 func (s store) AddTally(c ctx, name, writeID string, add state.Tally, expires time.Time) error {
-	return write(c, s.p, Call{Op: "store.AddTally", Key: name}, func(c ctx) error { return s.real.AddTally(c, name, writeID, add, expires) })
+	return write(c, s.p, Call{Op: "store.AddTally", Key: name}, func(c ctx) error {
+		return s.real.AddTally(c, name, writeID, add, expires)
+	})
 }
 
 func (s store) Recent(c ctx, q state.Search) ([]state.Listed, error) {
@@ -137,7 +141,9 @@ func (s store) DeleteRow(c ctx, space, name string) error {
 }
 
 func (s store) ListRows(c ctx, space, first, last string) ([]state.Row, error) {
-	return gate(c, s.p, Call{Op: "store.ListRows", Key: space}, func(c ctx) ([]state.Row, error) { return s.real.ListRows(c, space, first, last) })
+	return gate(c, s.p, Call{Op: "store.ListRows", Key: space}, func(c ctx) ([]state.Row, error) {
+		return s.real.ListRows(c, space, first, last)
+	})
 }
 
 // queue does the same for the queue.

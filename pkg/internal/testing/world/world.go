@@ -90,7 +90,10 @@ func New(t testing.TB, opts Options) *World {
 	opts.Timeout, opts.Workers = cmp.Or(opts.Timeout, 5*time.Minute), cmp.Or(opts.Workers, 50)
 	opts.Patience = cmp.Or(opts.Patience, 72*time.Hour)
 	life, end := context.WithCancel(context.Background())
-	w := &World{Store: opts.Store, Queue: memstore.NewQueue(), t: t, opts: opts, life: life, deployedAt: time.Now(), idle: map[Function][]*Process{}}
+	w := &World{
+		Store: opts.Store, Queue: memstore.NewQueue(), t: t, opts: opts, life: life,
+		deployedAt: time.Now(), idle: map[Function][]*Process{},
+	}
 	if w.Store == nil {
 		w.Store = memstore.NewStore()
 	}
