@@ -33,6 +33,9 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    staticcheck:
+      # The defaults, without QF1008: s.Outbox.Posts says which machine owns the field, and s.Posts would not.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     gosec:
       # These flag every file path, command and URL that comes from a flag or the config, and every integer conversion.
       excludes: [G115, G204, G304, G702, G703, G704]

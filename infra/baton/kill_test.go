@@ -97,7 +97,7 @@ func TestEveryAcknowledgedWriteSurvivesAKillOfDev(t *testing.T) {
 	ctx := t.Context()
 	writers := map[string]*writer{
 		"row": rowWriter(ctx), "object": objectWriter(ctx), "message": messageWriter(ctx), "deletion": deletionWriter(ctx),
-		"post": postWriter(ctx, thread),
+		"post": postWriter(thread),
 	}
 
 	// Each writer has a round in which the kill follows its acknowledgement at once, while the others are in mid-write.

@@ -130,7 +130,7 @@ func objectWriter(ctx context.Context) *writer {
 }
 
 // postWriter posts as the bot does. The posts are long, so that saving the workspace takes a while.
-func postWriter(ctx context.Context, thread string) *writer {
+func postWriter(thread string) *writer {
 	text := func(n int) string { return fmt.Sprintf("post %d.", n) }
 	var read string
 	var readFrom *devProcess

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -48,7 +49,7 @@ func writePrelude(w http.ResponseWriter, body *bufio.Reader) error {
 		StatusCode int
 		Headers    map[string]string
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return errNotHTTP
 	}
 	if err != nil {

@@ -186,7 +186,7 @@ func TestSignsOfSlackAreFound(t *testing.T) {
 		`strings.NewReplacer("<", "&lt;")`: true,
 		`strings.HasPrefix(id, "S")`:       true,
 		`MustCompile("^[UW][A-Z0-9]+$")`:   true,
-		"const clockSkew = time.Second":   false,
+		"const clockSkew = time.Second":    false,
 		"if a < b && !ok {":                false,
 	} {
 		if got := slackSigns.MatchString(line); got != want {

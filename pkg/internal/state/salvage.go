@@ -97,10 +97,13 @@ func (v *Salvage) survey(ctx context.Context, b Blobs, lost []Record, now conver
 
 // ReadFault returns the bug from which the last worker backed off, or nil.
 func (h Head) ReadFault() *conversation.Fault {
-	var fault conversation.Fault
 	// A release that does not know the field leaves it in place when it takes the lease.
-	if h.BackoffUntil == 0 || json.Unmarshal([]byte(h.Fault), &fault) != nil {
+	if h.BackoffUntil == 0 {
 		return nil
+	}
+	var fault conversation.Fault
+	if json.Unmarshal([]byte(h.Fault), &fault) != nil {
+		return nil //nolint:nilerr // A back-off need not have a fault.
 	}
 	return &fault
 }

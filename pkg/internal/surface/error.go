@@ -22,6 +22,8 @@ func (e *Error) Error() string { return e.Reason }
 const (
 	// ReasonMessageGone means that the post to be changed was deleted.
 	ReasonMessageGone = "message_not_found"
+	// ReasonThreadGone means that the thread's root was deleted.
+	ReasonThreadGone = "thread_not_found"
 	// ReasonTooLarge means that a file, a thread or a list of members is over its limit.
 	ReasonTooLarge = "too_large"
 	// ReasonForeignHost means that a file is not kept by the surface, and ReasonNoAccess that the bot may not read it.

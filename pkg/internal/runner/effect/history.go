@@ -25,6 +25,8 @@ const (
 	// The answer waits for the history, so that is retried only a few times, and never after a longer Retry-After.
 	maxHistoryRetries = 4
 	maxHistoryWait    = time.Minute
+	// quickestReply is less than a person needs to open a new thread and write in it.
+	quickestReply = 2 * time.Second
 )
 
 // join reads a thread around the request that brings the bot in: what was said before it, and what ingress may have
@@ -44,8 +46,14 @@ func (r *reader) join(ctx context.Context, request conversation.Mail, reading *i
 		return
 	}
 	query := surface.HistoryQuery{Thread: r.thread, Request: request, Self: r.self, Newest: historyReplies + laterReplies}
+	brandNew := startsThread && r.Platform.Now().Sub(request.SentAt.UTC()) < quickestReply
 	history, err := r.surface.History(ctx, query)
 	failure := surface.Classify(err)
+	// Nothing can have been missed in a thread that is gone or has only just begun, so the answer need not wait.
+	if failure.Reason == surface.ReasonThreadGone || (err != nil && brandNew) {
+		out.History = append(out.History, note(unreadNote, unread, failure.Reason))
+		return
+	}
 	if failure.Retry && r.Tries < maxHistoryRetries && failure.RetryAfter <= maxHistoryWait {
 		out.Retry = lookUpFailure(err, r.at)
 		return

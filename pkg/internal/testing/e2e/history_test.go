@@ -18,6 +18,22 @@ func (r *rig) failHistory(fault batontest.SlackFault, lasts time.Duration) {
 	})
 }
 
+// mentionLate delivers a mention once a person could have replied to it.
+func (r *rig) mentionLate(text string) thread {
+	th, mention := r.unsent(text)
+	time.Sleep(5 * time.Second)
+	r.Deliver(mention...)
+	return th
+}
+
+func TestNewThreadDoesNotWaitForItsHistory(t *testing.T) {
+	run(t, setup{}, func(r *rig) {
+		r.failHistory(batontest.SlackFault{Status: 503}, time.Hour)
+		r.ask("restart it").wantPosts("Answer 1")
+		equal(t, "reads", len(r.Slack.Calls("conversations.replies")), 1)
+	})
+}
+
 func TestEarlyFollowUpSurvivesAPassingFailure(t *testing.T) {
 	type outage struct {
 		fault batontest.SlackFault
@@ -32,6 +48,7 @@ func TestEarlyFollowUpSurvivesAPassingFailure(t *testing.T) {
 	}, func(t *testing.T, c outage) {
 		run(t, setup{}, func(r *rig) {
 			th, mention := r.unsent("restart it")
+			time.Sleep(5 * time.Second)
 			th.say(asker, "not production, staging")
 			r.Settle()
 			r.failHistory(c.fault, c.lasts)
@@ -52,7 +69,7 @@ func TestThreadIsToldWhenItsHistoryCannotBeRead(t *testing.T) {
 	}, func(t *testing.T, fault batontest.SlackFault) {
 		run(t, setup{}, func(r *rig) {
 			r.failHistory(fault, time.Hour)
-			th := r.mention("restart it")
+			th := r.mentionLate("restart it")
 			time.Sleep(3 * time.Minute)
 			th.wantPosts("I could not read this thread", "Answer 1")
 			contains(t, r.lastAsked(), "could not be read")
@@ -62,8 +79,8 @@ func TestThreadIsToldWhenItsHistoryCannotBeRead(t *testing.T) {
 
 func TestStopGetsThroughWhileHistoryIsRetried(t *testing.T) {
 	run(t, setup{}, func(r *rig) {
-		r.failHistory(batontest.SlackFault{Status: 503}, 10*time.Second)
-		th := r.mention("restart it")
+		r.failHistory(batontest.SlackFault{Status: 503}, 15*time.Second)
+		th := r.mentionLate("restart it")
 		time.Sleep(time.Second)
 		th.tell(asker, "stop")
 		r.Settle()

@@ -67,7 +67,7 @@ func TestUnreadableThreadStillGetsItsAnswer(t *testing.T) {
 	each(t, cases, func(t *testing.T, f batontest.SlackFault) {
 		run(t, setup{}, func(r *rig) {
 			r.Slack.SetFault(func(c batontest.SlackCall) batontest.SlackFault {
-				if c.Method == "conversations.replies" && len(r.asked()) > 0 { // The bot has joined the thread by then.
+				if c.Method == "conversations.replies" {
 					return f
 				}
 				return batontest.SlackFault{}

@@ -101,7 +101,7 @@ func Serve(h http.Handler) Transport {
 			served.Body = http.NoBody
 		}
 		in, out := io.Pipe()
-		w := &pipeWriter{PipeWriter: out, header: http.Header{}, began: make(chan *http.Response, 1)}
+		w := &pipeWriter{PipeWriter: out, ended: c.Err, header: http.Header{}, began: make(chan *http.Response, 1)}
 		context.AfterFunc(c, func() { _ = out.CloseWithError(c.Err()) })
 		go func() {
 			defer cancel()
@@ -121,6 +121,7 @@ func Serve(h http.Handler) Transport {
 
 type pipeWriter struct {
 	*io.PipeWriter
+	ended  func() error
 	header http.Header
 	once   sync.Once
 	began  chan *http.Response
@@ -136,6 +137,10 @@ func (w *pipeWriter) WriteHeader(status int) {
 }
 
 func (w *pipeWriter) Write(data []byte) (int, error) {
+	// The pipe is closed a moment after the caller hangs up. Nothing may slip through meanwhile.
+	if err := w.ended(); err != nil {
+		return 0, err
+	}
 	w.Flush()
 	return w.PipeWriter.Write(data)
 }

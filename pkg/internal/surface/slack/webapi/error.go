@@ -18,9 +18,7 @@ import (
 // The reasons that this package gives, besides those of package surface. Any other is Slack's own error code, or
 // "http_" and a status.
 const (
-	ReasonRateLimited = "ratelimited"
-	// ReasonThreadGone means that the thread's root was deleted.
-	ReasonThreadGone       = "thread_not_found"
+	ReasonRateLimited      = "ratelimited"
 	ReasonStoppedByUser    = "stopped_by_user"
 	ReasonNoToken          = "missing_token"
 	ReasonTokenUnavailable = "token_unavailable" //nolint:gosec // A reason, not a credential.

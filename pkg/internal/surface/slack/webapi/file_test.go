@@ -53,7 +53,7 @@ func TestUploadsThatAreRefused(t *testing.T) {
 	r.failed(second(r.Upload(r.ctx, r.thread, surface.File{Data: make([]byte, webapi.MaxUpload+1)})),
 		surface.Error{Reason: surface.ReasonTooLarge})
 	r.deleteRoot()
-	r.failed(second(r.Upload(r.ctx, r.thread, report)), surface.Error{Reason: webapi.ReasonThreadGone})
+	r.failed(second(r.Upload(r.ctx, r.thread, report)), surface.Error{Reason: surface.ReasonThreadGone})
 	r.same("the channel", len(r.texts()), 0)
 	r.slack.SetAPIURL("https://elsewhere.test/api")
 	r.failed(second(r.Upload(r.ctx, r.start("C1"), report)), surface.Error{Reason: surface.ReasonForeignHost})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
 // clockSkew is how far our clock may be ahead of Slack's. Beyond five minutes, no event's signature would pass.
@@ -42,13 +43,13 @@ func (m message) tagged(tags ...string) bool {
 }
 
 // Find returns the timestamp of our first post with the tag, or "" if there is none. Since is a time before the first
-// try at it. If the thread is gone, Find deletes a copy that fell into the channel, and fails with [ReasonThreadGone].
+// try at it. If the thread is gone, Find deletes a copy that fell into the channel, and fails with [surface.ReasonThreadGone].
 func (c *Client) Find(ctx context.Context, thread conversation.Thread, tag string, since time.Time) (ts string, err error) {
 	posts, err := c.ours(ctx, thread, since)
 	if i := slices.IndexFunc(posts, func(m message) bool { return m.tagged(tag) }); i >= 0 {
 		return posts[i].TS, nil // A later page's failure does not undo what was seen.
 	}
-	if is(err, ReasonThreadGone) {
+	if is(err, surface.ReasonThreadGone) {
 		if _, err := c.removeMisplaced(ctx, thread, []string{tag}, since); err != nil {
 			return "", err
 		}
@@ -70,7 +71,7 @@ func (c *Client) RemoveDuplicates(
 		kept[m.Metadata.Payload.Tag] = true
 		return repeat
 	})
-	if is(err, ReasonThreadGone) {
+	if is(err, surface.ReasonThreadGone) {
 		return c.removeMisplaced(ctx, thread, tags, since)
 	}
 	return removed, err

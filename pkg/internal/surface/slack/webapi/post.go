@@ -34,7 +34,7 @@ func (c *Client) write(
 }
 
 // Send posts a message in a thread, or at the top of the channel if the thread has no TS. If Slack refuses the
-// formatting, it goes as plain text. If the thread's root was deleted, it fails with [ReasonThreadGone].
+// formatting, it goes as plain text. If the thread's root was deleted, it fails with [surface.ReasonThreadGone].
 func (c *Client) Send(ctx context.Context, thread conversation.Thread, m Message) (ts string, err error) {
 	r := request{method: "chat.postMessage", channel: thread.Channel}
 	options := []slack.MsgOption{noUnfurls()}
@@ -74,9 +74,9 @@ func (c *Client) removeIfMisplaced(ctx context.Context, thread conversation.Thre
 	}
 	if err := c.Delete(ctx, thread, ts); err != nil {
 		// Unsure makes the next try begin with Find, which removes the post.
-		return &surface.Error{Reason: ReasonThreadGone, Retry: true, Unsure: true, RetryAfter: classify(err).RetryAfter}
+		return &surface.Error{Reason: surface.ReasonThreadGone, Retry: true, Unsure: true, RetryAfter: classify(err).RetryAfter}
 	}
-	return &surface.Error{Reason: ReasonThreadGone}
+	return &surface.Error{Reason: surface.ReasonThreadGone}
 }
 
 // Update replaces a post's text and buttons. With no Tag, the post keeps the one that it has.

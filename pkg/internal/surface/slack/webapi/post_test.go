@@ -111,13 +111,13 @@ func TestUpdateKeepsTheTagAndDeleteCanBeRepeated(t *testing.T) {
 
 func TestAnAnswerNeverStaysOutsideItsThread(t *testing.T) {
 	r := newRig(t, batontest.SlackOptions{})
-	gone, answer := surface.Error{Reason: webapi.ReasonThreadGone}, webapi.Message{Text: "answer", Tag: "t1"}
+	gone, answer := surface.Error{Reason: surface.ReasonThreadGone}, webapi.Message{Text: "answer", Tag: "t1"}
 	r.deleteRoot()
 	r.failed(second(r.Send(r.ctx, r.thread, answer)), gone)
 	r.same("the channel", len(r.texts()), 0)
 
 	r.fail("chat.delete", batontest.SlackFault{Status: 503})
-	r.failed(second(r.Send(r.ctx, r.thread, answer)), surface.Error{Reason: webapi.ReasonThreadGone, Retry: true, Unsure: true})
+	r.failed(second(r.Send(r.ctx, r.thread, answer)), surface.Error{Reason: surface.ReasonThreadGone, Retry: true, Unsure: true})
 	r.same("the channel while deleting fails", r.texts(), []string{"answer"})
 	r.failed(second(r.Find(r.ctx, r.thread, "t1", r.began)), gone)
 	r.same("the channel after the next search", len(r.texts()), 0)

@@ -139,7 +139,7 @@ type Excerpt struct {
 // Replies returns a thread's root and its newest replies, of those before the timestamp if one is given.
 func (c *Client) Replies(ctx context.Context, thread conversation.Thread, newest int, before string) (Excerpt, error) {
 	if thread.TS == "" {
-		return Excerpt{}, &surface.Error{Reason: ReasonThreadGone}
+		return Excerpt{}, &surface.Error{Reason: surface.ReasonThreadGone}
 	}
 	params := limit(pageSize)
 	if before != "" {

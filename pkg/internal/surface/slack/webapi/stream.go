@@ -145,5 +145,5 @@ func (c *Client) RemoveStreams(
 	removed, err = c.removeWhere(ctx, thread, since, func(m message) bool {
 		return m.Metadata.Type == "" && len(m.Files) == 0 && !slices.Contains(keep, m.TS)
 	})
-	return removed, except(err, ReasonThreadGone)
+	return removed, except(err, surface.ReasonThreadGone)
 }
