@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 )
 
 // Slack says when and for whom the bot speaks.
@@ -127,4 +129,9 @@ func (d *decoder) checkSlack(c *Config) {
 	if len(s.Prompts) > 4 {
 		d.reject(keys{"slack", "prompts"}, "has more than the four that Slack shows; remove some")
 	}
+}
+
+// AllowsSharedTools reports whether tools may be used where outsiders can read. Only Slack has a setting for that.
+func (c *Config) AllowsSharedTools(surface ident.Kind) bool {
+	return surface == ident.Format1Surface && c.Slack.SharedChannelTools
 }

@@ -38,7 +38,7 @@ func (a *agent) authorize(ctx context.Context, e conversation.Authorize, at runn
 
 // sharingMatters reports whether tools depend on a look-up of the place. One that was shared once counts as shared.
 func (a *agent) sharingMatters(place conversation.Place) bool {
-	return !place.DM && place.Channel != "" && !place.Shared && !a.Config.Slack.SharedChannelTools
+	return !place.DM && place.Channel != "" && !place.Shared && !a.Config.AllowsSharedTools(a.surface.Kind())
 }
 
 // clearance sums up the look-ups for an actor. channel is the zero value if there was none, or it failed.

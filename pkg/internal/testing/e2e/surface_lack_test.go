@@ -63,6 +63,16 @@ func TestSlackCannotBeReadFromAnotherSurface(t *testing.T) {
 	})
 }
 
+func TestSlacksSettingForSharedChannelsOpensNoOtherSurface(t *testing.T) {
+	each(t, map[string]bool{"a shared channel": true, "an internal channel": false}, func(t *testing.T, shared bool) {
+		s := setup{yaml: "slack: {shared_channel_tools: true}"}
+		onChat(t, &chatDriver{Chat: &plainchat.Chat{Shared: shared}}, s, func(v venue) {
+			v.request("go")
+			equal(v.t, "tools are offered", len(v.asked()[0].Tools) > 0, !shared)
+		})
+	})
+}
+
 func TestAThreadOnAMissingSurfaceWaitsForAReleaseThatHasIt(t *testing.T) {
 	d := &chatDriver{Chat: &plainchat.Chat{}}
 	d.missing.Store(true)

@@ -29,6 +29,8 @@ const (
 type Chat struct {
 	// NoFind takes away the ability to find posts by their tags.
 	NoFind bool
+	// Shared lets people outside the organisation read every channel.
+	Shared bool
 
 	mu       sync.Mutex
 	messages []Message

@@ -96,8 +96,8 @@ func (c client) Admit(x ctx, id string, _ bool) (surface.Person, error) {
 	return who, err
 }
 
-func (client) Channel(_ ctx, id string) (surface.Channel, error) {
-	return surface.Channel{ID: id, Name: id, Until: time.Now().Add(time.Minute)}, nil
+func (c client) Channel(_ ctx, id string) (surface.Channel, error) {
+	return surface.Channel{ID: id, Name: id, Shared: c.chat.Shared, Until: time.Now().Add(time.Minute)}, nil
 }
 
 // History has no missed replies, since every message is delivered as mail.

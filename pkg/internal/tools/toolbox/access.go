@@ -6,6 +6,7 @@ import (
 
 	"github.com/baton-agent/baton/pkg/internal/config"
 	"github.com/baton-agent/baton/pkg/internal/conversation"
+	"github.com/baton-agent/baton/pkg/internal/surface"
 )
 
 // policies returns the tool's policy under each agent that led to this one, the first of them first, and then under
@@ -27,7 +28,7 @@ func (s *Session) whyBarred(ctx context.Context, t *knownTool, actor conversatio
 	switch {
 	case t.unusable != "":
 		return t.unusable
-	case s.noToolsIn(actor.Place):
+	case s.noToolsFor(actor):
 		return "this channel is shared with people outside the organisation"
 	case !ancestorsHaveIt:
 		return "the agent that started this one does not have it"
@@ -44,8 +45,8 @@ func (s *Session) whyBarred(ctx context.Context, t *knownTool, actor conversatio
 	return ""
 }
 
-func (s *Session) noToolsIn(place conversation.Place) bool {
-	return place.Shared && !s.opts.Config.Slack.SharedChannelTools
+func (s *Session) noToolsFor(actor conversation.Actor) bool {
+	return actor.Place.Shared && !s.opts.Config.AllowsSharedTools(surface.OfActor(actor))
 }
 
 // whyOutsideLimit says why a limit on channels and people shuts an actor out, or returns "" if it does not.

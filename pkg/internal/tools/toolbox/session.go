@@ -65,7 +65,7 @@ func (b *Toolbox) Open(agent string, id conversation.ID) *Session {
 
 // Offer returns the tools that the model may call, in a stable order, and notes for it on unavailable servers.
 func (s *Session) Offer(ctx context.Context, actor conversation.Actor) (tools []model.Tool, notes []string) {
-	if s.noToolsIn(actor.Place) {
+	if s.noToolsFor(actor) {
 		return nil, []string{
 			"You have none, because this channel is shared with people outside the organisation. " +
 				"If the request needs them, say so.",
