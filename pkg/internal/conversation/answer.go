@@ -106,7 +106,7 @@ func (ev *TurnAnswered) apply(s *State, stamp machine.Stamp) error {
 		t.Attempt.Answer = nil
 		t.MustReport = nil
 		t.NothingNew = true
-		t.Reply = strings.TrimSpace(t.Reply + "\n\n" + ev.Text)
+		t.Reply = strings.TrimSpace(t.Reply + replySeparator + ev.Text)
 	})
 }
 

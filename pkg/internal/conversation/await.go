@@ -32,8 +32,10 @@ func (d *decider) waitFor(c Call, policy *wait.Wait, actor Actor) *wait.Wait {
 func (d *decider) await(t *Turn, c Call, policy *wait.Wait, more string) {
 	w := d.waitFor(c, policy, t.Actor)
 	w.Turn = t.ID
-	if w.Kind() != wait.KindSignIn { // Nobody can sign in for the requester.
+	switch w.Kind() {
+	case wait.KindApproval, wait.KindQuestion, wait.KindBackground, wait.KindChild, wait.KindPlan:
 		w.Approvers = w.ApproversOrDefault(d.presentActor(t.Actor))
+	case wait.KindSignIn: // Nobody can sign in for the requester.
 	}
 	if child := wait.As[wait.Child](w); child != nil {
 		child.Share, _ = d.budget(t).ChildShare()
@@ -66,7 +68,7 @@ func (d *decider) openWait(w *wait.Wait) *wait.Wait {
 	return w
 }
 
-// putToPeople shows a wait here, or asks the conversation that has our people to show it.
+// putToPeople shows a wait in this thread. A child or a schedule has no thread, and asks its audience to show it.
 func (d *decider) putToPeople(w *wait.Wait) {
 	if !d.ID.Relays() {
 		d.waits.Show(w)
@@ -124,7 +126,7 @@ func (d *decider) withdrawWaits(t *Turn, why string) {
 	d.waits.WithdrawNewestFirst(why, func(w *wait.Wait) bool { return w.Turn == t.ID })
 }
 
-// withdraw is the agent's own change of mind. It reaches only what was asked for the same person.
+// withdraw ends a wait because the model no longer wants it. The wait must belong to the same person as the turn.
 func (d *decider) withdraw(t *Turn, id int) Result {
 	w := d.s.Waits.IfOpen(id)
 	if w == nil || !w.OpenedByCall() || w.Actor.ID != t.Actor.ID {

@@ -19,7 +19,7 @@ const (
 	maxBacklog = 20
 )
 
-// blockOrFail does with a turn what its failure's class says.
+// blockOrFail keeps a turn for later if its failure can be mended, and otherwise ends it.
 func (d *decider) blockOrFail(t *Turn, f Failure) {
 	if f.Blocks() {
 		d.block(t, f)

@@ -61,7 +61,8 @@ func (d *decider) startChild(w *wait.Wait, resume bool) {
 	}})
 }
 
-// childEnded stops a child that nothing will go on with. A plan keeps a blocked one, which it can resume.
+// childEnded runs when the wait for a child has ended. It stops the child if that is still running or blocked, since
+// nobody would get its answer. A blocked stage of a plan is left, because the plan can resume it.
 func (d *decider) childEnded(w *wait.Wait) {
 	end, inPlan := w.End, w.InPlan != 0
 	if end.Failure.Is(failure.AgentRemoved) && !inPlan { // A plan says so for its own stages.

@@ -45,7 +45,8 @@ func (s *State) crashedOnWork(crash bool) bool {
 			starts = append(starts, c.Start)
 		}
 	}
-	// An effect that was opened since the last fence shows a crash, even if another worker has backed off in between.
+	// A worker that takes over may hand the conversation back before it deals with the dead worker's open effect.
+	// The next worker then sees a clean handover, so an effect still open since the last fence counts as a crash too.
 	return slices.ContainsFunc(starts, func(start machine.Start) bool {
 		return start.Open() && (crash || start.Epoch >= s.FencedBy)
 	})

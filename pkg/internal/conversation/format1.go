@@ -32,7 +32,14 @@ const (
 	maxReport = 50000
 	// eraseRetry is the least wait after an erasure that did not finish.
 	eraseRetry = 5 * time.Minute
+	// replySeparator stands between the answers of a turn that has given several.
+	replySeparator = "\n\n"
 )
+
+// openedThread names the thread that a post at the top of a channel has opened. Such a post names no surface.
+func openedThread(channel, ts string) ID {
+	return Thread{Surface: ident.Format1Surface, Channel: channel, TS: ts}.ID()
+}
 
 // Words with which the model speaks to the runtime.
 const (

@@ -142,7 +142,7 @@ func foldPostEnded(ev *outbox.PostEnded, s *State, stamp machine.Stamp) error {
 	if channel := p.Opens(); channel != "" {
 		var thread ID
 		if ev.TS != "" {
-			thread = Thread{Channel: channel, TS: ev.TS}.ID()
+			thread = openedThread(channel, ev.TS)
 		}
 		s.Schedule.EndOpening(thread)
 		s.Jobs.Address(thread)

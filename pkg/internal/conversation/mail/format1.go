@@ -13,6 +13,9 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/ident"
 )
 
+// MaxID is the longest mail id, in bytes.
+const MaxID = 256
+
 // Kinds lists the kinds of mail that this release reads.
 var Kinds = []Kind{
 	KindMessage, KindEdit, KindDelete, KindStop, KindResume, KindForget, KindDecision, KindEndWait, KindAsk, KindTask,

@@ -46,9 +46,6 @@ const (
 	KindRepair   Kind = "repair"
 )
 
-// MaxID is the longest mail id, in bytes.
-const MaxID = 256
-
 // Mail is anything that arrives for a conversation. It is never changed once it has been sent.
 type Mail struct {
 	// ID is the same for every copy of one piece of mail.

@@ -14,9 +14,9 @@ import (
 const (
 	// MinEvery is the shortest interval.
 	MinEvery = time.Minute
-	// maxLooks bounds the search for an occurrence inside the active hours.
-	maxLooks = 5000
-	day      = 24 * time.Hour
+	// maxCandidates bounds the search for an occurrence inside the active hours.
+	maxCandidates = 5000
+	day           = 24 * time.Hour
 )
 
 // Spec says when. Exactly one of At, Every and Cron is set. Its JSON form is part of the log's format.
@@ -47,29 +47,36 @@ type Table struct {
 // Parse checks a spec. An interval counts from origin. The errors name the key and the fix, and quote no value.
 func Parse(s Spec, origin time.Time) (t Table, err error) {
 	t = Table{spec: s, origin: origin}
-	if t.zone, err = time.LoadLocation(s.Zone); err != nil || t.zone == time.Local {
+	t.zone, err = time.LoadLocation(s.Zone)
+	if err != nil || t.zone == time.Local {
 		return t, errors.New("timezone is not an IANA name, such as Europe/Paris")
 	}
 	if s.Hours != "" {
-		if t.opens, t.closes, err = parseHours(s.Hours); err != nil {
+		t.opens, t.closes, err = parseHours(s.Hours)
+		if err != nil {
 			return t, err
 		}
 	}
+	first := cmp.Or(s.At, s.Every, s.Cron)
+	exactlyOne := first != "" && first == s.At+s.Every+s.Cron
 	switch {
-	case s.At+s.Every+s.Cron != cmp.Or(s.At, s.Every, s.Cron) || s.At+s.Every+s.Cron == "":
+	case !exactlyOne:
 		return t, errors.New("exactly one of at, every and cron is needed")
 	case s.At != "":
-		if t.at, err = time.Parse(time.RFC3339, s.At); err != nil {
+		t.at, err = time.Parse(time.RFC3339, s.At)
+		if err != nil {
 			return t, errors.New("at is not an RFC 3339 time with an offset, such as 2027-03-01T09:00:00+01:00")
 		}
 	case s.Every != "":
-		if t.every, err = time.ParseDuration(s.Every); err != nil || t.every < MinEvery {
+		t.every, err = time.ParseDuration(s.Every)
+		if err != nil || t.every < MinEvery {
 			return t, errors.New("every is not a duration of a minute or more, such as 15m or 24h")
 		}
 	case strings.Contains(s.Cron, "TZ=") || strings.HasPrefix(s.Cron, "@every"):
 		return t, errors.New("cron takes five fields; set timezone or every instead")
 	default:
-		if t.cron, err = cron.ParseStandard(s.Cron); err != nil {
+		t.cron, err = cron.ParseStandard(s.Cron)
+		if err != nil {
 			return t, errors.New(`cron is not five fields (minute, hour, day, month, weekday from 0 to 6), such as "0 9 * * MON-FRI"`)
 		}
 	}
@@ -92,8 +99,9 @@ func sinceMidnight(t time.Time) time.Duration {
 
 // Next returns the first occurrence after a time, or the zero time if there is none.
 func (t Table) Next(after time.Time) time.Time {
-	for range maxLooks {
-		if after = t.following(after); after.IsZero() || t.active(after) {
+	for range maxCandidates {
+		after = t.following(after)
+		if after.IsZero() || t.active(after) {
 			return after
 		}
 	}
@@ -135,7 +143,8 @@ func (t Table) wall(at time.Time) time.Time {
 func (t Table) instant(wall time.Time) time.Time {
 	var at time.Time
 	for _, near := range []time.Time{wall.Add(-day), wall.Add(day)} {
-		if at = wall.Add(-t.wall(near).Sub(near)); t.wall(at).Equal(wall) {
+		at = wall.Add(-t.wall(near).Sub(near))
+		if t.wall(at).Equal(wall) {
 			return at
 		}
 	}

@@ -74,8 +74,7 @@ func (m Machine) Show(w *Wait) {
 		return
 	}
 	if w.Kind() == KindSignIn && !m.Outbox.Can.Private {
-		// Whoever opens the link connects their account in the requester's name, so it is never said openly.
-		m.End(w.ID, End{Ending: Broken, Text: "the link cannot be sent privately here"})
+		m.sendLink(w) // That ends the wait, so no card promises a link.
 		return
 	}
 	for _, card := range m.Renderer.Cards(w) {
@@ -88,7 +87,8 @@ func (m Machine) Show(w *Wait) {
 }
 
 func (m Machine) sendLink(w *Wait) {
-	if !m.Outbox.Can.Private { // Whoever opens the link connects their account in the requester's name.
+	// Whoever opens the link connects their account in the requester's name, so it is never said openly.
+	if !m.Outbox.Can.Private {
 		m.End(w.ID, End{Ending: Broken, Text: "the link cannot be sent privately here"})
 		return
 	}

@@ -80,17 +80,31 @@ var signInStatus = map[Ending]string{
 }
 
 // Status is the runtime's own word on an ended wait, which nothing that a model or a tool wrote can change.
-func (w *Wait) Status() string {
-	end := w.End
+func (w *Wait) Status() string { return cmp.Or(w.statusOfKind(), w.End.status()) }
+
+// statusOfKind returns "" for an ending that needs no words of this kind's own.
+func (w *Wait) statusOfKind() string {
+	switch w.Kind() {
+	case KindSignIn:
+		return signInStatus[w.End.Ending]
+	case KindBackground:
+		if w.End.Ending == Expired {
+			return "timed out with no callback; the work may or may not have been done"
+		}
+	case KindApproval:
+		if w.End.Ending == Expired {
+			return "expired: nobody decided in time, and it was not run"
+		}
+	case KindQuestion, KindChild, KindPlan:
+	}
+	return ""
+}
+
+// status words an ending in the same way for every kind.
+func (end *End) status() string {
 	switch {
-	case w.Kind() == KindSignIn && signInStatus[end.Ending] != "":
-		return signInStatus[end.Ending]
 	case end.Ending == Denied:
 		return "denied by " + InTranscript(end.By) + ", and not run"
-	case end.Ending == Expired && w.Kind() == KindBackground:
-		return "timed out with no callback; the work may or may not have been done"
-	case end.Ending == Expired && w.Kind() == KindApproval:
-		return "expired: nobody decided in time, and it was not run"
 	case end.Ending == NotShown:
 		return "not put to anyone, because its card could not be posted; this is no denial"
 	case end.Ending == Broken && end.Failure != nil:

@@ -100,11 +100,12 @@ func (a *agent) groupsOf(ctx context.Context, person string, approvers []string)
 // nobody to name, and the call is refused when it comes to run.
 func (a *agent) presentApprovers(ctx context.Context, w *wait.Wait) (*wait.Approvers, error) {
 	requester, _ := a.policy.Admit(w.Actor)
-	if w.Kind() == wait.KindSignIn {
+	switch w.Kind() {
+	case wait.KindSignIn: // Only the requester can sign in.
 		return nil, nil
-	}
-	if w.Kind() != wait.KindApproval {
+	case wait.KindQuestion, wait.KindBackground, wait.KindChild, wait.KindPlan:
 		return wait.ApproversFor(&wait.Wait{}, requester), nil
+	case wait.KindApproval: // Its tool's policy decides, below.
 	}
 	tools := a.tools
 	if name := a.policy.Successor(w.Agent).Agent; name != a.name {

@@ -42,7 +42,8 @@ func withCRM(t *testing.T, s crmSetup, test func(c crm)) {
 	t.Helper()
 	server := oauthtest.New("https://crm.test", "https://auth.test", s.issuer)
 	s.Hosts = map[string]http.Handler{"crm.test": server, "auth.test": server}
-	if s.yaml = strings.Replace(crmConfig(s.keys), "tools: {", "tools: {"+s.policy, 1); s.model == nil {
+	s.yaml = strings.Replace(crmConfig(s.keys), "tools: {", "tools: {"+s.policy, 1)
+	if s.model == nil {
 		s.model = crmModel
 	}
 	run(t, s.setup, func(r *rig) {

@@ -104,7 +104,8 @@ func (c *caller) run(ctx context.Context) {
 			return
 		}
 		id := resp.Header.Get("X-Workflow-Run-Id")
-		if c.id = cmp.Or(c.id, id); c.id != id {
+		c.id = cmp.Or(c.id, id)
+		if c.id != id {
 			c.violate("one Idempotency-Key gave two executions")
 		}
 		c.last, c.text = "", ""
@@ -178,7 +179,8 @@ func (c *caller) take(id, data string) {
 		Choices []struct{ Delta struct{ Content string } }
 	}
 	_ = json.Unmarshal([]byte(data), &chunk) // One that is not JSON leaves its text missing.
-	if c.frames[id], c.last = data, id; chunk.Error.Code == "reconnect" {
+	c.frames[id], c.last = data, id
+	if chunk.Error.Code == "reconnect" {
 		c.last, c.text = "", ""
 		c.note("execution told of a discard")
 	}

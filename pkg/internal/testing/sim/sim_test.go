@@ -67,7 +67,8 @@ func play(t *testing.T, seed uint64, v variant) (o *oracle) {
 				t.Logf("the seed was %d", seed)
 			}
 		})
-		if s.weather = forecast(s.dice); v.worsen != nil {
+		s.weather = forecast(s.dice)
+		if v.worsen != nil {
 			v.worsen(&s.weather)
 		}
 		opts := world.Options{

@@ -71,7 +71,8 @@ func (s *sim) fault(c *world.Call) (f world.Fault) {
 		return upTo(dice, pick(dice, time.Second, 15*time.Second, 15*time.Second, 90*time.Second))
 	}
 	for _, m := range []*world.Mishap{&f.Before, &f.After} {
-		if m.Kill = by(w.kill / 2); by(w.stall / 2) {
+		m.Kill = by(w.kill / 2)
+		if by(w.stall / 2) {
 			m.Stall = a()
 		}
 	}
@@ -79,7 +80,8 @@ func (s *sim) fault(c *world.Call) (f world.Fault) {
 		f.Slow = a()
 	}
 	if th, ok := c.ID.Thread(); ok && by(w.race) && (c.Op == "store.Release" || c.Op == "store.PutMail") {
-		if f.Slow += upTo(dice, 30*time.Millisecond); c.Op == "store.Release" && s.raced.CompareAndSwap(false, true) {
+		f.Slow += upTo(dice, 30*time.Millisecond)
+		if c.Op == "store.Release" && s.raced.CompareAndSwap(false, true) {
 			ts, events := s.Slack.Mention(th.Channel, th.TS, "U1", "task-8 []")
 			s.send(th, "m:"+ts, events[:1])
 		}

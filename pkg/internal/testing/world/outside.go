@@ -97,7 +97,8 @@ func Serve(h http.Handler) Transport {
 	return func(r *http.Request) (*http.Response, error) {
 		c, cancel := context.WithCancel(r.Context())
 		served := r.Clone(c)
-		if served.Host = r.URL.Host; served.Body == nil {
+		served.Host = r.URL.Host
+		if served.Body == nil {
 			served.Body = http.NoBody
 		}
 		in, out := io.Pipe()

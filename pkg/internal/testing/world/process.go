@@ -106,7 +106,8 @@ func (w *World) start(f Function) *Process {
 	defer w.mu.Unlock()
 	for idle := w.idle[f]; len(idle) > 0; idle = w.idle[f] {
 		p := idle[len(idle)-1]
-		if w.idle[f] = idle[:len(idle)-1]; !p.Dead() {
+		w.idle[f] = idle[:len(idle)-1]
+		if !p.Dead() {
 			return p
 		}
 	}

@@ -170,7 +170,8 @@ func (w *World) Go(f func(ctx context.Context)) {
 func (w *World) add(busy int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.busy += busy; w.changed != nil && (w.busy == 0 || w.eager) {
+	w.busy += busy
+	if w.changed != nil && (w.busy == 0 || w.eager) {
 		close(w.changed)
 		w.changed, w.eager = nil, false
 	}
@@ -187,7 +188,8 @@ func (w *World) until(eager bool, done func() bool) bool {
 	defer patience.Stop()
 	for {
 		w.mu.Lock()
-		if w.eager = w.eager || eager; w.changed == nil {
+		w.eager = w.eager || eager
+		if w.changed == nil {
 			w.changed = make(chan struct{})
 		}
 		changed := w.changed

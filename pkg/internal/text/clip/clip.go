@@ -20,7 +20,8 @@ func Prefix(text string, n int) string {
 	return text[:n] // It is not UTF-8.
 }
 
-// End shortens text to at most n bytes, with an ellipsis in place of its end.
+// End shortens text to at most n bytes, with an ellipsis in place of its end. The fold uses it for sentences in a
+// transcript, so what it returns is part of the stored format.
 func End(text string, n int) string {
 	const mark = "…"
 	if len(text) <= n {

@@ -57,12 +57,14 @@ func openWith(t *testing.T, agent string, opts toolbox.Options) *rig {
 	t.Helper()
 	r := &rig{t: t, out: new(output)}
 	var err error
-	if opts.Config, err = config.Parse("agent.yaml", []byte("agents: {default: {"+agent+"}}")); err != nil {
+	opts.Config, err = config.Parse("agent.yaml", []byte("agents: {default: {"+agent+"}}"))
+	if err != nil {
 		t.Fatal(err)
 	}
 	opts.Secrets = secrets.Fixed(map[string]string{"TOKEN": token})
 	opts.Metrics, opts.Log = metrics.New(r.out, "test"), slog.New(slog.NewJSONHandler(r.out, nil))
-	if r.box, err = toolbox.New(opts); err != nil {
+	r.box, err = toolbox.New(opts)
+	if err != nil {
 		t.Fatal(err)
 	}
 	r.nextSlice()
