@@ -33,6 +33,8 @@ type front struct {
 	mu       sync.RWMutex
 	journal  *journal
 	messages *messages
+	// keyNames has the attributes of each table's key. It is nil until it is needed, and after a table may have changed.
+	keyNames map[string][]string
 	// unsaved is set while kumo may have a write that no file has. Every request fails until a snapshot has it.
 	unsaved error
 }
@@ -181,6 +183,7 @@ func (f *front) recorderOf(r request) recorder {
 }
 
 func (f *front) recordOther(ctx context.Context, r request, _ response) error {
+	f.keyNames = nil
 	var err error
 	if r.target() == queues+"PurgeQueue" || r.target() == queues+"DeleteQueue" {
 		err = f.messages.purged(r)

@@ -39,7 +39,7 @@ func (f *front) recordItems(ctx context.Context, r request, _ response) error {
 func (f *front) recordItem(ctx context.Context, table string, w itemWrite) (err error) {
 	key := w.Key
 	if key == nil {
-		if key, err = f.keyOf(ctx, table, w.Item); err != nil {
+		if key, err = f.keyOf(table, w.Item); err != nil {
 			return err
 		}
 	}
@@ -59,18 +59,19 @@ func (f *front) recordItem(ctx context.Context, table string, w itemWrite) (err 
 	return f.journal.keep(name, record)
 }
 
-func (f *front) keyOf(ctx context.Context, table string, whole item) (item, error) {
-	var described struct {
-		Table struct {
-			KeySchema []struct{ AttributeName string }
+func (f *front) keyOf(table string, whole item) (_ item, err error) {
+	if f.keyNames == nil {
+		f.keyNames, err = f.snapshots.keyNames()
+		if err != nil {
+			return nil, err
 		}
 	}
-	if err := f.kumo.call(ctx, dynamoDB+"DescribeTable", map[string]string{"TableName": table}, &described); err != nil {
-		return nil, err
-	}
 	key := item{}
-	for _, part := range described.Table.KeySchema {
-		key[part.AttributeName] = whole[part.AttributeName]
+	for _, name := range f.keyNames[table] {
+		key[name] = whole[name]
+	}
+	if len(key) == 0 {
+		return nil, fmt.Errorf("%s has no key for the table %s", tableSnapshot, table)
 	}
 	return key, nil
 }

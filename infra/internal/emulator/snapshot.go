@@ -127,6 +127,27 @@ func (s *snapshots) awaitMark(ctx context.Context, name, mark string) error {
 	return fmt.Errorf("%s is not being saved; is the disk full? (%w)", filepath.Join(s.dir, name), ctx.Err())
 }
 
+// keyNames returns the attributes of each table's key. DescribeTable would say the same, but kumo's changes the table
+// without its lock, and so races with the saving of snapshots.
+func (s *snapshots) keyNames() (map[string][]string, error) {
+	type table struct {
+		KeySchema []struct{ AttributeName string }
+	}
+	var saved struct {
+		Tables map[string]struct{ Table table }
+	}
+	if err := json.Unmarshal(s.read(tableSnapshot), &saved); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", tableSnapshot, err)
+	}
+	names := map[string][]string{}
+	for name, entry := range saved.Tables {
+		for _, part := range entry.Table.KeySchema {
+			names[name] = append(names[name], part.AttributeName)
+		}
+	}
+	return names, nil
+}
+
 // read returns nothing for a snapshot that is not there yet.
 func (s *snapshots) read(name string) []byte {
 	data, _ := os.ReadFile(filepath.Join(s.dir, name))
