@@ -36,7 +36,7 @@ func TestAPolicyMustNameAToolOfTheWorker(t *testing.T) {
 		"default: {}\ntools: {Restart_Service: " + guard + "}":            `agent.yaml:3: tools has "Restart_Service"` + meant,
 		"default: {allow: [ask_user,\n    restart-service]}":              `:3: agents.default.allow has "restart-service"` + meant,
 		"default: {}\n  oncall: {deny: ['restart_services*']}":            `agents.oncall.deny has "restart_services*"` + meant,
-		"default: {deny: [frobnicate]}":                                   "remove it, or use ask_",
+		"default: {deny: [frobnicate]}":                                   "remove it, or use ask_user, current_time",
 		"default: {deny: [ops_delete], " + server + "}":                   `goes under agents.default.mcp.ops, without "ops_"`,
 		"default: {deny: ['*'], tools: {restart_service: " + guard + "}}": "",
 		"default: {allow: ['restart_*', 'schedule_*', load_skill]}":       "",
