@@ -48,7 +48,9 @@ func (a *agent) clearance(actor conversation.Actor, who surface.Person, channel 
 		left = min(left, time.Until(channel.Until))
 	}
 	return access.Clearance{
-		Person: actor.ID, Channel: actor.Place.Channel, Barred: who.Barred, Shared: channel.Shared,
+		Person: actor.ID, Channel: actor.Place.Channel, Barred: who.Barred,
+		// The person's other turns use this too, and may have begun before the channel was shared.
+		Shared:       actor.Place.Shared || channel.Shared,
 		PlaceUnknown: who.Barred == "" && channel.ID == "" && a.sharingMatters(actor.Place),
 		Until:        conversation.At(a.Platform.Now().Add(left)),
 	}

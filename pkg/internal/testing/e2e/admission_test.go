@@ -314,6 +314,34 @@ func TestNoToolRunsUntilTheChannelIsKnownNotToBeShared(t *testing.T) {
 	})
 }
 
+func TestAMessageFromASharedChannelClearsNoOlderTurn(t *testing.T) {
+	each(t, map[string]func(th thread){
+		"an answer": func(th thread) { th.say(asker, "red") },
+		"an edit":   func(th thread) { th.edit(th.TS, "<@"+batontest.SlackBotUser+"> go on") },
+	}, func(t *testing.T, wake func(th thread)) {
+		look := newProbe("look", tool.ReplaySafe, 0)
+		asksFirst := func(c call) (*model.Response, error) {
+			switch c.n {
+			case 1:
+				return use(oneQuestion)
+			case 2:
+				return use("look")
+			}
+			return say("Done")
+		}
+		run(t, setup{Options: withTools(look), model: asksFirst}, func(r *rig) {
+			th := r.ask("go")
+			r.Slack.SetChannel(batontest.SlackChannel{ID: channel, Shared: true})
+			time.Sleep(time.Hour)
+			r.once(op("slack.conversations.info"), world.Fault{Slow: 2500 * time.Millisecond})
+			wake(th)
+			r.Settle()
+			equal(t, "model calls", len(r.asked()), 3)
+			equal(t, "runs", look.runs.Load(), 0)
+		})
+	})
+}
+
 func TestATurnThatCannotBeCheckedSaysSoAndGoesOnLater(t *testing.T) {
 	look := newProbe("look", tool.ReplaySafe, 0)
 	run(t, setup{Options: withTools(look), model: using("look")}, func(r *rig) {
