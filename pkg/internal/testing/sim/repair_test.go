@@ -39,7 +39,7 @@ func playWreck(t *testing.T, seed uint64, trace bool) (o *oracle) {
 		s.World = world.New(t, world.Options{
 			Config: pick(s.dice, configs()...), Tools: s.tools(), Model: func(string) model.Model { return scripted{s} },
 			Timeout: pick(s.dice, 12*time.Second, time.Minute), Env: map[string]string{"BATON_LEASE": pick(s.dice, "2s", "10s")},
-			Skew: s.skew, Store: w.store, Quiet: true,
+			Skew: s.skew, Store: w.store, Patience: patience, Quiet: true,
 		})
 		s.oracle = newOracle(s.World, trace)
 		o = s.oracle

@@ -22,6 +22,10 @@ import (
 // quickSeeds is enough to meet each case that the tests require to be covered.
 const quickSeeds = 150
 
+// patience is how long a run may last before it counts as stalled.
+// A thread's script can have 20 tool rounds, and each may wait a day for a click that never comes.
+const patience = 30 * 24 * time.Hour
+
 var (
 	seeds = flag.Uint64("seeds", quickSeeds, "how many seeds to run")
 	first = flag.Uint64("first", 1, "the first seed")
@@ -75,7 +79,8 @@ func play(t *testing.T, seed uint64, v variant) (o *oracle) {
 			Config: pick(s.dice, configs()...), Tools: s.tools(), Model: func(string) model.Model { return scripted{s} },
 			Timeout: pick(s.dice, 12*time.Second, time.Minute, 5*time.Minute), Workers: pick(s.dice, 2, 50, 50),
 			Env:  map[string]string{"BATON_LEASE": pick(s.dice, "2s", "10s", "10s")},
-			Skew: s.skew, Wrap: func(store state.Store) state.Store { return s.lagging(store, v.wrap) }, Quiet: true,
+			Skew: s.skew, Wrap: func(store state.Store) state.Store { return s.lagging(store, v.wrap) },
+			Patience: patience, Quiet: true,
 		}
 		signIns := s.withSignIn(&opts, v)
 		if v.change != nil {
