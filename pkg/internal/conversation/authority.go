@@ -41,9 +41,6 @@ func (d *decider) clearance(actor Actor) access.Clearance {
 }
 
 func (d *decider) keepClearance(c access.Clearance) {
-	if c.Shared != d.memo.clearances.Of(c.Person, c.Channel).Shared {
-		d.memo.Verdicts = nil // They were given for another audience.
-	}
 	d.memo.clearances = d.memo.clearances.With(c)
 }
 

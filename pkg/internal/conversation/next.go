@@ -134,6 +134,7 @@ func newDecider(from *State, in Input) *decider {
 	}
 	d := &decider{Pass: pass, in: in, rules: rules, s: s, memo: in.Memo}
 	d.memo.Verdicts = maps.Clone(in.Memo.Verdicts)
+	d.memo.clearances = in.Memo.clearances.Aged()
 
 	d.intake = intake.Machine{
 		Pass: pass, State: &s.Intake, Transcript: &s.Transcript,

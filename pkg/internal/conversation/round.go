@@ -17,6 +17,8 @@ const maxParallel = 8
 
 // Verdict is what the present tool policy says about a call.
 type Verdict struct {
+	// Shared is whether the place counted as shared when the verdict was given. It holds for that audience alone.
+	Shared bool
 	// Refusal, if set, is why the call cannot run, in words for the model.
 	Refusal string
 	Replay  Replay
@@ -75,9 +77,6 @@ func (d *decider) readyCalls(t *Turn) {
 		return
 	}
 	d.Emit(&CallsReadied{Turn: t.ID})
-	used := d.clearance(t.Actor)
-	used.Fresh = false // The next approval needs a look-up of its own.
-	d.keepClearance(used)
 }
 
 // runRound goes through the open calls in the model's order, until one has to wait.
@@ -98,7 +97,7 @@ func (d *decider) runRound(t *Turn) {
 			return
 		}
 		verdict, ok := d.memo.Verdicts[c.ID]
-		if !ok {
+		if !ok || verdict.Shared != actor.Place.Shared {
 			d.Perform(Vet{Actor: actor, Calls: slices.Clone(t.Calls)})
 			return
 		}

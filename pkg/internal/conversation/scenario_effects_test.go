@@ -90,7 +90,7 @@ func (c *worker) outcome(e conversation.Effect, cmd *command) conversation.Outco
 	case conversation.Vet:
 		vetted := conversation.Vetted{}
 		for _, call := range e.Calls {
-			vetted[call.ID] = c.verdict(call.Call.Name, call.ApprovedBy)
+			vetted[call.ID] = c.verdict(e.Actor, call.Call.Name, call.ApprovedBy)
 		}
 		return vetted
 	case conversation.Authorize:
@@ -143,17 +143,18 @@ func (c *worker) modelOutcome(e conversation.CallModel, cmd *command) conversati
 			call.Input = fmt.Sprintf(`{"arg":%q}`, argument)
 		}
 		response.Parts = append(response.Parts, model.Part{Call: call})
-		response.Verdicts = append(response.Verdicts, c.verdict(name, ""))
+		response.Verdicts = append(response.Verdicts, c.verdict(e.Actor, name, ""))
 	}
 	return response
 }
 
-func (c *worker) verdict(tool, approvedBy string) conversation.Verdict {
+func (c *worker) verdict(actor conversation.Actor, tool, approvedBy string) conversation.Verdict {
 	policy, ok := c.config.tools[tool]
 	if !ok {
 		c.fatalf("the scenario has no tool %q", tool)
 	}
 	policy.verdict.ApproverGroups = c.config.groupsOf(approvedBy)
+	policy.verdict.Shared = actor.Place.Shared
 	return policy.verdict
 }
 
@@ -252,7 +253,7 @@ func (c *worker) admitOutcome(e intake.Admit, cmd *command) conversation.Outcome
 	admission := intake.Admission{Reading: c.reading(e.Mail), Failure: cmd.lookUpFailure()}
 	if e.Wait != nil && e.Wait.Kind() == wait.KindApproval {
 		requester, _ := c.config.Admit(e.Wait.Actor)
-		present := c.verdict(e.Wait.Tool, "")
+		present := c.verdict(requester, e.Wait.Tool, "")
 		admission.Reading.Approvers = wait.ApproversFor(cmp.Or(present.Approval, present.Wait), requester)
 	}
 	return admission

@@ -65,7 +65,7 @@ type Clearance struct {
 	Shared bool
 	// PlaceUnknown is set if only the message's own event has said whether the channel is shared.
 	PlaceUnknown bool
-	// Fresh is set if no cache was used.
+	// Fresh is set if no cache was used. It lasts only for the decision that receives the clearance.
 	Fresh bool
 	// Until is when it becomes too old.
 	Until clock.Time
@@ -99,6 +99,16 @@ type Clearances map[[2]string]Clearance
 
 // Of returns the clearance of a person in a channel. If there is none, it returns one that covers nothing.
 func (all Clearances) Of(person, channel string) Clearance { return all[[2]string{person, channel}] }
+
+// Aged returns a copy in which no clearance is fresh.
+func (all Clearances) Aged() Clearances {
+	aged := Clearances{}
+	for key, c := range all {
+		c.Fresh = false
+		aged[key] = c
+	}
+	return aged
+}
 
 // With returns a copy that has c.
 func (all Clearances) With(c Clearance) Clearances {

@@ -86,6 +86,36 @@ func TestAnotherPersonsApprovalRunsNothingForABarredRequester(t *testing.T) {
 	}
 }
 
+func TestALookUpFromBeforeTheCardDoesNotClearItsApproval(t *testing.T) {
+	s, restart := guarded("approvers: [U2]")
+	s.Tools = append(s.Tools, newProbe("look", tool.ReplaySafe, 0))
+	s.model = func(c call) (*model.Response, error) {
+		world.Sleep(c, 10*time.Second)
+		switch c.n {
+		case 1:
+			return use("look")
+		case 2:
+			return use(restartCall)
+		}
+		return say("Done")
+	}
+	run(t, s, func(r *rig) {
+		r.failing(op("slack.conversations.info")) // A failed look-up is tried again without the cache.
+		th := r.mention("go")
+		r.Await("the hold", func() bool { return len(logged[*conversation.TurnHeld](th)) > 0 })
+		r.Intercept(nil)
+		r.Await("the second model call", func() bool { return len(logged[*conversation.ModelStarted](th)) == 2 })
+		th.tell(other, "go too") // This turn keeps the slice alive while the card waits.
+		r.Await("the card", func() bool { return len(logged[*wait.Opened](th)) > 0 })
+		time.Sleep(time.Second)
+		bars["made a guest"](r, s.yaml)
+		th.click(other, "Approve")
+		r.Settle()
+		equal(t, "runs", restart.runs.Load(), 0)
+		th.wantPosts("*Approved* by <@U2>", "Done", notAdmitted)
+	})
+}
+
 func TestWorkThatWaitsEndsOnceItsPersonOrPlaceIsBarred(t *testing.T) {
 	each(t, bars, func(t *testing.T, bar func(*rig, string)) {
 		var url string
@@ -338,6 +368,32 @@ func TestAMessageFromASharedChannelClearsNoOlderTurn(t *testing.T) {
 			r.Settle()
 			equal(t, "model calls", len(r.asked()), 3)
 			equal(t, "runs", look.runs.Load(), 0)
+		})
+	})
+}
+
+func TestNoWaitOpensInAChannelThatWasSharedWhileTheModelWrote(t *testing.T) {
+	each(t, map[string]string{
+		"an approval": restartCall,
+		"a question":  oneQuestion,
+		"a sub-agent": `spawn_agent {"task": "look"}`,
+	}, func(t *testing.T, wanted string) {
+		s, _ := guarded("")
+		s.model = func(c call) (*model.Response, error) {
+			if c.n > 1 {
+				return say("Done")
+			}
+			world.Sleep(c, 20*time.Second)
+			return use(wanted)
+		}
+		run(t, s, func(r *rig) {
+			th := r.mention("go")
+			time.Sleep(5 * time.Second)
+			r.Slack.SetChannel(batontest.SlackChannel{ID: channel, Shared: true})
+			th.say(asker, "<@"+other+"> look at this")
+			r.Settle()
+			equal(t, "waits", len(logged[*wait.Opened](th)), 0)
+			th.wantPosts("Done")
 		})
 	})
 }

@@ -114,6 +114,16 @@ func (o *oracle) violate(what string) {
 	o.failf("%s", what)
 }
 
+// checkDuration allows a run three days, and one more for each wait that expired.
+// Without it, a stall that the product gives up on after a week would pass as an ending.
+func (o *oracle) checkDuration() {
+	defer o.lock()()
+	allowed := time.Duration(3+o.seen["wait "+string(wait.Expired)]) * day
+	if time.Since(o.began) > allowed {
+		o.failf("it took longer than the %s that its waits explain", allowed)
+	}
+}
+
 func (o *oracle) broken() bool {
 	defer o.lock()()
 	return o.violation != ""

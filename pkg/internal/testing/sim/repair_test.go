@@ -53,9 +53,10 @@ func playWreck(t *testing.T, seed uint64, trace bool) (o *oracle) {
 		s.at(upTo(s.dice, pick(s.dice, 3*time.Second, 20*time.Second, 3*time.Minute)), w.strike)
 		s.at(time.Until(s.weather.clears)+61*time.Second, func(context.Context) {})
 
-		if !s.Until(func() bool { return s.broken() || s.AtRest(2*24*time.Hour) }) {
+		if !s.Until(func() bool { return s.broken() || s.AtRest(2*day) }) {
 			s.violate("it does not end")
 		}
+		s.checkDuration()
 		if !s.broken() {
 			w.finally()
 		}

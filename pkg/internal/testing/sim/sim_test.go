@@ -22,9 +22,10 @@ import (
 // quickSeeds is enough to meet each case that the tests require to be covered.
 const quickSeeds = 150
 
-// patience is how long a run may last before it counts as stalled.
-// A thread's script can have 20 tool rounds, and each may wait a day for a click that never comes.
-const patience = 30 * 24 * time.Hour
+const day = 24 * time.Hour
+
+// patience outlasts a thread with 20 tool rounds, each of which waits a day for a click that never comes.
+const patience = 30 * day
 
 var (
 	seeds = flag.Uint64("seeds", quickSeeds, "how many seeds to run")
@@ -107,10 +108,11 @@ func play(t *testing.T, seed uint64, v variant) (o *oracle) {
 		s.at(time.Until(s.weather.clears)+61*time.Second, func(context.Context) {}) // So that a heartbeat passes in fair weather.
 
 		if !s.UntilIdle(func() bool {
-			return s.broken() || t.Failed() || v.worsen != nil && !s.stormy() || s.AtRest(2*24*time.Hour)
+			return s.broken() || t.Failed() || v.worsen != nil && !s.stormy() || s.AtRest(2*day)
 		}) {
 			s.violate("it does not end")
 		}
+		s.checkDuration()
 		if !s.broken() && v.worsen == nil {
 			s.finally()
 			signIns.finally()

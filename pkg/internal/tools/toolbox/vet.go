@@ -21,10 +21,12 @@ const maxArgumentBytes = 1 << 20
 // yet counts as down.
 func (s *Session) Vet(ctx context.Context, actor conversation.Actor, call model.Call) conversation.Verdict {
 	t, args, refusal := s.admit(ctx, actor, call)
-	if refusal != "" {
-		return conversation.Verdict{Refusal: refusal}
+	verdict := conversation.Verdict{Refusal: refusal}
+	if refusal == "" {
+		verdict = s.judge(ctx, t, actor, args)
 	}
-	return s.judge(ctx, t, actor, args)
+	verdict.Shared = actor.Place.Shared
+	return verdict
 }
 
 // judge says what an admitted call needs. That can depend on a Go tool's own code, which may panic.
