@@ -7,6 +7,9 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
 )
 
+// maxTriesWhileBusy keeps some tries for when the work has ended, since a lost stream can be removed only then.
+const maxTriesWhileBusy = maxTries / 2
+
 // Update brings a thread from one display to another.
 type Update struct {
 	Shown, Want Display
@@ -46,7 +49,8 @@ type Machine struct {
 // since a time.
 func (m Machine) Show(want Display, stale func(since clock.Time) *Stale) {
 	update := Update{Shown: *m.Shown, Want: want}
-	if m.State.Stale() && m.Reached(m.State.At) && m.MayAct() {
+	waitsForEnd := want.Busy && m.State.Tries >= maxTriesWhileBusy
+	if m.State.Stale() && !waitsForEnd && m.Reached(m.State.At) && m.MayAct() {
 		update.Stale = stale(m.State.Since)
 		m.Perform(update)
 		return

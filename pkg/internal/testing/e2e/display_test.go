@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -155,6 +156,25 @@ func TestStreaming(t *testing.T) {
 			}
 			equal(t, "answer", strings.Join(strings.Fields(strings.Join(texts, " ")), " "), strings.Join(strings.Fields(c.text), " "))
 		})
+	})
+}
+
+func TestALostStreamIsRemovedAfterDaysOfWork(t *testing.T) {
+	var url string
+	deploy := deploying(func(u string) { url = u })
+	deploy.Background = 7 * 24 * time.Hour
+	run(t, setup{Options: withTools(deploy), yaml: "slack: {stream: true}", model: func(c call) (*model.Response, error) {
+		if c.n == 1 {
+			return writing(4, saying("Half a thought"))(c)
+		}
+		return using("deploy")(c)
+	}}, func(r *rig) {
+		r.once(op("slack.chat.startStream"), killAfter)
+		th := r.mention("go")
+		time.Sleep(3 * 24 * time.Hour)
+		r.callBack(url, "deployed", http.StatusOK)
+		r.Settle()
+		th.wantPosts("Done")
 	})
 }
 
