@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
-import { address, figure, inspect, open, press, say } from "./rig.js";
+import { address, figure, inspect, open, phone, press, say } from "./rig.js";
 
 const priced = address("PRICED_URL");
 
@@ -26,6 +26,24 @@ test("Markdown is drawn, HTML stays text, and the cost is shown", async (t) => {
   assert.deepEqual(links, ["https://runbook.test/a", "https://images.test/a.png"]);
   assert.deepEqual([await figure(page, "Tokens"), await figure(page, "Cost")], ["1,200", "$0.0060"]);
   await inspect(page, "markdown");
+});
+
+test("the chart fits a phone, however long the work took", async (t) => {
+  const { page } = await open(t, priced);
+  await page.setViewportSize(phone);
+  await page.getByRole("navigation").getByRole("button", { name: "Timeline" }).click();
+  const tooWide = await page.evaluate(async (path) => {
+    const chart = (await import(path)).newChart(() => {});
+    const pane = document.querySelector("#timeline") ?? document.body;
+    pane.replaceChildren(chart.element);
+    const lengths = Array.from({ length: 1500 }, (_, i) => Math.round(20 * 1.01 ** i));
+    return lengths.filter((end) => {
+      chart.draw([{ key: "1", kind: "slice", label: "", title: "", outcome: "", start: 0, end }]);
+      const edge = pane.getBoundingClientRect().right;
+      return [...pane.querySelectorAll(".tick")].some((tick) => tick.getBoundingClientRect().left + tick.scrollWidth > edge);
+    });
+  }, "/page/assets/chart.js");
+  assert.deepEqual(tooWide, []);
 });
 
 test("the console shows a failure and resumes it, then denies and approves", async (t) => {
