@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/mail"
 	"github.com/baton-agent/baton/pkg/internal/view/execution"
 	"github.com/baton-agent/baton/pkg/model"
+	"github.com/baton-agent/baton/pkg/tool"
 )
 
 const (
@@ -55,6 +57,42 @@ func TestAnApprovalOverTheAPI(t *testing.T) {
 		equal(t, "a late one", p.order(a.id(), approval, sayNo).json(http.StatusOK),
 			`{"alreadyProcessed":true,"approved":true,"success":true}`)
 		equal(t, "runs", restart.runs.Load(), 1)
+	})
+}
+
+// Two executions are approved for the same call. The first one's outcome is then lost, so the second has to ask again.
+func TestACallThatAsksAgainHasANewID(t *testing.T) {
+	s, restart := guarded("")
+	s.model = func(c call) (*model.Response, error) {
+		if c.n <= 2 {
+			return use(restartCall)
+		}
+		return say("Done")
+	}
+	restart.Run = func(context.Context, tool.Call, map[string]any) (tool.Result, error) {
+		if restart.runs.Add(1) == 1 {
+			time.Sleep(10 * time.Second)
+			return tool.Result{}, tool.ErrUnknownOutcome
+		}
+		return tool.Text("restarted"), nil
+	}
+	withAPI(t, s, func(p program) {
+		approve := func(id, call string) string { return p.order(id, "approvals/"+call, sayYes).json(http.StatusOK) }
+		first, second := p.finish("go"), p.finish("go too")
+		old := p.pendingCall(second)
+		approve(first, p.pendingCall(first))
+		approve(second, old)
+		p.replay(second).all()
+		contains(t, approve(second, old), `"alreadyProcessed":true`)
+		again := p.pendingCall(second)
+		equal(t, "runs after the old decision was sent twice", restart.runs.Load(), 1)
+
+		contains(t, approve(second, again), `"alreadyProcessed":false`)
+		p.Settle()
+		equal(t, "runs", restart.runs.Load(), 2)
+		contains(t, p.do(http.MethodGet, "/run/api/conversations/c/events", "").until("caught-up").String(),
+			fmt.Sprintf(`"output":"Not run yet: it needs approval again, as %s.","toolCallId":%q`, again, old),
+			fmt.Sprintf(`"output":"restarted","toolCallId":%q`, again))
 	})
 }
 

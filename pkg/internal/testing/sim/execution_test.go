@@ -116,13 +116,18 @@ func (c *caller) run(ctx context.Context) {
 		dice := rand.New(rand.NewPCG(c.seed, c.own.Uint64()))
 		c.at(upTo(dice, 5*time.Second), func(ctx context.Context) { c.get(ctx, dice, http.MethodPost, "/cancel", "", new(any)) })
 	}
+	decided := ""
 	for resumes := 0; c.follow(ctx); {
 		var s execution.Progress
 		switch {
 		case !c.get(ctx, c.own, http.MethodGet, "", "", &s):
 			return
+		case len(s.Pending) > 0 && s.Pending[0].ID == decided:
+			c.violate(decided + " was decided, and is still pending")
+			return
 		case len(s.Pending) > 0:
-			c.decideTwice(ctx, s.Pending[0].ID)
+			decided = s.Pending[0].ID
+			c.decideTwice(ctx, decided)
 		case s.Failure != nil && s.Failure.Disposition != failure.TerminalKilled && (resumes < 3 || s.Status == execution.Suspended):
 			resumes++
 			world.Sleep(ctx, 20*time.Second)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation/wait"
@@ -29,17 +30,42 @@ func asJSON(input string) json.RawMessage {
 	return quoted
 }
 
+// lastApproval returns the newest approval of one of the turn's own calls, or nil.
+func (x *Execution) lastApproval(call int) *Approval {
+	for _, a := range slices.Backward(x.approvals) {
+		if a.ofCall == call {
+			return a
+		}
+	}
+	return nil
+}
+
+// resultID returns the id under which a call's result is shown.
+func (x *Execution) resultID(call int) string {
+	if a := x.lastApproval(call); a != nil {
+		return a.ID
+	}
+	return x.callID(call)
+}
+
 // gate shows an approval. A sub-agent's, or a plan's gate, has no call in this turn, so it gets one.
+// So does a call that asks again, or a repeat of the first decision would pass for the second.
 func (x *Execution) gate(w *wait.Wait) {
 	call := Call{ID: x.callID(w.Call), Name: w.Tool, Input: asJSON(w.Input())}
 	if w.Stage != "" {
 		call.Input, _ = json.Marshal(map[string]string{"stage": w.Stage, "task": w.Input()}) // Strings always encode.
 	}
-	if w.Call == 0 {
-		call.ID = x.callID(fmt.Sprint("w", w.ID))
+	ownID := x.callID(fmt.Sprint("w", w.ID))
+	switch earlier := x.lastApproval(w.Call); {
+	case w.Call == 0:
+		call.ID = ownID
+		x.add(Called{call})
+	case earlier != nil:
+		call.ID = ownID
+		x.add(Returned{CallID: earlier.ID, IsError: true, Output: "Not run yet: it needs approval again, as " + ownID + "."})
 		x.add(Called{call})
 	}
-	x.approvals = append(x.approvals, &Approval{Call: call, Wait: w.ID})
+	x.approvals = append(x.approvals, &Approval{Call: call, Wait: w.ID, ofCall: w.Call})
 	x.add(Gated{CallID: call.ID})
 }
 
@@ -61,6 +87,6 @@ func (x *Execution) waitEnded(w *wait.Wait, end wait.End) {
 		return
 	}
 	if w.Call != 0 {
-		x.add(Returned{CallID: x.callID(w.Call), IsError: end.Ending != wait.Done, Output: cmp.Or(end.Text, string(end.Ending))})
+		x.add(Returned{CallID: x.resultID(w.Call), IsError: end.Ending != wait.Done, Output: cmp.Or(end.Text, string(end.Ending))})
 	}
 }

@@ -81,6 +81,8 @@ type Approval struct {
 	Wait int
 	// End is nil while the call is undecided.
 	End *wait.End
+	// ofCall is the call's number in the log, or zero if it is not this turn's own.
+	ofCall int
 }
 
 // Requested returns an execution whose request no worker has routed yet.

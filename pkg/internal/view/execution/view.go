@@ -181,7 +181,7 @@ func (v *View) afterStep(event conversation.Event) {
 	case *conversation.ToolEnded:
 		if ev.Result.Wait == 0 {
 			v.in(ev.Turn, func(x *Execution) {
-				x.add(Returned{CallID: x.callID(ev.Call), Output: ev.Result.Text, IsError: ev.Result.IsError})
+				x.add(Returned{CallID: x.resultID(ev.Call), Output: ev.Result.Text, IsError: ev.Result.IsError})
 			})
 		}
 	case *wait.Opened:
