@@ -7,7 +7,8 @@ import (
 	"github.com/baton-agent/baton/pkg/internal/conversation/machine"
 )
 
-// maxTriesWhileBusy keeps some tries for when the work has ended, since a lost stream can be removed only then.
+// maxTriesWhileBusy is how many tries count while work goes on.
+// The others are kept for its end, since a lost stream can be removed only then.
 const maxTriesWhileBusy = maxTries / 2
 
 // Update brings a thread from one display to another.
@@ -49,8 +50,7 @@ type Machine struct {
 // since a time.
 func (m Machine) Show(want Display, stale func(since clock.Time) *Stale) {
 	update := Update{Shown: *m.Shown, Want: want}
-	waitsForEnd := want.Busy && m.State.Tries >= maxTriesWhileBusy
-	if m.State.Stale() && !waitsForEnd && m.Reached(m.State.At) && m.MayAct() {
+	if m.State.Stale() && m.Reached(m.State.At) && m.MayAct() {
 		update.Stale = stale(m.State.Since)
 		m.Perform(update)
 		return
@@ -71,7 +71,8 @@ func (m Machine) Handle(result UpdateResult) {
 	case result.Failed:
 		backoff := 2 * time.Second << min(m.State.Tries, 12)
 		delay := min(max(backoff, result.RetryAfter), time.Hour)
-		m.Emit(&Updated{RetryAt: m.Now.Add(m.Jitter(delay)), Unsure: result.Unsure})
+		uncounted := result.Shown.Busy && m.State.Tries >= maxTriesWhileBusy
+		m.Emit(&Updated{RetryAt: m.Now.Add(m.Jitter(delay)), Unsure: result.Unsure, Uncounted: uncounted})
 	case result.Full:
 		m.Emit(&Updated{})
 	}

@@ -93,12 +93,16 @@ type Updated struct {
 	// RetryAt is set if an update failed, and Unsure if one of its calls may still land.
 	RetryAt clock.Time `json:"retryAt,omitempty"`
 	Unsure  bool       `json:"unsure,omitempty"`
+	// Uncounted is set if the failure uses up no try.
+	Uncounted bool `json:"uncounted,omitempty"`
 }
 
 // Apply folds [Updated].
 func (s *State) Apply(ev *Updated, now, lastChange clock.Time) {
 	failed := ev.RetryAt != 0
 	switch {
+	case failed && ev.Uncounted:
+		s.MarkStale(ev.RetryAt, lastChange, ev.Unsure)
 	case failed && s.Tries < maxTries:
 		s.MarkStale(ev.RetryAt, lastChange, ev.Unsure)
 		s.Tries++

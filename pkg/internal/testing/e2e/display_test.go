@@ -164,17 +164,28 @@ func TestALostStreamIsRemovedAfterDaysOfWork(t *testing.T) {
 	deploy := deploying(func(u string) { url = u })
 	deploy.Background = 7 * 24 * time.Hour
 	run(t, setup{Options: withTools(deploy), yaml: "slack: {stream: true}", model: func(c call) (*model.Response, error) {
-		if c.n == 1 {
+		switch c.n {
+		case 1:
 			return writing(4, saying("Half a thought"))(c)
+		case 2:
+			return use("deploy")
 		}
-		return using("deploy")(c)
+		return say("Done")
 	}}, func(r *rig) {
 		r.once(op("slack.chat.startStream"), killAfter)
 		th := r.mention("go")
 		time.Sleep(3 * 24 * time.Hour)
+
+		r.once(op("slack.reactions.remove"), world.Fault{Err: world.ErrInjected})
+		th.tell(other, "and you?")
+		time.Sleep(2 * time.Hour)
+		for _, m := range r.Slack.Thread(th.Channel, th.TS) {
+			equal(t, "eyes left while the work goes on", slices.Contains(m.Reactions, "eyes"), false)
+		}
+
 		r.callBack(url, "deployed", http.StatusOK)
 		r.Settle()
-		th.wantPosts("Done")
+		th.wantPosts("Done", "Done")
 	})
 }
 
