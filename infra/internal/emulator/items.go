@@ -39,7 +39,7 @@ func (f *front) recordItems(ctx context.Context, r request, _ response) error {
 func (f *front) recordItem(ctx context.Context, table string, w itemWrite) (err error) {
 	key := w.Key
 	if key == nil {
-		if key, err = f.keyOf(table, w.Item); err != nil {
+		if key, err = f.keyOf(ctx, table, w.Item); err != nil {
 			return err
 		}
 	}
@@ -59,8 +59,12 @@ func (f *front) recordItem(ctx context.Context, table string, w itemWrite) (err 
 	return f.journal.keep(name, record)
 }
 
-func (f *front) keyOf(table string, whole item) (_ item, err error) {
-	if f.keyNames == nil {
+func (f *front) keyOf(ctx context.Context, table string, whole item) (_ item, err error) {
+	if f.keyNames[table] == nil {
+		// A table that was made a moment ago is in no snapshot yet.
+		if err := f.snapshots.awaitTable(ctx, table); err != nil {
+			return nil, err
+		}
 		f.keyNames, err = f.snapshots.keyNames()
 		if err != nil {
 			return nil, err

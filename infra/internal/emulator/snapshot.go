@@ -117,6 +117,12 @@ func (s *snapshots) awaitQueues(ctx context.Context) error {
 	return s.awaitMark(ctx, queueSnapshot, mark)
 }
 
+func (s *snapshots) awaitTable(ctx context.Context, table string) error {
+	ctx, cancel := context.WithTimeout(ctx, saveLimit)
+	defer cancel()
+	return s.awaitMark(ctx, tableSnapshot, `"`+table+`"`)
+}
+
 func (s *snapshots) awaitMark(ctx context.Context, name, mark string) error {
 	for ctx.Err() == nil {
 		if bytes.Contains(s.read(name), []byte(mark)) {
