@@ -15,7 +15,7 @@ func (d *decider) authorize(t *Turn, purpose access.Purpose) (Actor, bool) {
 	}
 	actor, barred := d.rules.Policy.Admit(t.Actor)
 	if barred == "" && actor.Via != ident.ViaAPI { // The API has no surface to ask.
-		clearance := d.clearance(actor)
+		clearance := d.memo.clearances.Of(actor.ID, actor.Place.Channel)
 		if t.Hold.Active() || !clearance.Covers(purpose, d.Now) {
 			d.lookUpActor(t, purpose == access.ToRunApproved)
 			return Actor{}, false
@@ -34,14 +34,6 @@ func (d *decider) authorize(t *Turn, purpose access.Purpose) (Actor, bool) {
 func (d *decider) presentActor(actor Actor) Actor {
 	present, _ := d.rules.Policy.Admit(actor)
 	return present
-}
-
-func (d *decider) clearance(actor Actor) access.Clearance {
-	return d.memo.clearances.Of(actor.ID, actor.Place.Channel)
-}
-
-func (d *decider) keepClearance(c access.Clearance) {
-	d.memo.clearances = d.memo.clearances.With(c)
 }
 
 // Authorize asks the surface about a turn's person and channel.
@@ -91,7 +83,7 @@ func (d *decider) handleAuthorized(o Authorized) {
 		d.holdTurn(t, *o.Failure)
 		return
 	}
-	d.keepClearance(o.Clearance)
+	d.memo.clearances.Keep(o.Clearance)
 	if t.Hold.Active() {
 		d.Emit(&TurnHeld{Turn: t.ID})
 	}

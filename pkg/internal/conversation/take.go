@@ -131,7 +131,7 @@ func (d *decider) handleRead(result intake.ReadResult) {
 		return
 	}
 	for _, clearance := range result.Clearances {
-		d.keepClearance(clearance)
+		d.memo.clearances.Keep(clearance)
 	}
 	for _, m := range result.Missed {
 		d.take(m)

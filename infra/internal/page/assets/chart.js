@@ -30,9 +30,8 @@ export function newChart(pick) {
 
   /** @param {Mark[]} marks at least one */
   function draw(marks) {
-    const room = Math.max(3, grid.clientWidth / tickRoom);
-    const scale = scaleOf(marks, room);
-    drawGrid(grid, marks, scale, room);
+    const scale = scaleOf(marks, Math.max(3, grid.clientWidth / tickRoom));
+    drawGrid(grid, marks, scale);
     for (const { kinds, track } of tracks) drawTrack(track, marks.filter((m) => kinds.includes(m.kind)), scale, pick);
   }
   return { element, draw };
@@ -53,9 +52,8 @@ function put(element, scale, start, end) {
  * @param {HTMLElement} grid
  * @param {Mark[]} marks
  * @param {Scale} scale
- * @param {number} room how many labels fit along the axis
  */
-function drawGrid(grid, marks, scale, room) {
+function drawGrid(grid, marks, scale) {
   /** @type {(kind: string, start: number, end: number, label: string) => import("./dom.js").Item} */
   const line = (kind, start, end, label) => ({
     key: `${kind} ${start}`,
@@ -66,11 +64,9 @@ function drawGrid(grid, marks, scale, room) {
       setText(element, label);
     },
   });
-  const labelFits = (/** @type {number} */ at) => scale.place(at) <= 1 - 1 / room;
-  const ticks = scale.ticks.filter(labelFits);
   sync(grid, [
     ...scale.rests.map((rest) => line("rest", rest.start, rest.end, scale.rests.length > 4 ? "" : duration(rest.end - rest.start))),
-    ...ticks.map((at) => line("tick", at, at, at === scale.origin ? "0" : duration(at - scale.origin))),
+    ...scale.ticks.map((at) => line("tick", at, at, at === scale.origin ? "0" : duration(at - scale.origin))),
     ...marks.filter((m) => m.kind === "gap").map((m) => line("outage", m.start, m.end, "")),
   ]);
 }

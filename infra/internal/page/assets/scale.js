@@ -38,7 +38,8 @@ export function scaleOf(marks, room) {
       if (ticks.length === 0 || place(at) - place(ticks.at(-1) ?? origin) >= 0.99 / room) ticks.push(at);
     }
   }
-  return { place, rests, ticks, origin };
+  const labelFits = (/** @type {number} */ at) => place(at) <= 1 - 1 / room;
+  return { place, rests, ticks: ticks.filter(labelFits), origin };
 }
 
 /** @param {Mark[]} marks */

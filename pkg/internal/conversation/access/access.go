@@ -2,7 +2,6 @@
 package access
 
 import (
-	"maps"
 	"time"
 
 	"github.com/baton-agent/baton/pkg/internal/conversation/clock"
@@ -110,10 +109,5 @@ func (all Clearances) Aged() Clearances {
 	return aged
 }
 
-// With returns a copy that has c.
-func (all Clearances) With(c Clearance) Clearances {
-	with := Clearances{}
-	maps.Copy(with, all)
-	with[[2]string{c.Person, c.Channel}] = c
-	return with
-}
+// Keep replaces the clearance of c's person and channel.
+func (all Clearances) Keep(c Clearance) { all[[2]string{c.Person, c.Channel}] = c }

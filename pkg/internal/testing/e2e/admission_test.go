@@ -90,7 +90,7 @@ func TestALookUpFromBeforeTheCardDoesNotClearItsApproval(t *testing.T) {
 	s, restart := guarded("approvers: [U2]")
 	s.Tools = append(s.Tools, newProbe("look", tool.ReplaySafe, 0))
 	s.model = func(c call) (*model.Response, error) {
-		world.Sleep(c, 10*time.Second)
+		c.think(10 * time.Second)
 		switch c.n {
 		case 1:
 			return use("look")
@@ -383,7 +383,7 @@ func TestNoWaitOpensInAChannelThatWasSharedWhileTheModelWrote(t *testing.T) {
 			if c.n > 1 {
 				return say("Done")
 			}
-			world.Sleep(c, 20*time.Second)
+			c.think(20 * time.Second)
 			return use(wanted)
 		}
 		run(t, s, func(r *rig) {
